@@ -1,0 +1,1 @@
+"""The wire: OTLP spans and log records, from protobuf or JSON."""

@@ -1,0 +1,126 @@
+"""Spans and log records as the analysis sees them, whatever encoding they came in. Ids are lower-case hex."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+STATUS_ERROR = 2
+KIND_SERVER = 2
+KIND_CONSUMER = 5
+FLAG_REMOTENESS_KNOWN = 0x100
+FLAG_PARENT_IS_REMOTE = 0x200
+OWN_SCOPE = "firstfault"
+"""The instrumentation scope of the spans that we add. They are never judged."""
+
+
+def _as_is(value: Any) -> Any:
+    return value
+
+
+class Attributes(Mapping[str, Any]):
+    """Attributes whose values stay in wire form until they are read. Most never are."""
+
+    __slots__ = ("_decode", "wire")
+
+    def __init__(self, wire: Mapping[str, Any], decode: Callable[[Any], Any] = _as_is) -> None:
+        self.wire = wire
+        """The undecoded values. Hot paths test keys against this directly."""
+        self._decode = decode
+
+    def get(self, key: str, default: Any = None) -> Any:
+        value = self.wire.get(key)
+        return default if value is None else self._decode(value)
+
+    def text(self, key: str) -> str:
+        """A name or id, whichever scalar type its producer chose; empty if there is none."""
+        value = self.wire.get(key)
+        if value is None:
+            return ""
+        value = self._decode(value)
+        return value if type(value) is str else str(value) if type(value) is int else ""
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self.wire:  # Indexing a protobuf map would insert the key.
+            raise KeyError(key)
+        return self._decode(self.wire[key])
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.wire
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self.wire))  # Protobuf maps have no stable order.
+
+    def __len__(self) -> int:
+        return len(self.wire)
+
+
+NO_ATTRIBUTES = Attributes({})
+
+
+class Source(msgspec.Struct, frozen=True, gc=False):
+    """Who produced a span: its resource and its instrumentation scope."""
+
+    resource: Mapping[str, Any]
+    process: str
+    """Equal for spans with equal resources, which we take to share a clock."""
+    scope: str
+    scope_version: str
+
+    @classmethod
+    def of(cls, resource: Mapping[str, Any], scope: str = "", scope_version: str = "") -> "Source":
+        return cls(dict(resource), repr(sorted(resource.items())), scope, scope_version)
+
+
+class Event(msgspec.Struct, gc=False):
+    """A span event, or a log record that names a span."""
+
+    name: str
+    time: int
+    attributes: Attributes
+    body: Any = None
+
+
+class Span(msgspec.Struct, gc=False):
+    trace_id: str
+    span_id: str
+    parent_id: str
+    name: str
+    start: int
+    end: int
+    attributes: Attributes
+    source: Source
+    kind: int = 0
+    flags: int = 0
+    failed: bool = False
+    status_message: str = ""
+    events: Sequence[Event] = ()
+    links: Sequence[tuple[str, str]] = ()
+    """Trace id and span id of each link's target."""
+    dropped_attributes: int = 0
+    dropped_events: int = 0
+    dropped_links: int = 0
+
+
+class Log(msgspec.Struct, gc=False):
+    trace_id: str
+    span_id: str
+    event: Event
+
+
+class Trace(msgspec.Struct):
+    """All that was recorded under one trace id, in any order and with any duplicates."""
+
+    trace_id: str
+    spans: list[Span] = []
+    logs: list[Log] = []
+
+
+def valid_id(hex_id: str, size: int) -> bool:
+    """OTLP allows only ids of the right size, in bytes, that are not all zeros."""
+    return len(hex_id) == 2 * size and bool(hex_id.strip("0"))
+
+
+def parent_id(hex_id: str) -> str:
+    """Some producers give a root a parent id of zeros."""
+    return hex_id if hex_id.strip("0") else ""

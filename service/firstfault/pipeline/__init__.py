@@ -1,0 +1,1 @@
+"""The service: receive, buffer on disk, close, judge and export."""

@@ -1,0 +1,119 @@
+"""Read a YAML file into a typed struct, with every mistake reported by file, line and a suggestion."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, SequenceNode
+
+from firstfault.errors import ConfigError, suggestion
+
+T = TypeVar("T")
+Location = Sequence[str | int]
+"""Keys and list positions, from the top of the file down."""
+
+_YAML_WORDS = {"`object`": "a mapping", "`array`": "a list", "`str`": "text", "`null`": "nothing", " | null`": "`"}
+
+
+class _Constructor(SafeConstructor):
+    """Leaves dates as text: `version: 2027-01-02` is a label, and a schema's `const` must stay JSON."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+def _yaml() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    return yaml
+
+
+class YamlFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._bytes = path.read_bytes()
+            self.data: Any = _yaml().load(self._bytes)
+        except OSError as error:
+            raise ConfigError(f"{path}: {error.strerror}") from error
+        except MarkedYAMLError as error:
+            raise ConfigError(self._syntax_message(error)) from error
+        except (YAMLError, RecursionError, ValueError, TypeError) as error:
+            raise ConfigError(f"{path}: not YAML in UTF-8: {str(error).splitlines()[0]}") from error
+
+    def convert(self, shape: type[T]) -> T:
+        """The file as `shape`, whose structs should forbid unknown fields. An empty file is an empty mapping."""
+        try:
+            return msgspec.convert({} if self.data is None else self.data, shape)
+        except msgspec.ValidationError as error:
+            raise self._explain(str(error), shape) from error
+
+    def error(self, location: Location, message: str) -> ConfigError:
+        return ConfigError(f"{self.path}:{self._line(location)}: {message}")
+
+    def _line(self, location: Location) -> int:
+        node = _yaml().compose(self._bytes)
+        line = node.start_mark.line if node else 0
+        for part in location:
+            if isinstance(node, SequenceNode) and isinstance(part, int):
+                node = node.value[part]
+                line = node.start_mark.line
+            elif isinstance(node, MappingNode) and (pairs := [pair for pair in node.value if pair[0].value == part]):
+                key, node = pairs[0]
+                line = key.start_mark.line
+            else:
+                break
+        return int(line) + 1
+
+    def _syntax_message(self, error: MarkedYAMLError) -> str:
+        mark = error.problem_mark or error.context_mark
+        # A duplicate key's message goes on to quote both values, which may be secrets.
+        problem = str(error.problem).split(" with value ")[0]
+        if "'\\t'" in problem:
+            advice = "indent with spaces, not tabs"
+        elif "duplicate key" in problem:
+            advice = "remove one of the two"
+        else:
+            advice = "check the indentation, and quote a value that holds ': ' or starts with one of ! \" ' [ { * &"
+        return f"{self.path}:{mark.line + 1}: {problem}; {advice}"
+
+    def _explain(self, message: str, shape: type) -> ConfigError:
+        problem, _, where = message.partition(" - at `")
+        location: list[str | int] = [int(index) if index else key for key, index in _PATH_PART.findall(where)]
+        expected = _types_at(inspect.type_info(shape), location)
+        if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+            keys = [field.encode_name for kind in expected for field in getattr(kind, "fields", ())]
+            return self.error([*location, unknown[1]], f"unknown key '{unknown[1]}'; {suggestion(unknown[1], keys)}")
+        if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
+            return self.error(location, f"the key '{missing[1]}' is missing; add it")
+        name = next((f"'{part}'" for part in reversed(location) if isinstance(part, str)), "the file")
+        if invalid := re.fullmatch(r"Invalid (?:enum )?value '?(.*?)'?", problem, re.DOTALL):
+            values = [str(value) for kind in expected for value in getattr(kind, "values", ())]
+            return self.error(location, f"{name} cannot be '{invalid[1]}'; {suggestion(invalid[1], values)}")
+        for term, word in reversed(_YAML_WORDS.items()):
+            problem = problem.replace(term, word)
+        return self.error(location, f"{name}: {problem[0].lower()}{problem[1:]}")
+
+
+_PATH_PART = re.compile(r"\.(\w+)|\[(\d+)\]")
+
+
+def _alternatives(kind: inspect.Type) -> Sequence[inspect.Type]:
+    return kind.types if isinstance(kind, inspect.UnionType) else [kind]
+
+
+def _types_at(root: inspect.Type, location: Location) -> Sequence[inspect.Type]:
+    kinds = _alternatives(root)
+    for part in location:
+        if isinstance(part, int):
+            inner = [kind.item_type for kind in kinds if isinstance(kind, inspect.CollectionType)]
+        else:
+            inner = [field.type for kind in kinds for field in getattr(kind, "fields", ()) if field.encode_name == part]
+        kinds = [alternative for kind in inner for alternative in _alternatives(kind)]
+    return kinds

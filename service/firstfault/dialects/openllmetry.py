@@ -1,0 +1,56 @@
+"""OpenLLMetry: its own span kinds, and the flattened prompts that it wrote before it moved to the GenAI conventions."""
+
+from typing import Any
+
+from firstfault.dialects import langchain
+from firstfault.dialects.genai import OPERATION, GenAI
+from firstfault.dialects.messages import read_flattened
+from firstfault.otlp.span import Span
+from firstfault.run.content import NOT_RECORDED, decode
+from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, WORKFLOW, Messages, Step
+
+KIND = "traceloop.span.kind"
+REQUEST_TYPE = "llm.request.type"
+CONVENTION = "openllmetry"
+_KINDS = {"tool": TOOL, "agent": AGENT, "workflow": WORKFLOW}
+
+
+class OpenLLMetry(GenAI):
+    def recognise(self, span: Span) -> Step | None:
+        attributes = span.attributes
+        step = super().recognise(span) if OPERATION in attributes.wire else None
+        if step is None or step.kind is SPAN:
+            if attributes.text(REQUEST_TYPE) in ("chat", "completion"):
+                name = attributes.text("gen_ai.request.model") or span.name
+                step = Step(MODEL, name, span, self, id=attributes.text("gen_ai.response.id"))
+            elif kind := _KINDS.get(attributes.text(KIND)):
+                name = attributes.text(f"gen_ai.{kind}.name") or attributes.text("traceloop.entity.name")
+                step = Step(kind, name or span.name.removesuffix(f".{kind}"), span, self)
+            else:
+                step = Step(SPAN, span.name, span, self)
+        step.convention = CONVENTION
+        if step.kind is TOOL and not step.id:
+            step.id = attributes.text("traceloop.association.properties.lc_tool_call_id")
+        return step
+
+    def input(self, step: Step) -> Any:
+        value = super().input(step)
+        if value is NOT_RECORDED and step.kind in (TOOL, SPAN):
+            value = decode(step.span.attributes.get("traceloop.entity.input"))
+        if type(value) is dict and value.keys() == {"args", "kwargs"}:  # A decorated function's call.
+            return value["kwargs"] if not value["args"] else value["args"]
+        return langchain.unwrap_arguments(value)
+
+    def output(self, step: Step) -> Any:
+        value = super().output(step)
+        if value is NOT_RECORDED and step.kind in (TOOL, SPAN):
+            value = decode(step.span.attributes.get("traceloop.entity.output"))
+        return langchain.unwrap_result(value)
+
+    def prompt(self, step: Step) -> Messages:
+        messages = super().prompt(step)
+        return read_flattened(step.span, "gen_ai.prompt.") if messages is NOT_RECORDED else messages
+
+    def reply(self, step: Step) -> Messages:
+        messages = super().reply(step)
+        return read_flattened(step.span, "gen_ai.completion.") if messages is NOT_RECORDED else messages

@@ -1,0 +1,1 @@
+"""One trace as an agent run: its steps, their order, and what passed between them."""

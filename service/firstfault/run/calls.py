@@ -1,0 +1,110 @@
+"""Pair the tool calls that models asked for with the spans that ran them.
+
+Call ids may be missing, rewritten or reused, so each way of pairing takes only what the surer ones left.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Hashable
+
+from firstfault.run.content import Missing, decode, fingerprint
+from firstfault.run.step import MODEL, TOOL, Call, Request, Step
+
+Key = Callable[[Call, Step | None], Hashable]
+
+
+def link_models(models: list[Step]) -> list[Step]:
+    """Chain the model calls of each conversation. Returns the first of each."""
+    latest: dict[Step | None, Step] = {}
+    first = []
+    for model in models:
+        if previous := latest.get(model.agent):
+            previous.next_model = model
+        else:
+            first.append(model)
+        latest[model.agent] = model
+    return first
+
+
+def pair_calls(steps: list[Step], models: list[Step], tools: list[Step], *, one_clock: bool) -> list[Request]:
+    """Set `request` on each tool step that has one. Returns the requests that no span ran."""
+    asked: dict[Step, list[Request]] = {}
+    for model in models:
+        if not isinstance(reply := model.reply, Missing) and (calls := [c for m in reply for c in m.calls]):
+            asked[model] = [Request(call, model, position) for position, call in enumerate(calls)]
+    waiting = [request for requests in asked.values() for request in requests]
+    if not waiting:
+        return waiting
+    _pair_unique_ids(waiting, tools)
+    for key in (_by_id_and_name, _by_arguments, _by_name_in_conversation, _by_name):
+        waiting = [request for request in waiting if request.step is None]
+        if not waiting or all(tool.request for tool in tools):
+            return waiting
+        if key is not _by_arguments or not one_clock or _repeats_a_name(waiting):
+            _pair_with_latest(steps, asked, key)
+    if not one_clock:
+        _pair_across_clocks(waiting, tools)
+    return [request for request in waiting if request.step is None]
+
+
+def _pair(request: Request, tool: Step) -> None:
+    request.step, tool.request = tool, request
+
+
+def _pair_unique_ids(requests: list[Request], tools: list[Step]) -> None:
+    by_id: dict[str, Request | None] = {}
+    for request in requests:
+        by_id[request.call.id] = None if request.call.id in by_id else request
+    ran = Counter([tool.id for tool in tools])
+    for tool in tools:
+        if tool.id and ran[tool.id] == 1 and (only := by_id.get(tool.id)):
+            _pair(only, tool)
+
+
+def _by_id_and_name(call: Call, agent: Step | None) -> Hashable:
+    return (call.id, call.name) if call.id else None
+
+
+def _by_arguments(call: Call, agent: Step | None) -> Hashable:
+    value = decode(call.content)
+    if type(value) is dict and len(value) == 1:
+        (value,) = value.values()  # Some spans record a lone argument without its name.
+    return None if type(value) is Missing else (call.name, agent, fingerprint(value))
+
+
+def _by_name_in_conversation(call: Call, agent: Step | None) -> Hashable:
+    return call.name, agent
+
+
+def _by_name(call: Call, agent: Step | None) -> Hashable:
+    return call.name
+
+
+def _repeats_a_name(requests: list[Request]) -> bool:
+    return len({(request.model, request.call.name) for request in requests}) < len(requests)
+
+
+def _pair_with_latest(steps: list[Step], asked: dict[Step, list[Request]], key: Key) -> None:
+    """Give each tool step the first free request with its key, from the last model that made one before it."""
+    free: dict[Hashable, list[Request]] = {}
+    for step in steps:
+        if step.kind is MODEL:
+            for request in reversed(asked.get(step, ())):
+                if request.step is None:
+                    free.setdefault(key(request.call, step.agent), []).append(request)
+        elif step.kind is TOOL and step.request is None:
+            arguments = step.reader.input(step) if key is _by_arguments else None
+            found = key(Call(step.id, step.name, arguments), step.agent)
+            if found is not None and (requests := free.get(found)):
+                _pair(requests.pop(), step)
+
+
+def _pair_across_clocks(requests: list[Request], tools: list[Step]) -> None:
+    """A tool in another process can seem to start before the model asked for it."""
+    free: dict[str, deque[Request]] = {}
+    for request in requests:
+        if request.step is None:
+            free.setdefault(request.call.name, deque()).append(request)
+    for tool in tools:
+        queue = free.get(tool.name)
+        if tool.request is None and queue and queue[0].model.span.source.process != tool.span.source.process:
+            _pair(queue.popleft(), tool)

@@ -1,0 +1,68 @@
+"""Recognise a tool result that reports a failure, or finds nothing, although the tool did not raise."""
+
+import re
+from typing import Any
+
+_READING_VERBS = frozenset(
+    """
+    check describe fetch find get inspect list load look lookup poll query read retrieve search show status view
+    """.split()
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_ERROR_TEXT = re.compile(
+    r"\s*(?:(?:Error|ERROR|error|Exception|[A-Z]\w*(?:Error|Exception))\s*(?::|\(['\"])"
+    r"|Error (?:executing|calling|running|invoking)\b|An error occurred\b|Traceback \(most recent call last\))"
+)
+_NO_ERROR = frozenset({"none", "null", "no", "false", "ok", "success", "0", "n/a", "no error"})
+_NOT_FOUND = re.compile(r"not[ _-]?found|no such|does not exist|unknown|invalid|malformed", re.IGNORECASE)
+_SIGNAL_KEYS = frozenset({"error", "errors", "isError", "is_error", "success", "ok", "status"})
+
+
+def words(name: str) -> list[str]:
+    """The words of a snake_case or camelCase name."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def only_reads(tool: str) -> bool:
+    """Whether a tool's name says that calling it changes nothing. `check_in` and `find_and_replace` do not."""
+    named = words(tool)
+    if {"and", "or", "in", "out"}.intersection(named):
+        return False
+    return bool(named) and (named[0] in _READING_VERBS or named[-1] in ("search", "lookup", "get"))
+
+
+def reported_error(tool: str, result: Any) -> str | None:
+    """Which part of the result reports the failure, in words that quote none of it."""
+    if type(result) is str:
+        return "the result is an error message" if _ERROR_TEXT.match(result) else None
+    if type(result) is not dict or _SIGNAL_KEYS.isdisjoint(result):
+        return None
+    for flag in ("isError", "is_error"):
+        if result.get(flag) is True:
+            return f"output.{flag} is true"
+    for flag in ("success", "ok"):
+        if type(result.get(flag)) is bool:
+            return None if result[flag] else f"output.{flag} is false"
+    status = status.lower() if type(status := result.get("status")) is str else ""
+    if status == "error":
+        return 'output.status is "error"'
+    if status in ("failed", "failure"):
+        # Asked about a failed job or payment, a lookup that says so has worked.
+        return None if only_reads(tool) else f'output.status is "{status}"'
+    return _error_field(result)
+
+
+def _error_field(result: dict[str, Any]) -> str | None:
+    error = result.get("error")
+    # A number here is as likely a margin of error.
+    if error and type(error) in (str, dict, list, bool) and str(error).lower() not in _NO_ERROR:
+        return "output.error is set"
+    # Errors beside other data are a partial success, which only a contract can judge.
+    if type(result.get("errors")) is list and [key for key, value in result.items() if value] == ["errors"]:
+        return "output.errors is all that the result holds"
+    return None
+
+
+def rejects_the_argument(text: str) -> bool:
+    """Whether an error says that the thing asked for does not exist, or was asked for wrongly."""
+    return _NOT_FOUND.search(text) is not None

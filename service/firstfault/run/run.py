@@ -1,0 +1,221 @@
+"""A run: the steps of one trace, linked up, with what the trace is known to lack."""
+
+from bisect import bisect_right
+from functools import cached_property
+from typing import Any
+
+from firstfault.run.calls import link_models, pair_calls
+from firstfault.run.content import NOT_RECORDED, Missing
+from firstfault.run.handoffs import is_handoff, link_handoffs
+from firstfault.run.history import History
+from firstfault.run.order import Order
+from firstfault.run.step import AGENT, EXECUTOR, HANDOFF, MODEL, ROUTE, SEND, SPAN, TOOL, Kind, Request, Step, Stop
+from firstfault.run.tree import Tree
+from firstfault.run.twins import merge_twins
+from firstfault.run.workflow import Workflow
+
+NO_ANSWER = Missing("no final answer recorded")
+NO_SUCH_CONTEXT = Missing("context key not recorded")
+
+
+class Run:
+    """What is cheap is worked out at once; what needs more content decoded waits until a check asks."""
+
+    def __init__(self, steps: list[Step], *, assume_remote: bool = False) -> None:
+        tree = Tree(steps, assume_remote=assume_remote)
+        merge_twins(tree)
+        tree.assign_owners()
+        self.tree = tree
+        self.steps = tree.steps
+        """One for each span, in run order."""
+        self.order = Order(tree.top_down, one_clock=tree.one_clock)
+        self.gaps: list[tuple[Step, str]] = [(step, "its parent span is missing") for step in tree.orphans]
+        self.notes: list[str] = ["the spans' parents form a cycle, which was broken"] * tree.had_cycle
+        self.lost_calls: list[Step] = []
+        """Tool calls that a model asked for and no span ran."""
+        self.of_kind: dict[Kind, list[Step]] = {}
+        """Steps in run order. Handoffs that have no span are here too."""
+        self.stopped: list[Step] = []
+        self._named: dict[Kind, dict[str, list[Step]]] = {}
+        self._context: dict[tuple[Step, str], Any] = {}
+        for step in self.steps:
+            self.of_kind.setdefault(step.kind, []).append(step)
+            span = step.span
+            if step.stop:
+                self.stopped.append(step)
+            if span.links or span.dropped_links or span.dropped_attributes:
+                self._follow_links(step)
+        self.first_models = link_models(self.all(MODEL))
+        self._link_calls()
+        self._find_speakers()
+        routed = SEND in self.of_kind or ROUTE in self.of_kind or EXECUTOR in self.of_kind
+        self.workflow = Workflow(self.steps, lambda step, why: self.gaps.append((step, why))) if routed else None
+
+    def all(self, kind: Kind) -> list[Step]:
+        return self.of_kind.get(kind) or []
+
+    def named(self, kind: Kind, name: str) -> list[Step]:
+        if (index := self._named.get(kind)) is None:
+            index = self._named[kind] = {}
+            for step in self.all(kind):
+                index.setdefault(step.name, []).append(step)
+        return index.get(name) or []
+
+    @property
+    def root(self) -> Step:
+        """The true root if there is one, else the first span with no parent here."""
+        roots = self.tree.roots
+        if len(roots) == 1:
+            return roots[0]
+        orphans = set(self.tree.orphans)
+        return min(roots, key=lambda step: (step in orphans, bool(step.span.parent_id), step.order))
+
+    @property
+    def paused(self) -> bool:
+        return any(step.stop is Stop.PAUSED for step in self.stopped)
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether the run as a whole was cancelled, and not just a branch of it."""
+        return any(
+            step.stop is Stop.CANCELLED
+            and (step.parent is None or (step.kind is AGENT and not step.delegated and not step.executor))
+            for step in self.stopped
+        )
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.first_models, self.all(TOOL), self.steps)
+
+    def calls_in_order(self) -> list[Step]:
+        """Every step of this trace, with the calls whose spans were lost."""
+        return sorted([*self.steps, *self.lost_calls], key=_position) if self.lost_calls else self.steps
+
+    def context(self, step: Step, key: str) -> Any:
+        """An attribute of the nearest span, from the step outwards, that has it; else of the step's resource."""
+        climbed = []
+        value: Any = NO_SUCH_CONTEXT
+        holder: Step | None = step
+        while holder is not None:
+            if key in (attributes := holder.span.attributes).wire:
+                value = attributes.get(key)
+                break
+            if (holder, key) in self._context:
+                value = self._context[holder, key]
+                break
+            climbed.append(holder)
+            holder = holder.parent
+        for holder in climbed[1:]:
+            self._context[holder, key] = value
+        if value is NO_SUCH_CONTEXT:
+            value = step.span.source.resource.get(key)
+        return NO_SUCH_CONTEXT if value is None else value
+
+    def request(self, step: Step) -> str | Missing:
+        """All that the user had said by the time of a step, a message to a line."""
+        positions, lengths, text = self._user_messages
+        if isinstance(text, Missing):
+            return text
+        return text[: lengths[max(bisect_right(positions, step.order) - 1, 0)]]
+
+    @cached_property
+    def answer(self) -> tuple[Step, Missing | None]:
+        """The step whose output the user was given, and why that output is unknown if it is."""
+        outermost = [agent for agent in self.all(AGENT) if not agent.delegated]
+        models = [model for model in self.all(MODEL) if not model.delegated]
+        last = models[-1] if models else None
+        if outermost and (last is None or (last.agent is None and last.order < outermost[-1].order)):
+            last = outermost[-1]
+        if last is None:
+            return self.root, None if type(self.root.output) is not Missing else NO_ANSWER
+        if outermost and last.agent is None and self._finished_agent(outermost[-1]):
+            last = outermost[-1].speaker or outermost[-1]  # A later call outside the agent, say to write a title.
+        if last.kind is MODEL and last.error is None and not self._has_last_word(last):
+            if last.agent is None or type(last.agent.output) is Missing:
+                return last, NO_ANSWER
+            last = last.agent
+        if self.workflow and last.executor and last.executor is not self.workflow.executors[-1]:
+            final = self.workflow.executors[-1]
+            return final, None if type(final.output) is not Missing else NO_ANSWER
+        return last, None
+
+    def _finished_agent(self, agent: Step) -> bool:
+        return agent.speaker is not None and not self.gaps
+
+    def _follow_links(self, step: Step) -> None:
+        span = step.span
+        causes = []
+        for trace_id, span_id in span.links:
+            if trace_id != span.trace_id:
+                if not self.notes or not self.notes[-1].startswith("a link"):
+                    self.notes.append("a link leads into another trace, which was not read")
+            elif cause := self.tree.by_span_id.get(span_id):
+                causes.append(cause)
+            else:
+                self.gaps.append((step, "a span that it links to is missing"))
+        step.causes = causes
+        if span.dropped_links:
+            self.gaps.append((step, "the SDK dropped some of its links"))
+        if span.dropped_attributes and step.kind is SPAN and not step.convention:
+            self.gaps.append((step, "the SDK dropped attributes, which may have marked it as an agent step"))
+
+    def _link_calls(self) -> None:
+        models, tools, agents = self.all(MODEL), self.all(TOOL), self.all(AGENT)
+        transfers: list[Request] = []
+        for request in pair_calls(self.steps, models, tools, one_clock=self.tree.one_clock):
+            if is_handoff(request):
+                transfers.append(request)
+            elif not self.stopped or not (self.paused or self.cancelled):
+                self.lost_calls.append(request.spanless_step(TOOL))
+                self.gaps.append((self.lost_calls[-1], "it asked for a tool call that has no span"))
+        if transfers or len(agents) > 1 or HANDOFF in self.of_kind:
+            spanless = link_handoffs(transfers, self.all(HANDOFF), tools, agents)
+            self.of_kind[HANDOFF] = sorted([*self.all(HANDOFF), *spanless], key=_position)
+        for model in models:
+            if type(model.reply) is Missing and model.error is None and self._lost_unread_calls(model):
+                self.gaps.append((model, "it asked for tool calls, but no tool span follows"))
+
+    def _lost_unread_calls(self, model: Step) -> bool:
+        if self.stopped or not self.tree.one_clock or not model.reader.asked_for_tools(model):
+            return False
+        tools = self.all(TOOL)
+        position = bisect_right(tools, model.order, key=_position)
+        reader = model.next_model
+        if reader is None:  # A handoff ends an agent's turn with a call that has no span.
+            return position == len(tools) and self.all(MODEL)[-1] is model
+        return position == len(tools) or tools[position].order > reader.order
+
+    def _find_speakers(self) -> None:
+        for model in self.all(MODEL):
+            if model.agent and model.next_model is None and model.error is None and self._has_last_word(model):
+                model.agent.speaker = model
+
+    def _has_last_word(self, model: Step) -> bool:
+        """Whether a model's reply was its agent's answer, rather than a request for more tool calls."""
+        if isinstance(reply := model.reply, Missing):
+            return not model.reader.asked_for_tools(model)
+        return not any(message.calls for message in reply)
+
+    @cached_property
+    def _user_messages(self) -> tuple[list[float], list[int], str | Missing]:
+        """The user's words, and how much of them each model call had been given."""
+        readers = [step for step in self.all(MODEL) or self.all(AGENT) if not step.delegated]
+        said: dict[str, None] = {}
+        positions, lengths, length = [], [], -1
+        missing = NOT_RECORDED
+        # Later executors are prompted with what earlier ones made, not by the user.
+        for step in [step for step in readers if step.executor is readers[0].executor]:
+            if isinstance(prompt := step.prompt, Missing):
+                missing = prompt
+                continue
+            for message in prompt:
+                if message.role == "user" and message.text and message.text not in said:
+                    said[message.text] = None
+                    length += len(message.text) + 1
+            positions.append(step.order)
+            lengths.append(max(length, 0))
+        return positions, lengths, "\n".join(said) if said else missing
+
+
+def _position(step: Step) -> float:
+    return step.order

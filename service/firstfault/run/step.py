@@ -1,0 +1,327 @@
+"""A step is what a span means, in terms that are the same for every framework."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from firstfault.otlp.span import Span
+from firstfault.run.content import NOT_RECORDED, Missing, decode, decode_text
+from firstfault.run.errors_in_results import reported_error
+
+_UNREAD: Any = object()
+
+
+class Kind(StrEnum):
+    TOOL = "tool"
+    MODEL = "model"
+    AGENT = "agent"
+    RETRIEVAL = "retrieval"
+    WORKFLOW = "workflow"
+    EXECUTOR = "executor"
+    SEND = "send"
+    ROUTE = "route"
+    HANDOFF = "handoff"
+    SPAN = "span"
+    """Any other span. It can fail, carry context and be selected by name."""
+
+
+# Reading a member off an enum class is slow on Python 3.11.
+TOOL, MODEL, AGENT, RETRIEVAL, WORKFLOW, EXECUTOR, SEND, ROUTE, HANDOFF, SPAN = Kind
+
+
+class Delivery(StrEnum):
+    DELIVERED = "delivered"
+    BUFFERED = "buffered"
+    CONDITION_FALSE = "condition false"
+    TYPE_MISMATCH = "type mismatch"
+    TARGET_MISMATCH = "target mismatch"
+    EXCEPTION = "exception"
+    UNRECORDED = "not recorded"
+
+
+class Stop(StrEnum):
+    """Why a step ended with an exception that is not a failure."""
+
+    CANCELLED = "cancelled"
+    PAUSED = "paused"
+    REDIRECTED = "redirected"
+
+
+class Call(msgspec.Struct, gc=False):
+    """One half of a tool call in a message: the request with its arguments, or the response with its result."""
+
+    id: str
+    name: str
+    content: Any
+    """As recorded; `decode` makes a value of it."""
+    failed: bool = False
+
+
+class Message(msgspec.Struct, gc=False):
+    role: str
+    text: str = ""
+    calls: Sequence[Call] = ()
+    responses: Sequence[Call] = ()
+    whole: bool = True
+    """False when the text was an attribute of its own, which a length limit may have cut without a trace."""
+
+
+Messages = list[Message] | Missing
+
+
+class EdgeGroup(msgspec.Struct, frozen=True):
+    """Edges of a workflow's definition that route a message together."""
+
+    sources: tuple[str, ...]
+    targets: tuple[str, ...]
+    selective: bool
+    """Whether application code picks among the targets."""
+
+
+class Reader:
+    """Reads a step's content when it is first needed. Each dialect overrides what it records."""
+
+    def input(self, step: Step) -> Any:
+        return NOT_RECORDED
+
+    def output(self, step: Step) -> Any:
+        return NOT_RECORDED
+
+    def prompt(self, step: Step) -> Messages:
+        """The messages given to a model or agent."""
+        return NOT_RECORDED
+
+    def reply(self, step: Step) -> Messages:
+        """The messages that a model or agent produced."""
+        return NOT_RECORDED
+
+    def asked_for_tools(self, step: Step) -> bool:
+        """Whether a model's finish reason says so, which is known even when content is off."""
+        return False
+
+    def continues_stored_conversation(self, step: Step) -> bool:
+        """Whether the provider, not the prompt, holds the earlier turns."""
+        return False
+
+    def in_session(self, step: Step) -> bool:
+        """Whether the span names a session, which may have had earlier turns."""
+        return "session.id" in step.span.attributes
+
+    def edge_groups(self, step: Step) -> dict[str, EdgeGroup]:
+        """The workflow definition on this span, by group id."""
+        return {}
+
+
+NO_CONTENT = Reader()
+
+
+class Request(msgspec.Struct, eq=False):
+    """A tool call as a model asked for it."""
+
+    call: Call
+    model: Step
+    position: int
+    """Among the calls of the same reply."""
+    step: Step | None = None
+
+    def response(self) -> Call | None:
+        """The result as the next model call was given it."""
+        reader = self.model.next_model
+        if reader is None:
+            return None
+        responses = reader.latest_responses
+        if self.call.id:
+            return responses.get(self.call.id)
+        return responses.get(self.position)
+
+    def spanless_step(self, kind: Kind) -> Step:
+        """A step for a call that has no span. It takes the model's, and happens as that ends."""
+        model = self.model
+        self.step = Step(kind, self.call.name, model.span, id=self.call.id, request=self, spanless=True)
+        for field in ("parent", "agent", "executor", "delegated", "skew", "enter"):
+            setattr(self.step, field, getattr(model, field))
+        self.step.order = model.order + 0.5
+        return self.step
+
+
+class Step(msgspec.Struct, eq=False):
+    """Dialects fill in the first group of fields; `Run` links the steps up and fills in the rest."""
+
+    kind: Kind
+    name: str
+    span: Span
+    reader: Reader = NO_CONTENT
+    convention: str = ""
+    id: str = ""
+    """A tool's call id, a model's response id, an agent's own id, or a route's edge group id."""
+    error: str | None = None
+    """The error's type, or "" if that is not recorded; None when the step did not fail."""
+    stop: Stop | None = None
+    sender: str = ""
+    targets: tuple[str, ...] = ()
+    """Who received the transfer, for a send, route or handoff."""
+    delivery: Delivery | None = None
+    fan_in: bool = False
+
+    order: float = 0
+    """The position in the run. Steps with no span of their own sit between the whole numbers."""
+    skew: int = 0
+    """What to add to this span's times to put them on the root's clock."""
+    parent: Step | None = None
+    children: list[Step] = []
+    enter: int = 0
+    leave: int = 0
+    """The steps inside this one are those whose `enter` lies between its `enter` and its `leave`."""
+    agent: Step | None = None
+    """The agent invocation that this step is, or is part of."""
+    executor: Step | None = None
+    delegated: bool = False
+    """Whether this step runs inside a tool call."""
+    causes: Sequence[Step] = ()
+    """The sends, routes, handoffs and linked spans that started this step."""
+    twins: Sequence[Step] = ()
+    """Other spans that record this same step."""
+    request: Request | None = None
+    next_model: Step | None = None
+    fed_by: Step | None = None
+    """The step whose output is this one's input."""
+    speaker: Step | None = None
+    """The inner step whose output is this one's output."""
+    receivers: Sequence[Step] = ()
+    """The steps that `targets` names, where they are in the trace."""
+    spanless: bool = False
+    """Known only from a model's messages; `span` is that model's."""
+
+    _input: Any = _UNREAD
+    _output: Any = _UNREAD
+    _prompt: Any = _UNREAD
+    _reply: Any = _UNREAD
+    _responses: Any = _UNREAD
+    _reported_error: Any = _UNREAD
+
+    def __repr__(self) -> str:
+        return f"<{self.label} {self.span.span_id}>"
+
+    @property
+    def label(self) -> str:
+        if self.sender and self.kind is not TOOL:
+            return f"{self.kind} from {self.sender}{' to ' * bool(self.targets)}{', '.join(self.targets)}"
+        return f"{self.kind} {self.name}"
+
+    @property
+    def recalled(self) -> bool:
+        """A tool call of an earlier turn, or one whose span was lost. It is evidence, but is never blamed."""
+        return self.spanless and self.kind is TOOL
+
+    def encloses(self, other: Step) -> bool:
+        return self.enter < other.enter <= self.leave
+
+    @property
+    def input(self) -> Any:
+        """A JSON value, or `Missing`."""
+        if self._input is _UNREAD:
+            self._input = self._read_input()
+        return self._input
+
+    @property
+    def output(self) -> Any:
+        """A JSON value, or `Missing`."""
+        if self._output is _UNREAD:
+            self._output = self._read_output()
+        return self._output
+
+    @property
+    def prompt(self) -> Messages:
+        if self._prompt is _UNREAD:
+            self._prompt = self._or_twins(self.reader.prompt(self), "prompt")
+        return self._prompt  # type: ignore[no-any-return]
+
+    @property
+    def reply(self) -> Messages:
+        if self._reply is _UNREAD:
+            self._reply = self._or_twins(self.reader.reply(self), "reply")
+        return self._reply  # type: ignore[no-any-return]
+
+    @property
+    def reported_error(self) -> str | None:
+        """How the result of a tool that did not raise says that it failed, if it does."""
+        if self._reported_error is _UNREAD:
+            completed = self.kind is TOOL and self.error is None
+            self._reported_error = reported_error(self.name, self.output) if completed else None
+        return self._reported_error  # type: ignore[no-any-return]
+
+    @property
+    def succeeded(self) -> bool:
+        """Neither raised, nor was stopped, nor returned an error."""
+        return self.error is None and self.stop is None and self.reported_error is None
+
+    @property
+    def latest_responses(self) -> dict[str | int, Call]:
+        """The tool results that end a model's prompt, by call id and by position."""
+        if self._responses is _UNREAD:
+            responses: list[Call] = []
+            for message in () if isinstance(self.prompt, Missing) else self.prompt:
+                if message.calls:
+                    responses.clear()
+                responses += message.responses
+            self._responses = dict(enumerate(responses)) | {response.id: response for response in responses}
+        return self._responses  # type: ignore[no-any-return]
+
+    def _or_twins(self, value: Any, field: str) -> Any:
+        if self.twins and type(value) is Missing:
+            for twin in self.twins:
+                if type(other := getattr(twin, field)) is not Missing:
+                    return other
+        return value
+
+    def _read_input(self) -> Any:
+        if self.kind is MODEL:
+            if isinstance(self.prompt, Missing):
+                return self.prompt
+            return [{"role": message.role, "text": message.text} for message in self.prompt]
+        value = self._or_twins(self.reader.input(self), "input")
+        if self.request and type(value) is not dict:
+            # The span lacks the arguments, or just their names. The model's request has both.
+            asked = decode(self.request.call.content)
+            return asked if type(asked) is dict else value
+        if type(value) is not Missing:
+            return value
+        if self.kind is AGENT:
+            prompt = self.prompt
+            if isinstance(prompt, Missing):
+                prompt = next((child.prompt for child in self.children if child.kind is MODEL), prompt)
+            if not isinstance(prompt, Missing) and (said := [m for m in prompt if m.role == "user" and m.text]):
+                return decode_text(said[-1].text, whole=said[-1].whole)
+        return self.fed_by.output if self.fed_by else value
+
+    def _read_output(self) -> Any:
+        if self.kind is MODEL:
+            return _last_words(self.reply, final=False)
+        if self.kind is SEND:
+            return self.input
+        if self.kind is AGENT and self.speaker and type(spoken := self.speaker.output) is not Missing:
+            return spoken
+        value = self._or_twins(self.reader.output(self), "output")
+        if type(value) is not Missing:
+            return value
+        if self.kind is AGENT:
+            return _last_words(self.reply, final=True)
+        if self.request and (response := self.request.response()):
+            return decode(response.content)
+        return self.speaker.output if self.speaker else value
+
+
+def _last_words(reply: Messages, *, final: bool) -> Any:
+    """The text of a reply. An agent's reply is a transcript, of which only a closing text is `final`."""
+    if isinstance(reply, Missing):
+        return reply
+    if final:
+        reply = [message for message in reply[-1:] if message.text and not message.calls]
+    if not reply:
+        return NOT_RECORDED
+    text = "\n".join([message.text for message in reply if message.text])
+    return decode_text(text, whole=all(message.whole for message in reply))

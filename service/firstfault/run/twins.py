@@ -1,0 +1,78 @@
+"""Merge the spans that record one event twice, as a framework and a provider's instrumentation both do."""
+
+from firstfault.run.content import Missing
+from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Step
+from firstfault.run.tree import Tree
+
+_MERGED_KINDS = (TOOL, MODEL, AGENT)
+
+
+def merge_twins(tree: Tree) -> None:
+    """Leave one step for each event. The other spans stay in the tree as plain spans."""
+    nested: dict[Step, list[Step]] = {}
+    nearest: dict[Step | None, Step | None] = {None: None}
+    for step in tree.top_down:
+        outer = nearest[step.parent]
+        if step.kind is SPAN:
+            nearest[step] = outer
+            continue
+        nearest[step] = step
+        if outer and outer.kind is step.kind and _same_event(outer, step):
+            nested.setdefault(outer, []).append(step)
+    for outer, inner in reversed(nested.items()):
+        if len(inner) == 1:
+            _merge(outer, inner[0])
+        elif outer.kind is MODEL:
+            outer.kind = SPAN  # It wraps several attempts, and those are the model calls.
+        else:
+            for twin in inner:
+                _merge(outer, twin, with_error=twin is inner[-1])
+    if len({step.span.source.scope for step in tree.steps if step.kind is TOOL or step.kind is MODEL}) > 1:
+        _merge_siblings(tree)
+
+
+def _same_event(outer: Step, inner: Step) -> bool:
+    if outer.kind not in _MERGED_KINDS:
+        return False
+    if outer.kind is MODEL or (outer.id and outer.id == inner.id and outer.kind is TOOL):
+        return True
+    if outer.name != inner.name:
+        return False
+    # A tool that calls itself does so with other arguments.
+    return outer.kind is AGENT or outer.input == inner.input or Missing in (type(outer.input), type(inner.input))
+
+
+def _merge_siblings(tree: Tree) -> None:
+    """Two instrumentations that do not see each other's context put their spans side by side."""
+    latest: dict[tuple[str, str], Step] = {}
+    for step in tree.steps:
+        if step.kind is not TOOL and step.kind is not MODEL:
+            continue
+        keys = [(step.kind, step.id)] if step.id else []
+        keys.append((step.kind, f" {step.name if step.kind is TOOL else ''}"))
+        first = next((other for key in keys if (other := latest.get(key)) and _side_by_side(other, step)), None)
+        if first:
+            _merge(first, step)
+        else:
+            latest.update(dict.fromkeys(keys, step))
+
+
+def _side_by_side(first: Step, second: Step) -> bool:
+    if first.span.source.scope == second.span.source.scope or second.span.start >= first.span.end:
+        return False
+    if first.id and second.id:
+        return first.id == second.id
+    if first.parent is not second.parent:
+        return False
+    if first.kind is MODEL:
+        return first.name.startswith(second.name) or second.name.startswith(first.name)
+    return _same_event(first, second)
+
+
+def _merge(kept: Step, twin: Step, *, with_error: bool = True) -> None:
+    # The copy keeps the twin's kind, by which its reader knows where the content is.
+    kept.twins = [*kept.twins, Step(twin.kind, twin.name, twin.span, twin.reader), *twin.twins]
+    kept.id = kept.id or twin.id
+    if with_error and twin.error is not None and kept.stop is None:
+        kept.error = kept.error or twin.error
+    twin.kind, twin.name, twin.error, twin.twins = SPAN, twin.span.name, None, ()

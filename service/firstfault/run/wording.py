@@ -1,0 +1,92 @@
+"""Whether a text states a value, however a person or model chose to write it."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from firstfault.run.content import leaves
+
+# Scripts from here on are written without spaces, so their letters do not extend a token.
+_FIRST_UNSPACED = "\u0e00"
+_LETTER = "0-9A-Za-z_"
+_NUMBER = re.compile(
+    rf"(?:(?<![{_LETTER}])(?<![A-Za-z]-)(?<!\d[.,])|(?<=\b[A-Z]{{3}}))"  # Not the tail of an id; EUR84 is fine.
+    r"(\d+(?:[.,'\u2019]\d+|[ \u00a0\u202f]\d{3}(?!\d))*+)"
+    rf"(?=[A-Za-z]{{0,3}}(?![{_LETTER}]))",  # A unit or currency may follow.
+    re.ASCII,
+)
+_SPACE = re.compile("[ \u00a0\u202f]")
+_GROUP_MARK = re.compile("[.,'\u2019 \u00a0\u202f]")
+_GROUPED = re.compile(r"\d{1,3}(?:(\D)\d{2,3})?(?:\1\d{2,3})*(?<=\D\d{3})|\d+")
+_DECIMAL_TEXT = re.compile(r"-?\d+\.\d+", re.ASCII)
+MAX_NUMBER_CHARS = 40
+
+
+def mentions(text: Any, value: Any) -> bool:
+    """Whether `text` holds `value` as a whole token, in any letter case. 1084.5 matches "€1,084.50" and "1.084,50".
+
+    A map or list given as `text` is searched in all its values. A list given as `value` needs all its items stated.
+    """
+    if type(text) is not str:
+        text = "\n".join([str(leaf) for leaf in leaves(text) if leaf is not None])
+    if type(value) is list:
+        return all(mentions(text, item) for item in leaves(value))
+    if type(value) is int or type(value) is float:
+        # Fifteen digits are all that a float holds; the rest is noise from arithmetic.
+        return Decimal(value if type(value) is int else f"{value:.15g}").copy_abs() in _numbers(text)
+    if type(value) is bool:
+        value = str(value)
+    if type(value) is not str or not value.strip():
+        return False
+    if _has_token(text.casefold(), value.strip().casefold()):
+        return True
+    return _DECIMAL_TEXT.fullmatch(value) is not None and Decimal(value).copy_abs() in _numbers(text)
+
+
+def _has_token(text: str, token: str) -> bool:
+    start = text.find(token)
+    while start >= 0:
+        end = start + len(token)
+        if not _continues(token[0], text[max(start - 2, 0) : start][::-1]) and not _continues(
+            token[-1], text[end : end + 2]
+        ):
+            return True
+        start = text.find(token, start + 1)
+    return False
+
+
+def _continues(edge: str, beyond: str) -> bool:
+    """Whether the characters next to a match, nearest first, make it part of a longer token."""
+    if not beyond or not _is_letter(edge):
+        return False
+    if beyond[0] == "_":  # Markdown emphasis, unless more of an id follows.
+        return _is_letter(beyond[1:]) and beyond[1:] != "_"
+    return _is_letter(beyond[0]) or (edge.isdigit() and beyond[0] in ".,-" and beyond[1:].isdigit())
+
+
+def _is_letter(char: str) -> bool:
+    return char == "_" or (char.isalnum() and char < _FIRST_UNSPACED)
+
+
+@lru_cache(maxsize=2)  # `for_each` asks about one text many times.
+def _numbers(text: str) -> frozenset[Decimal]:
+    tokens = set(_NUMBER.findall(text))
+    # "3 100" may be one number or two, and "4,5,6" is a list.
+    tokens.update([part for token in tokens for part in _SPACE.split(token)])
+    numbers: set[Decimal] = set()
+    for token in tokens:
+        readings = list(_readings(token)) if len(token) <= MAX_NUMBER_CHARS else []
+        numbers.update(readings or [number for part in token.split(",") for number in _readings(part)])
+    return frozenset(numbers)
+
+
+def _readings(token: str) -> Iterator[Decimal]:
+    """What a token can mean. "1,084" is a thousand and more in English, and just over one in German."""
+    if _GROUPED.fullmatch(token):
+        yield Decimal(_GROUP_MARK.sub("", token))
+    point = max(token.rfind("."), token.rfind(","))
+    whole, fraction = token[:point], token[point + 1 :]
+    if point > 0 and fraction.isdigit() and token[point] not in whole and _GROUPED.fullmatch(whole):
+        yield Decimal(f"{_GROUP_MARK.sub('', whole)}.{fraction}")

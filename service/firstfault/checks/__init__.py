@@ -1,0 +1,1 @@
+"""From the results of checks to findings: recovery, dependencies, and the frontier."""

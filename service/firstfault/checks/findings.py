@@ -1,0 +1,76 @@
+"""Turn the results of a run's checks into ranked findings."""
+
+from firstfault.checks.dependencies import Dependencies, Node
+from firstfault.checks.result import Result
+from firstfault.frontier import Located, State, locate
+from firstfault.report.model import SEVERITY_RANK, Finding, Severity, Symptom, Unknown
+from firstfault.run.run import Run
+
+UNASSIGNED = "unassigned"
+BROKEN_CYCLE = "the trace's causal edges form a cycle, which was broken"
+
+
+def find(run: Run, results: list[Result], fallback_owner: str | None) -> tuple[Finding, ...]:
+    """The frontier, likeliest cause first: what stands before what recovered, then in run order."""
+    failures = sorted([result for result in results if result.outcome == "fail"], key=_position)
+
+    def note_cycle(_: Node) -> None:
+        if BROKEN_CYCLE not in run.notes:
+            run.notes.append(BROKEN_CYCLE)
+
+    # A lone failure in a whole trace has nothing that could explain it or cast doubt on it.
+    alone = len(failures) == 1 and not run.gaps and not failures[0].doubt and run.tree.one_clock
+    if alone and all(result.outcome != "unknown" for result in results):
+        frontier: list[Located[Node]] = [Located(failures[0], (), [])]
+    else:
+        frontier = locate(failures, Dependencies(run, results).prerequisites, _state, note_cycle)
+    ranked = sorted(frontier, key=lambda found: (_result(found.node).recovered, _position(_result(found.node))))
+    return tuple([_finding(found, fallback_owner or UNASSIGNED) for found in ranked])
+
+
+def unknown(result: Result) -> Unknown:
+    return Unknown(result.check.id, result.step.span.span_id, result.detail)
+
+
+def _result(node: Node) -> Result:
+    assert isinstance(node, Result)  # Junctions always pass, so the frontier never names one.
+    return node
+
+
+def _state(node: Node) -> State:
+    if isinstance(node, Result):
+        return "recovered" if node.recovered else node.outcome
+    return "pass"
+
+
+def _position(result: Result) -> tuple[float, int]:
+    return result.step.order, result.boundary
+
+
+def _severity(result: Result) -> Severity:
+    severity = result.severity or result.check.severity
+    return "warn" if result.recovered and severity == "block" else severity
+
+
+def _finding(found: Located[Node], fallback_owner: str) -> Finding:
+    result = _result(found.node)
+    step, check = result.step, result.check
+    symptoms = sorted(map(_result, found.symptoms), key=_position)
+    agent = step.agent or step.executor
+    return Finding(
+        check=check.id,
+        span_id=step.span.span_id,
+        item=result.item,
+        step=step.label,
+        agent=agent.name if agent else step.sender or None,
+        agent_id=(agent and agent.id) or None,
+        owner=check.owner or fallback_owner,
+        category=result.category or check.category,
+        confidence="uncertain" if found.unknown_ancestors else "confirmed",
+        recovered=result.recovered,
+        severity=max(map(_severity, [result, *symptoms]), key=SEVERITY_RANK.__getitem__),
+        evidence=result.detail,
+        contract=check.contract,
+        symptoms=tuple(dict.fromkeys([Symptom(s.check.id, s.step.span.span_id) for s in symptoms])),
+        unverified=tuple(dict.fromkeys([unknown(_result(node)) for node in found.unknown_ancestors])),
+    )

@@ -1,0 +1,63 @@
+"""A check, and what it gave at one step. Contracts and built-in rules both speak in these terms."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, Literal
+
+import msgspec
+
+from firstfault.report.model import Severity
+from firstfault.run.step import Step
+
+Outcome = Literal["pass", "fail", "unknown"]
+
+
+class Boundary(IntEnum):
+    INPUT = 0
+    OUTPUT = 1
+    AFTERWARDS = 2
+    """An obligation that a step leaves behind. Nothing that uses the step's output depends on it."""
+
+
+INPUT, OUTPUT, AFTERWARDS = Boundary
+
+
+class Check(msgspec.Struct, eq=False, kw_only=True):
+    id: str
+    category: str
+    severity: Severity = "block"
+    owner: str | None = None
+    contract: str | None = None
+    """`workflow@version`, or None for a built-in rule."""
+    depends_on: "Sequence[Check]" = ()
+    depth: int = 0
+    """The length of the longest chain of `depends_on` above this check."""
+    for_each: str | None = None
+    recoverable: bool = True
+    """Whether a later call can make up for a failure."""
+    judges_answer: bool = False
+
+    def __repr__(self) -> str:
+        return f"<check {self.id}>"
+
+
+class Result(msgspec.Struct, eq=False):
+    check: Check
+    step: Step
+    boundary: Boundary
+    outcome: Outcome
+    detail: str = ""
+    """The redacted evidence of a failure, or the reason for an unknown."""
+    item: int | None = None
+    read_steps: Sequence[Step] = ()
+    """Other steps whose outputs the check read."""
+    read_inputs: Sequence[Any] = ()
+    """What the check read of its own step's input."""
+    category: str | None = None
+    severity: Severity | None = None
+    """These two replace the check's, when a rule can say more about one failure."""
+    recovered: bool = False
+    repeats: "Result | None" = None
+    """The earlier failure of which this one is another attempt."""
+    doubt: str | None = None
+    """Why a failure may not be what it seems."""

@@ -1,0 +1,45 @@
+"""The `firstfault` command."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from firstfault.errors import FirstfaultError
+from firstfault.report.terminal import printable
+
+EXIT_BAD_INPUT = 2
+EXIT_GATE_FAILED = 4
+
+_COMMANDS = ("demo", "serve", "check", "doctor", "audit")
+
+
+class _Commands(click.Group):
+    """Imports a command only when it runs, so that `check` does not wait for gRPC to load."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"firstfault.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except FirstfaultError as error:
+            complain(str(error))
+            sys.exit(EXIT_BAD_INPUT)
+
+
+def complain(message: str) -> None:
+    """Tell the user, on stderr, about something other than results."""
+    click.echo("firstfault: " + "\n".join(map(printable, message.split("\n"))), err=True)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="firstfault")
+def main() -> None:
+    """Find the first broken contract in each AI agent trace."""

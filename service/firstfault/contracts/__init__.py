@@ -1,0 +1,1 @@
+"""Contract files: their format, their expressions, and the forms of check."""

@@ -1,0 +1,157 @@
+"""The CEL runtime, with our functions, behind the few calls that expressions need."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from functools import cache
+from itertools import product
+from typing import Any
+
+from cel_expr_python import cel
+from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
+
+from firstfault.errors import nearest, suggestion
+from firstfault.otlp.views import view
+from firstfault.run.wording import mentions
+
+VARIABLES = ("input", "output", "step", "context", "request", "item", "that")
+LOOKUPS = ("calls", "results")
+ARITHMETIC = {
+    "_+_": "json_add",
+    "_-_": "json_subtract",
+    "_*_": "json_multiply",
+    "_/_": "json_divide",
+    "_%_": "json_modulo",
+}
+"""CEL's operators refuse to mix integers and decimals, so expressions are rewritten to call these."""
+MAX_SLOTS = 128
+SLOTS = [f"slot_{number}" for number in range(MAX_SLOTS)]
+"""The variables of a rewritten expression: one for each path that it reads."""
+
+Tree = Any
+"""An `Expr` of proto/cel_views.proto."""
+
+_Packed = view("cel.Packed")
+_T = cel.Type
+_NUMBERS = (_T.INT, _T.DOUBLE)
+_JSON = (*_NUMBERS, _T.STRING, _T.BOOL, _T.NULL, _T.LIST, _T.MAP)
+_FUNCTIONS = (
+    *LOOKUPS,
+    "mentions",
+    "sum",
+    "size",
+    "has",
+    "matches",
+    "contains",
+    "startsWith",
+    "endsWith",
+    "exists",
+    "all",
+)
+_PROBLEM = re.compile(r"ERROR: <input>:\d+:(\d+): (.*)")
+_MIXED_NUMBERS = re.compile(
+    r"found no matching overload for '[_@].*' applied to '\((?:(?:int|double|bool|dyn|list|[(), ]))+\)'"
+)
+
+
+def _exact(apply: Callable[[Decimal, Decimal], Decimal]) -> Callable[[Any, Any], float | int]:
+    """Arithmetic on numbers as they are written, so that 0.1 + 0.2 is 0.3 and 7 / 2 is 3.5."""
+
+    def calculate(left: float, right: float) -> float | int:
+        return _plain(apply(Decimal(repr(left)), Decimal(repr(right))))
+
+    return calculate
+
+
+def _plain(number: Decimal) -> float | int:
+    return int(number) if abs(number) < 2**63 and number == number.to_integral_value() else float(number)
+
+
+def _sum(numbers: list[Any]) -> float | int:
+    return _plain(sum([Decimal(repr(number)) for number in numbers], Decimal(0)))
+
+
+def _declare(name: str, returns: Any, overloads: list[tuple[tuple[Any, ...], Callable[..., Any]]]) -> Any:
+    return cel.FunctionDecl(
+        name,
+        [cel.Overload(f"{name}_{n}", returns, list(types), impl=impl) for n, (types, impl) in enumerate(overloads)],
+    )
+
+
+@cache
+def _environment() -> Any:
+    others: dict[str, list[tuple[Any, Any]]] = {
+        "_+_": [(t, t) for t in (_T.STRING, _T.LIST, _T.DURATION)]
+        + [(_T.TIMESTAMP, _T.DURATION), (_T.DURATION, _T.TIMESTAMP)],
+        "_-_": [(_T.TIMESTAMP, _T.TIMESTAMP), (_T.TIMESTAMP, _T.DURATION), (_T.DURATION, _T.DURATION)],
+    }
+    functions = [
+        _declare("mentions", _T.BOOL, [(types, mentions) for types in product(_JSON, _JSON)]),
+        _declare("sum", _T.DYN, [((_T.LIST,), _sum)]),
+        *[_declare(name, _T.LIST, [((_T.STRING,), list)]) for name in LOOKUPS],  # Rewritten away; here to be checked.
+    ]
+    operators = (operator.add, operator.sub, operator.mul, operator.truediv, operator.mod)
+    for (symbol, name), apply in zip(ARITHMETIC.items(), operators, strict=True):
+        overloads: list[Any] = [(types, _exact(apply)) for types in product(_NUMBERS, _NUMBERS)]
+        functions.append(_declare(name, _T.DYN, overloads + [(types, apply) for types in others.get(symbol, ())]))
+    return cel.NewEnv(
+        variables=dict.fromkeys((*VARIABLES, *SLOTS), _T.DYN),
+        functions=functions,
+        extensions=[
+            ext_strings.ExtStrings(),
+            ext_math.ExtMath(),
+            ext_lists.ExtLists(),
+            ext_optional.ExtOptional(),
+            ext_bindings.ExtBindings(),
+        ],
+    )
+
+
+def parse(source: str, *, condition: bool) -> Tree:
+    """The syntax tree of a well-typed expression. Raises ValueError, saying what is wrong and what to try."""
+    try:
+        result = _environment().compile(source).return_type()
+    except RuntimeError as error:
+        problems = _PROBLEM.findall(str(error)) or [("1", str(error))]
+        for column, problem in problems:
+            if not _MIXED_NUMBERS.fullmatch(problem) or not ("int" in problem and "double" in problem):
+                raise ValueError(_advise(source, int(column), problem)) from error
+    else:
+        if condition and result not in (_T.BOOL, _T.DYN):
+            raise ValueError(f"it gives {result.name().lower()}, not true or false; compare it with something")
+    return _Packed.FromString(_environment().compile(source, disable_check=True).serialize()).parsed.expr
+
+
+def _advise(source: str, column: int, problem: str) -> str:
+    if undeclared := re.match(r"undeclared reference to '(\w+)", problem):
+        name = undeclared[1]
+        if re.search(rf"\b{name}\s*\(", source):
+            return f"unknown function '{name}'; {suggestion(name, _FUNCTIONS)}"
+        return f"unknown name '{name}'; " + (suggestion(name, VARIABLES) if nearest(name, VARIABLES) else _NAME_ADVICE)
+    if re.search(r"[^=!<>]=[^=]", source):
+        advice = "compare with '==', not '='"
+    elif re.search(r"\b(?:and|or|not)\b", source):
+        advice = "CEL writes and, or and not as &&, || and !"
+    else:
+        advice = "check the brackets and the operands' types"
+    return f"{problem} (column {column}); {advice}"
+
+
+_NAME_ADVICE = f"put text in quotes, and read values from one of: {', '.join(VARIABLES)}"
+
+
+class Program:
+    def __init__(self, tree: Tree) -> None:
+        packed = _Packed(type_url="type.googleapis.com/cel.expr.ParsedExpr")
+        packed.parsed.expr.CopyFrom(tree)
+        self._eval = _environment().deserialize(packed.SerializeToString()).eval
+
+    def run(self, variables: Mapping[str, Any]) -> tuple[Any, str | None]:
+        """The value, or else CEL's error text. That text may quote content: classify it, and never show it."""
+        try:
+            result = self._eval(None, variables)
+        except RuntimeError as error:
+            return None, str(error)
+        value = result.plain_value()
+        return (None, value) if type(value) is str and result.type() == _T.ERROR else (value, None)

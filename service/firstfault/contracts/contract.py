@@ -1,0 +1,131 @@
+"""A contract file, compiled, and how its checks are run on the steps that they select."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from firstfault.checks.result import AFTERWARDS, INPUT, Boundary, Check, Result
+from firstfault.contracts.expression import Expression
+from firstfault.contracts.forms.form import Form, Judgement
+from firstfault.contracts.forms.once_per import OncePer
+from firstfault.contracts.scope import Broken, Scope, Trial
+from firstfault.contracts.selector import Selector
+from firstfault.report.redaction import Redactor
+from firstfault.run.content import Missing
+from firstfault.run.history import EARLIER
+from firstfault.run.step import TOOL, Step
+
+LOST_SPAN = Missing("the call has no span")
+_SHOW_VALUES = Redactor(show_values=True)
+
+
+class Clause(msgspec.Struct, kw_only=True):
+    """One form of one check, at one boundary. A check with a schema for both sides has two."""
+
+    check: Check
+    at: Selector | None
+    """None stands for the answer."""
+    form: Form
+    boundary: Boundary
+    when: Expression | None
+    for_each: Expression | None
+    redactor: Redactor
+
+    def evaluate(self, trial: Trial, results: list[Result], *, show_values: bool) -> None:
+        redactor = _SHOW_VALUES if show_values else self.redactor
+        no_output = None
+        if self.at is None:
+            answer, no_output = trial.run.answer
+            steps = [answer]
+        else:
+            steps = trial.select(self.at)
+        if not steps:
+            return
+        trial.start_check()
+        counts_successes = type(self.form) is OncePer
+        if counts_successes and self.at and TOOL in self.at.kinds:
+            steps = [*filter(self.at.matches, trial.run.history.calls), *steps]
+        for step in steps:
+            if (counts_successes or self.boundary is AFTERWARDS) and not step.succeeded:
+                continue
+            if self.boundary is not INPUT and (step.error is not None or step.stop):
+                continue
+            if not step.spanless or not step.recalled:
+                self._at_step(Scope(trial, step, self.boundary, no_output), redactor, results)
+                continue
+            if counts_successes:
+                self._at_step(Scope(trial, step, self.boundary), redactor, [])
+            if step.order != EARLIER:
+                results.append(Result(self.check, step, self.boundary, "unknown", LOST_SPAN.reason))
+
+    def _at_step(self, scope: Scope, redactor: Redactor, results: list[Result]) -> None:
+        if self.for_each is None:
+            self._at_item(scope, None, redactor, results)
+            return
+        # A `when` that does not read the item guards the list as well.
+        if self.when and not self.when.reads("item") and (applies := self._applies(scope)) is not True:
+            results += [self._result(scope, applies, None)] if applies else []
+            return
+        items = self.for_each.evaluate(scope)
+        if type(items) is not list:
+            results.append(self._result(scope, self._not_a_list(items, redactor), None))
+            return
+        # For a plain list of calls, each item depends on its own call alone.
+        origins = scope.read_steps
+        own = len(origins) == len(items) and self.for_each.path is not None
+        for position, item in enumerate(items):
+            read = origins[position : position + 1] if own else origins[-MAX_SHARED_READS:]
+            inputs = [item] if self.for_each.reads("input") else []
+            inner = Scope(scope.trial, scope.step, scope.boundary, scope.no_output, item, None, read, inputs)
+            self._at_item(inner, position, redactor, results)
+
+    def _not_a_list(self, items: Any, redactor: Redactor) -> Judgement:
+        if isinstance(items, Missing):
+            return items
+        if isinstance(items, Broken):
+            return items.reason
+        return f"{self.check.for_each} is {redactor.show(items)}, expected a list"
+
+    def _applies(self, scope: Scope) -> bool | Missing:
+        applies = self.when.test(scope) if self.when else True
+        if isinstance(applies, Broken):
+            return Missing(f"`when` cannot be decided: {applies.reason}")
+        return (scope.doubt or applies) if applies is True else applies
+
+    def _at_item(self, scope: Scope, position: int | None, redactor: Redactor, results: list[Result]) -> None:
+        applies = self._applies(scope) if self.when else True
+        if applies is not False:
+            results.append(
+                self._result(scope, self.form.judge(scope, redactor) if applies is True else applies, position)
+            )
+
+    def _result(self, scope: Scope, judgement: Judgement, item: int | None) -> Result:
+        result = Result(self.check, scope.step, self.boundary, "pass", "", item, scope.read_steps, scope.read_inputs)
+        if isinstance(judgement, Missing):
+            result.outcome, result.detail = "unknown", judgement.reason
+        elif judgement is not None:
+            result.outcome, result.detail = "fail", judgement
+        return result
+
+
+MAX_SHARED_READS = 16
+"""When items cannot be traced to their calls, each depends on this many of the latest."""
+
+
+class Contract(msgspec.Struct, kw_only=True):
+    """One contract file. Get these from `load_contracts`."""
+
+    label: str
+    """`workflow@version`."""
+    fallback_owner: str | None
+    triggers: Sequence[Selector]
+    """The file applies to a run in which one of these finds a step."""
+    allowances: Sequence[tuple[str, Selector]]
+    clauses: Sequence[Clause]
+
+    def applies(self, trial: Trial) -> bool:
+        return any(trial.select(selector) for selector in self.triggers)
+
+    def allows(self, rule: str, step: Step) -> bool:
+        return any(rule == allowed and selector.matches(step) for allowed, selector in self.allowances)

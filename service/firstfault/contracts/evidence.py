@@ -1,0 +1,96 @@
+"""Say why an expression did not hold, naming both sides of the comparison and quoting neither."""
+
+import json
+from typing import Any
+
+from firstfault.contracts.cel import ARITHMETIC
+from firstfault.contracts.expression import Expression
+from firstfault.contracts.paths import constant
+from firstfault.contracts.scope import Broken, Scope
+from firstfault.report.redaction import Redactor
+from firstfault.run.content import Missing
+
+_EXPECTED = {"_==_": "", "_!=_": "not ", "_<_": "< ", "_<=_": "<= ", "_>_": "> ", "_>=_": ">= ", "@in": "one of "}
+_INFIX = {name: name.strip("_@") for name in (*_EXPECTED, "_&&_", "_||_")} | {
+    name: symbol.strip("_") for symbol, name in ARITHMETIC.items()
+}
+_MAX_VALUES = 4
+
+
+def explain(expression: Expression, scope: Scope, redactor: Redactor) -> str:
+    """For an expression that gave false, or met broken content."""
+    outcomes = ((part, part.test(scope)) for part in expression.conjuncts)
+    part, outcome = next(((p, o) for p, o in outcomes if o is False or type(o) is Broken), (expression, False))
+    text = _text(part) or expression.source
+    if isinstance(outcome, Broken):
+        if any(type(scope.resolve(path)) is Broken for path in part.paths):
+            return outcome.reason
+        return f"{text}: {outcome.reason}{_values(part, scope, redactor)}"
+    if part.path:
+        return f"{_without_has(part)} is missing" if part.path.presence else f"{text} is false, expected true"
+    if len(part.operands) == 2 and all(map(_text, part.operands)):
+        left, right = part.operands
+        if part.function in _EXPECTED:
+            return _comparison(part.function, left, right, scope, redactor)
+        if part.function == "mentions":
+            return f"{_text(left)} does not mention {_text(right)}{_aside(right, scope, redactor)}"
+    return f"{text} is false{_values(part, scope, redactor)}"
+
+
+def show(expression: Expression, value: Any, redactor: Redactor) -> str:
+    """A size says nothing of content, and what is computed from revealed fields and literals is revealed."""
+    revealed = expression.function == "size" or all(redactor.reveals(path.keys) for path in expression.paths)
+    return redactor.show(value, revealed=revealed)
+
+
+def _without_has(part: Expression) -> str:
+    return str(part.path).removeprefix("has(").removesuffix(")")
+
+
+def _comparison(function: str, left: Expression, right: Expression, scope: Scope, redactor: Redactor) -> str:
+    if not left.paths and function in ("_==_", "_!=_"):
+        left, right = right, left
+    actual, wanted = show(left, left.evaluate(scope), redactor), show(right, right.evaluate(scope), redactor)
+    if not left.paths:
+        return f"{actual} is not {_EXPECTED[function]}{_text(right)}, which is {wanted}"
+    another = "a different " if function == "_==_" and actual == wanted else ""
+    origin = f" from {_text(right)}" if right.paths else ""
+    return f"{_text(left)} is {actual}, expected {_EXPECTED[function]}{another}{wanted}{origin}"
+
+
+def _aside(part: Expression, scope: Scope, redactor: Redactor) -> str:
+    return f", which is {show(part, part.evaluate(scope), redactor)}" if part.paths else ""
+
+
+def _values(part: Expression, scope: Scope, redactor: Redactor) -> str:
+    read = [(path, scope.resolve(path)) for path in part.paths[:_MAX_VALUES]]
+    shown = [
+        f"{path} is {redactor.show(value, revealed=redactor.reveals(path.keys))}"
+        for path, value in read
+        if type(value) is not Missing and type(value) is not Broken
+    ]
+    return f": {', '.join(shown)}" if shown else ""
+
+
+def _text(part: Expression) -> str | None:
+    """A part of an expression as it was written. None if it holds a macro, which the parser has expanded."""
+    if part.path:
+        return str(part.path)
+    tree = part.tree
+    if tree.HasField("constant"):
+        return json.dumps(constant(tree), ensure_ascii=False)
+    if tree.HasField("list") and all(item.HasField("constant") for item in tree.list.elements):
+        return json.dumps([constant(item) for item in tree.list.elements], ensure_ascii=False)
+    texts = [_text(operand) for operand in part.operands]
+    if not texts or None in texts:
+        return part.source
+    operands = [f"({t})" if o.function in _INFIX else str(t) for o, t in zip(part.operands, texts, strict=True)]
+    if part.function in _INFIX:
+        return f" {_INFIX[part.function]} ".join(operands)
+    if part.function in ("!_", "-_"):
+        return part.function[0] + operands[0]
+    if not part.function.isidentifier():
+        return part.source
+    if tree.call.HasField("target"):
+        return f"{operands[0]}.{part.function}({', '.join(operands[1:])})"
+    return f"{part.function}({', '.join(map(str, texts))})"

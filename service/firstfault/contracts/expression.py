@@ -1,0 +1,122 @@
+"""A CEL expression with three kinds of result: a value, `Missing` evidence, or content that is `Broken`."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+from firstfault.contracts import cel
+from firstfault.contracts.paths import Path, children, constant, lift
+from firstfault.contracts.scope import STEP_FIELDS, Broken, Scope
+from firstfault.errors import suggestion
+from firstfault.run.content import Missing
+
+_NOT_A_CONDITION = Broken("the expression gave neither true nor false")
+# CEL's error texts quote content. Each maps to words of our own.
+_ERRORS: tuple[tuple[str, Missing | Broken], ...] = (
+    ("Iteration budget", Missing("a list is longer than the 10,000 items that CEL loops over")),
+    ("out of range for '", Missing("an integer is too large for CEL")),
+    ("Key not found", Broken("a field that it reads is missing")),
+    ("No matching overloads", Broken("a value has the wrong type")),
+    ("index", Broken("a list is too short")),
+)
+
+
+class Expression:
+    def __init__(self, tree: cel.Tree, slots: dict[Path, str], source: str | None = None) -> None:
+        """Use `compile_expression`. Parts of one expression share its slots."""
+        self.tree = tree
+        self.slots = slots
+        self.source = source
+        used = {node.ident.name for node in _nodes(tree)}
+        self._reads = [(slot, path) for path, slot in slots.items() if slot in used]
+        self.paths = [path for _, path in self._reads]
+        self.path = self.paths[0] if tree.HasField("ident") and self.paths else None
+        """Set when the expression is just a path."""
+        self._run = cel.Program(tree).run
+
+    def evaluate(self, scope: Scope) -> Any:
+        if self.path:
+            return scope.resolve(self.path)
+        variables = {}
+        lacking: Missing | Broken | None = None
+        for slot, path in self._reads:
+            value = scope.resolve(path)
+            if type(value) is Missing or type(value) is Broken:
+                # An unset variable is an error in CEL, which && and || absorb when the other side decides.
+                lacking = lacking if type(lacking) is Missing or (lacking and type(value) is Broken) else value
+            else:
+                variables[slot] = value
+        value, error = self._run(variables)
+        if error is None:
+            return value
+        return lacking or next((meant for text, meant in _ERRORS if text in error), Broken("it cannot be evaluated"))
+
+    def test(self, scope: Scope) -> bool | Missing | Broken:
+        value = self.evaluate(scope)
+        return value if type(value) in (bool, Missing, Broken) else _NOT_A_CONDITION
+
+    def reads(self, root: str) -> bool:
+        return any(path.root == root for path in self.paths)
+
+    @property
+    def function(self) -> str:
+        """The operator or function at the top, if any."""
+        return str(self.tree.call.function)
+
+    @cached_property
+    def operands(self) -> list["Expression"]:
+        return [Expression(child, self.slots) for child in children(self.tree)] if self.function else []
+
+    @cached_property
+    def conjuncts(self) -> list["Expression"]:
+        """The parts that `&&` joins."""
+        return [part for side in self.operands for part in side.conjuncts] if self.function == "_&&_" else [self]
+
+    def named(self) -> list[Any]:
+        """The keys and literals that the expression spells out."""
+        literals = [constant(node) for node in _nodes(self.tree) if node.HasField("constant")]
+        return [*literals, *[key for path in self.paths for key in path.keys if isinstance(key, str)]]
+
+
+def compile_expression(source: str | bool, *, condition: bool, allowed: set[str]) -> Expression:
+    """`allowed` holds those of `item` and `that` which exist here. Raises ValueError, saying what to change."""
+    text = " ".join(source.strip().splitlines()) if isinstance(source, str) else str(source).lower()
+    tree = deepcopy(cel.parse(source if isinstance(source, str) else text, condition=condition))
+    slots: dict[Path, str] = {}
+    lift(tree, slots)
+    for path in slots:
+        _validate(path, allowed)
+    for node in _nodes(tree):
+        if node.call.function == "matches" and isinstance(constant(node.call.args[-1]), str):
+            _validate_pattern(node.call.args[-1])
+    return Expression(tree, slots, text)
+
+
+def _validate(path: Path, allowed: set[str]) -> None:
+    if path.root == "item" and "item" not in allowed:
+        raise ValueError("'item' exists only under for_each; add for_each to the check")
+    if path.root == "that" and "that" not in allowed:
+        raise ValueError("'that' exists only in the 'where' of preceded_by or followed_by")
+    if path.root == "context" and not path.keys:
+        raise ValueError('context needs a key in quotes, as in context["app.user_id"]')
+    if path.root in ("step", "that"):
+        fields = [*STEP_FIELDS, *(["input", "output"] if path.root == "that" else [])]
+        if not path.keys or path.keys[0] not in fields:
+            field = str(path.keys[0]) if path.keys else ""
+            raise ValueError(f"{path.root} has no field '{field}'; {suggestion(field, fields)}")
+
+
+def _validate_pattern(pattern: cel.Tree) -> None:
+    probe = deepcopy(cel.parse('"".matches("")', condition=True))
+    probe.call.args[0].constant.CopyFrom(pattern.constant)
+    if error := cel.Program(probe).run({})[1]:
+        raise ValueError(f"{error.partition(': ')[2]}; patterns are RE2, which has no look-around")
+
+
+def _nodes(tree: cel.Tree) -> Iterator[cel.Tree]:
+    stack = [tree]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack += children(node)

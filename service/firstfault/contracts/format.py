@@ -1,0 +1,81 @@
+"""The contract file, as it is written. `docs/contracts.md` is the manual."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from firstfault.report.model import Severity
+
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+OneOrMore = Name | Annotated[list[Name], msgspec.Meta(min_length=1)]
+Code = str | bool
+"""A CEL expression. YAML reads a bare `true` or `false` as a boolean."""
+
+
+class Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Ends(Strict, frozen=True, kw_only=True):
+    sender: OneOrMore | None = msgspec.field(default=None, name="from")
+    to: OneOrMore | None = None
+
+
+class Selection(Strict, frozen=True, kw_only=True):
+    tool: OneOrMore | None = None
+    model: OneOrMore | None = None
+    retrieval: OneOrMore | None = None
+    handoff: Ends | None = None
+    route: Ends | None = None
+    agent: OneOrMore | None = None
+    executor: OneOrMore | None = None
+    span: OneOrMore | None = None
+    attributes: dict[str, str | int | float | bool] = {}
+
+
+class Related(Selection, frozen=True, kw_only=True):
+    where: Code | None = None
+
+
+class Allowance(Selection, frozen=True, kw_only=True):
+    rule: str
+
+
+class Schemas(Strict, frozen=True, kw_only=True):
+    input: dict[str, Any] | None = None
+    output: dict[str, Any] | None = None
+
+
+class CheckEntry(Strict, frozen=True, kw_only=True):
+    id: Name
+    at: Selection | Literal["answer"]
+    description: str | None = None
+    owner: Name | None = None
+    category: Name | None = None
+    severity: Severity = "block"
+    depends_on: Name | list[Name] = []
+    when: Code | None = None
+    for_each: str | None = None
+    expect: Code | None = None
+    schema: Schemas | None = None
+    preceded_by: Related | None = None
+    followed_by: Related | None = None
+    once_per: str | Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
+
+
+FORMS = ("expect", "schema", "preceded_by", "followed_by", "once_per")
+
+
+class ContractFile(Strict, frozen=True, kw_only=True):
+    workflow: Name | None = None
+    version: str | int | float = 1
+    description: str | None = None
+    fallback_owner: Name | None = None
+    match: Selection | None = None
+    reveal: Name | list[Name] = []
+    allow: list[Allowance] = []
+    checks: list[CheckEntry] = []
+
+
+def listed(value: str | list[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else value or []

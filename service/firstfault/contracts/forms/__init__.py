@@ -1,0 +1,1 @@
+"""The forms of check: one file each."""

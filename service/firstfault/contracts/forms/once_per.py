@@ -1,0 +1,69 @@
+"""`once_per`: a step must succeed at most once for each value of a key."""
+
+from collections.abc import Hashable, Sequence
+
+import msgspec
+
+from firstfault.contracts.evidence import show
+from firstfault.contracts.expression import Expression
+from firstfault.contracts.forms.form import Judgement
+from firstfault.contracts.scope import EARLIER_TURNS, Broken, Scope
+from firstfault.contracts.selector import Selector
+from firstfault.report.redaction import Redactor
+from firstfault.run.content import REDACTED, Missing, fingerprint, holds_redaction
+from firstfault.run.history import EARLIER
+from firstfault.run.step import TOOL, Step
+
+UNCLEAR_OUTCOME = Missing("an earlier call with the same key may have failed: its outcome is not recorded")
+
+
+class _Ledger(msgspec.Struct):
+    first: dict[Hashable, Step] = {}
+    """For each key, the step that used it first."""
+    unread: Missing | None = None
+    """Why some earlier step's key is not known."""
+
+
+class OncePer:
+    """Steps are judged in run order, so each needs only a look at the keys used so far."""
+
+    category = "duplicate_side_effect"
+    selectors: Sequence[Selector] = ()
+
+    def __init__(self, keys: list[Expression]) -> None:
+        self.expressions: Sequence[Expression] = keys
+        self.reads_output = any(key.reads("output") for key in keys)
+
+    def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
+        """Call this for the calls of earlier turns too, to enter them; what it says of those does not count."""
+        step = scope.step
+        ledger: _Ledger = scope.trial.memo.setdefault(self, _Ledger())
+        values = [key.evaluate(scope) for key in self.expressions]
+        unread = next((v for v in values if isinstance(v, Missing)), REDACTED if holds_redaction(values) else None)
+        if unread:
+            ledger.unread = unread
+            return unread
+        if broken := next((value for value in values if isinstance(value, Broken)), None):
+            return broken.reason
+        key = fingerprint(values)
+        first = ledger.first.get(key)
+        if first is None or first is step or (step.order == EARLIER and type(step.output) is not str):
+            ledger.first[key] = step
+            unrecorded = step.kind is TOOL and scope.trial.run.history.unrecorded
+            return ledger.unread or (EARLIER_TURNS if unrecorded else None)
+        if _may_have_failed(first, step):
+            ledger.first[key] = step
+            return UNCLEAR_OUTCOME
+        if type(step.output) is Missing and type(first.output) is not Missing:
+            return step.output  # The tool may have refused the repeat.
+        scope.read_steps += [first] if first.order != EARLIER else []
+        used = ", ".join(f"{k.source} {show(k, v, redactor)}" for k, v in zip(self.expressions, values, strict=True))
+        when = "in an earlier turn" if first.order == EARLIER else f"at span {first.span.span_id}"
+        return f"{step.label} already succeeded for {used}, {when}"
+
+
+def _may_have_failed(first: Step, step: Step) -> bool:
+    """Without a span, a call that raised shows only as some text in place of the usual data."""
+    if first.recalled:
+        return type(first.output) is Missing or (type(first.output) is str and type(step.output) is not str)
+    return first.kind is TOOL and type(first.output) is Missing and type(step.output) is not Missing

@@ -1,0 +1,125 @@
+"""`preceded_by` and `followed_by`: another step must come before, or after, and fit a condition."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain
+
+import msgspec
+
+from firstfault.contracts.evidence import explain
+from firstfault.contracts.expression import Expression
+from firstfault.contracts.forms.form import Judgement, damage
+from firstfault.contracts.scope import OVER_BUDGET, UNRESOLVED_ORDER, Broken, Scope
+from firstfault.contracts.selector import Selector
+from firstfault.report.redaction import Redactor
+from firstfault.run.content import Missing, fingerprint, holds_redaction
+from firstfault.run.history import EARLIER
+from firstfault.run.step import TOOL, Step
+
+STILL_RUNNING = Missing("the run was paused or cancelled before it could follow")
+NOT_SEEN_TO_RUN = Missing("the call was asked for, but neither its span nor its result is recorded")
+MAX_NEIGHBOURS = 8
+"""How many of the nearest candidates a failure is taken to have read."""
+
+
+class _Candidates(msgspec.Struct):
+    """Successful steps in run order, indexed by the equalities in `where` so that a check need not try them all."""
+
+    all: list[Step]
+    by_key: dict[Hashable, list[Step]] = {}
+    undecided: list[Step] = []
+
+
+class Related:
+    category = "ordering_violation"
+
+    def __init__(self, selector: Selector, where: Expression | None, *, earlier: bool) -> None:
+        self._selector, self._where, self._earlier = selector, where, earlier
+        self.selectors: Sequence[Selector] = [selector]
+        self.expressions: Sequence[Expression] = [where] if where else []
+        self.reads_output = bool(where and where.reads("output"))
+        joins = [sides for part in (where.conjuncts if where else ()) if (sides := _join(part))]
+        self._theirs, self._ours = [theirs for theirs, _ in joins], [ours for _, ours in joins]
+
+    def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
+        trial = scope.trial
+        undecided: Missing | None = None
+        for that, in_order in self._nearest_first(scope):
+            trial.comparisons -= 1
+            if trial.comparisons < 0:
+                return OVER_BUDGET
+            fits = self._fits(scope, that) if in_order is not False else False
+            if fits is True and in_order:
+                scope.read_steps += [that] if self._earlier and that.order != EARLIER else []
+                return None
+            if fits is True or isinstance(fits, Missing):
+                undecided = undecided or (fits if isinstance(fits, Missing) else UNRESOLVED_ORDER)
+        if not self._earlier and (trial.run.paused or trial.run.cancelled):
+            return STILL_RUNNING
+        earlier_turns = self._earlier and TOOL in self._selector.kinds
+        return undecided or trial.doubt_about_absence(earlier_turns=earlier_turns) or self._failure(scope, redactor)
+
+    def _fits(self, scope: Scope, that: Step) -> bool | Missing | Broken:
+        if that.recalled and that.order != EARLIER and type(that.output) is Missing:
+            return NOT_SEEN_TO_RUN
+        if self._where is None:
+            return True
+        scope.that = that
+        fits = self._where.test(scope)
+        return fits if fits is True or isinstance(fits, Missing) else damage(scope, self._where.paths) or fits
+
+    def _nearest_first(self, scope: Scope, *, indexed: bool = True) -> Iterator[tuple[Step, bool | None]]:
+        order = scope.trial.run.order
+        walk = order.before if self._earlier else order.after
+        # The history is parsed only if this trace does not settle the matter.
+        for recalled in (False, True) if self._earlier and TOOL in self._selector.kinds else (False,):
+            candidates = self._candidates(scope, recalled=recalled)
+            key = _key(self._ours, scope) if indexed and candidates.by_key else None
+            lists = [candidates.all] if key is None else [candidates.by_key.get(key, []), candidates.undecided]
+            yield from chain.from_iterable(walk(steps, scope.step) for steps in lists)
+
+    def _candidates(self, scope: Scope, *, recalled: bool) -> _Candidates:
+        trial = scope.trial
+        candidates: _Candidates | None = trial.memo.get((self, recalled))
+        if candidates is None:
+            steps = (
+                filter(self._selector.matches, trial.run.history.calls) if recalled else trial.select(self._selector)
+            )
+            candidates = trial.memo[self, recalled] = _Candidates([step for step in steps if step.succeeded])
+            for that in candidates.all if self._theirs and len(candidates.all) > MAX_NEIGHBOURS else ():
+                key = _key(self._theirs, Scope(trial, scope.step, scope.boundary, that=that))
+                (candidates.undecided if key is None else candidates.by_key.setdefault(key, [])).append(that)
+        return candidates
+
+    def _failure(self, scope: Scope, redactor: Redactor) -> str:
+        side = "earlier" if self._earlier else "later"
+        nearest = _first_in_order(self._nearest_first(scope)) or _first_in_order(
+            self._nearest_first(scope, indexed=False)
+        )
+        if self._earlier:
+            scope.read_steps += [that for that in nearest if that.order != EARLIER]
+        else:
+            # If it was tried and failed, that failure is the cause.
+            tried = _first_in_order(scope.trial.run.order.after(scope.trial.select(self._selector), scope.step))
+            scope.read_steps += [that for that in tried if not that.succeeded]
+        if not nearest or self._where is None:
+            return f"no {side} {self._selector.text} succeeded"
+        scope.that = nearest[0]
+        return f"no {side} {self._selector.text} fits; in the nearest, {explain(self._where, scope, redactor)}"
+
+
+def _first_in_order(candidates: Iterator[tuple[Step, bool | None]]) -> list[Step]:
+    return [that for (that, in_order), _ in zip(candidates, range(MAX_NEIGHBOURS), strict=False) if in_order]
+
+
+def _join(part: Expression) -> tuple[Expression, Expression] | None:
+    """The two sides of an equality between `that` alone and anything else."""
+    if part.function == "_==_":
+        for theirs, ours in (part.operands, part.operands[::-1]):
+            if theirs.paths and all(path.root == "that" for path in theirs.paths) and not ours.reads("that"):
+                return theirs, ours
+    return None
+
+
+def _key(sides: list[Expression], scope: Scope) -> Hashable | None:
+    values = [side.evaluate(scope) for side in sides]
+    return None if Missing in map(type, values) or holds_redaction(values) else fingerprint(values)

@@ -1,0 +1,192 @@
+"""Load contract files. A mistake stops the load, with the file, the line and a suggestion."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from firstfault.checks.result import AFTERWARDS, INPUT, OUTPUT, Check
+from firstfault.contracts.contract import Clause, Contract
+from firstfault.contracts.expression import Expression, compile_expression
+from firstfault.contracts.format import FORMS, CheckEntry, ContractFile, Selection, listed
+from firstfault.contracts.forms.expect import Expect
+from firstfault.contracts.forms.form import Form
+from firstfault.contracts.forms.once_per import OncePer
+from firstfault.contracts.forms.related import Related
+from firstfault.contracts.forms.schema import Schema
+from firstfault.contracts.selector import Selector
+from firstfault.errors import ConfigError, suggestion
+from firstfault.frontier import parents_first
+from firstfault.report.redaction import Redactor
+from firstfault.rules.registry import RULES
+from firstfault.yamlfile import Location, YamlFile
+
+T = TypeVar("T")
+_SUFFIXES = (".yaml", ".yml")
+
+
+def contract_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The files that these paths stand for, each once. A folder stands for the YAML files in it."""
+    files: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        found = [path]
+        if path.is_dir():
+            found = sorted(p for p in path.iterdir() if p.suffix.lower() in _SUFFIXES and not p.name.startswith("."))
+            if not found:
+                raise ConfigError(f"{path}: this folder holds no .yaml or .yml file")
+        for file in found:
+            files.setdefault(file.resolve(), file)
+    return list(files.values())
+
+
+def load_contracts(*paths: str | os.PathLike[str]) -> list[Contract]:
+    """Compile contract files, or folders of them. Raises ConfigError."""
+    return [_Compiler(YamlFile(path)).contract() for path in contract_files(paths)]
+
+
+class _Compiler:
+    def __init__(self, source: YamlFile) -> None:
+        self._source = source
+        self._file = source.convert(ContractFile)
+        self._label = f"{self._file.workflow or source.path.stem}@{self._file.version}"
+
+    def contract(self) -> Contract:
+        file = self._file
+        if not file.checks and not file.allow:
+            raise self._source.error([], "the file has no checks; list some under 'checks'")
+        checks = self._checks()
+        clauses = [
+            clause
+            for number, entry in enumerate(file.checks)
+            for clause in self._clauses(number, entry, checks[entry.id])
+        ]
+        allowances = []
+        rules = [rule.id for rule in RULES]
+        for number, allowance in enumerate(file.allow):
+            if allowance.rule not in rules:
+                problem = f"no built-in rule is called '{allowance.rule}'; {suggestion(allowance.rule, rules)}"
+                raise self._source.error(["allow", number, "rule"], problem)
+            allowances.append((allowance.rule, self._attempt(["allow", number], partial(Selector, allowance))))
+        triggers = [self._selector(["match"], file.match)] if file.match else self._named_steps(clauses, allowances)
+        return Contract(
+            label=self._label,
+            fallback_owner=file.fallback_owner,
+            triggers=triggers,
+            allowances=allowances,
+            clauses=clauses,
+        )
+
+    def _named_steps(self, clauses: list[Clause], allowances: list[tuple[str, Selector]]) -> list[Selector]:
+        selectors = [selector for _, selector in allowances if not selector.selects_everything]
+        for clause in clauses:
+            selectors += [selector for selector in (clause.at, *clause.form.selectors) if selector]
+            for expression in filter(None, (clause.when, clause.for_each, *clause.form.expressions)):
+                selectors += [Selector(Selection(tool=path.tool)) for path in expression.paths if path.tool]
+        return list({selector.text: selector for selector in selectors}.values())
+
+    def _checks(self) -> dict[str, Check]:
+        entries = self._file.checks
+        numbers: dict[str, int] = {}
+        for number, entry in enumerate(entries):
+            if numbers.setdefault(entry.id, number) != number:
+                raise self._source.error(
+                    ["checks", number, "id"], f"duplicate check id '{entry.id}'; rename one of the two"
+                )
+        for number, entry in enumerate(entries):
+            for target in listed(entry.depends_on):
+                if target not in numbers:
+                    problem = f"'{entry.id}' depends on '{target}', which is no check in this file"
+                    advice = suggestion(target, numbers.keys() - {entry.id})
+                    raise self._source.error(["checks", number, "depends_on"], f"{problem}; {advice}")
+        needs = {entry.id: listed(entry.depends_on) for entry in entries}
+        checks: dict[str, Check] = {}
+        for name, targets in parents_first(needs, needs.__getitem__, partial(self._reject_cycle, needs, numbers)):
+            checks[name] = self._check(entries[numbers[name]], [checks[target] for target in targets])
+        return checks
+
+    def _reject_cycle(self, needs: dict[str, list[str]], numbers: dict[str, int], start: str) -> None:
+        import networkx  # It is slow to import, and only a file with a mistake needs it.
+
+        cycle = [name for name, _ in networkx.find_cycle(networkx.DiGraph(needs), start)]
+        problem = f"dependency cycle: {' -> '.join([*cycle, cycle[0]])}; remove one of these from its depends_on"
+        raise self._source.error(["checks", numbers[cycle[0]], "depends_on"], problem)
+
+    def _check(self, entry: CheckEntry, depends_on: list[Check]) -> Check:
+        return Check(
+            id=entry.id,
+            category=entry.category or "",
+            severity=entry.severity,
+            owner=entry.owner or self._file.fallback_owner,
+            contract=self._label,
+            depends_on=depends_on,
+            depth=max([target.depth + 1 for target in depends_on], default=0),
+            for_each=entry.for_each,
+            recoverable=entry.once_per is None and entry.followed_by is None,
+            judges_answer=entry.at == "answer",
+        )
+
+    def _clauses(self, number: int, entry: CheckEntry, check: Check) -> list[Clause]:
+        where: Location = ["checks", number]
+        at = self._selector([*where, "at"], entry.at) if isinstance(entry.at, Selection) else None
+        names = {"item"} if entry.for_each else set()
+        when = None if entry.when is None else self._expression([*where, "when"], entry.when, names)
+        for_each = None
+        if entry.for_each is not None:
+            for_each = self._expression([*where, "for_each"], entry.for_each, set(), condition=False)
+        modifiers = [expression for expression in (when, for_each) if expression]
+        clauses = []
+        for form in self._forms(where, entry, names):
+            check.category = check.category or form.category
+            reads_output = at is None or form.reads_output or any(e.reads("output") for e in modifiers)
+            named = [name for expression in (*modifiers, *form.expressions) for name in expression.named()]
+            redactor = Redactor(
+                listed(self._file.reveal), [*named, *(form.named() if isinstance(form, Schema) else ())]
+            )
+            boundary = AFTERWARDS if entry.followed_by else OUTPUT if reads_output else INPUT
+            clauses.append(
+                Clause(
+                    check=check, at=at, form=form, boundary=boundary, when=when, for_each=for_each, redactor=redactor
+                )
+            )
+        return clauses
+
+    def _forms(self, where: Location, entry: CheckEntry, names: set[str]) -> list[Form]:
+        given = [key for key in FORMS if getattr(entry, key) is not None]
+        if len(given) != 1:
+            problem = f"has both '{given[0]}' and '{given[1]}'; make two checks of it" if given else "checks nothing"
+            advice = "" if given else f"; add one of: {', '.join(FORMS)}"
+            raise self._source.error(where, f"'{entry.id}' {problem}{advice}")
+        where = [*where, given[0]]
+        if entry.expect is not None:
+            return [Expect(self._expression(where, entry.expect, names))]
+        if entry.schema is not None:
+            sides = [(side, getattr(entry.schema, side)) for side in ("input", "output") if getattr(entry.schema, side)]
+            if not sides or entry.for_each:
+                problem = "a schema cannot see 'item'; use its 'items' keyword" if sides else "add 'input' or 'output'"
+                raise self._source.error(where, f"schema: {problem}")
+            return [self._attempt([*where, side], partial(Schema, side, schema)) for side, schema in sides]
+        if related := entry.preceded_by or entry.followed_by:
+            condition = None
+            if related.where is not None:
+                condition = self._expression([*where, "where"], related.where, names | {"that"})
+            return [Related(self._selector(where, related), condition, earlier=entry.preceded_by is not None)]
+        return [OncePer([self._expression(where, key, names, condition=False) for key in listed(entry.once_per)])]
+
+    def _selector(self, where: Location, selection: Selection) -> Selector:
+        selector = self._attempt(where, partial(Selector, selection))
+        if selector.selects_everything:
+            raise self._source.error(where, f"'{where[-1]}' names no step; add a key such as tool, agent or span")
+        return selector
+
+    def _expression(
+        self, where: Location, source: str | bool, names: set[str], *, condition: bool = True
+    ) -> Expression:
+        return self._attempt(where, partial(compile_expression, source, condition=condition, allowed=names))
+
+    def _attempt(self, where: Location, build: Callable[[], T]) -> T:
+        try:
+            return build()
+        except ValueError as error:
+            key = next(part for part in reversed(where) if isinstance(part, str))
+            raise self._source.error(where, f"in '{key}': {error}") from error

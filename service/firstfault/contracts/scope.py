@@ -1,0 +1,181 @@
+"""What an expression can see at one step, and a record of what it read there."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import msgspec
+
+from firstfault.checks.result import INPUT, Boundary
+from firstfault.contracts.paths import Path
+from firstfault.contracts.selector import Selector
+from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redacted
+from firstfault.run.history import EARLIER
+from firstfault.run.run import NO_SUCH_CONTEXT, Run
+from firstfault.run.step import TOOL, Step
+
+BASE_COMPARISONS = 100_000
+COMPARISONS_PER_SPAN = 50
+"""How many pairs of steps one check may compare in one trace. It keeps the cost of any contract linear."""
+
+OVER_BUDGET = Missing("too many steps to compare; narrow the check with an equality in `where`")
+UNRESOLVED_ORDER = Missing("the order of steps in different processes is unresolved")
+GAPS = Missing("the trace has gaps, which may hide the step")
+EARLIER_TURNS = Missing("earlier turns of the conversation are not recorded")
+
+STEP_FIELDS: dict[str, Callable[[Step], Any]] = {
+    "name": lambda step: step.name,
+    "kind": lambda step: str(step.kind),
+    "span_id": lambda step: step.span.span_id,
+    "agent": lambda step: step.agent and step.agent.name,
+    "agent_id": lambda step: step.agent and step.agent.id,
+    "duration_ms": lambda step: (step.span.end - step.span.start) / 1e6,
+    "failed": lambda step: not step.succeeded,
+    "attributes": lambda step: dict(step.span.attributes),
+}
+
+
+class Broken(msgspec.Struct, frozen=True):
+    """Recorded content that an expression cannot be applied to. Unlike `Missing`, it is the application's fault."""
+
+    reason: str
+
+
+class Trial:
+    """What the checks of one run share."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._selected: dict[str, list[Step]] = {}
+        self.memo: dict[Hashable, Any] = {}
+        """Indexes that a form builds once for a run."""
+        self.comparisons = 0
+        """How many the current check has left."""
+
+    def start_check(self) -> None:
+        self.comparisons = BASE_COMPARISONS + COMPARISONS_PER_SPAN * len(self.run.steps)
+
+    def select(self, selector: Selector) -> list[Step]:
+        if (steps := self._selected.get(selector.text)) is None:
+            steps = self._selected[selector.text] = selector.select(self.run)
+        return steps
+
+    def successful_calls(self, tool: str) -> list[Step]:
+        if (steps := self.memo.get(tool)) is None:
+            calls = self.run.named(TOOL, tool)
+            if lost := [step for step in self.run.lost_calls if step.name == tool]:
+                calls = sorted([*calls, *lost], key=lambda step: step.order)
+            steps = self.memo[tool] = [step for step in calls if step.succeeded]
+        return steps
+
+    def doubt_about_absence(self, *, earlier_turns: bool) -> Missing | None:
+        """Why a step that is not in the trace may have happened all the same."""
+        if self.run.gaps:
+            return GAPS
+        return EARLIER_TURNS if earlier_turns and self.run.history.unrecorded else None
+
+
+class Scope(msgspec.Struct, eq=False):
+    trial: Trial
+    step: Step
+    boundary: Boundary
+    no_output: Missing | None = None
+    item: Any = None
+    that: Step | None = None
+    read_steps: list[Step] = []
+    read_inputs: list[Any] = []
+    doubt: Missing | None = None
+    """Set once a list of calls was read that may be incomplete."""
+
+    def resolve(self, path: Path) -> Any:
+        """The value at a path; `Missing` if the trace cannot say; `Broken` if recorded content lacks it."""
+        keys: Any = path.keys
+        root, step = path.root, self.step
+        if root == "that" and self.that and keys and keys[0] in ("input", "output"):
+            root, step, keys = keys[0], self.that, keys[1:]
+        if root == "input":
+            value = step.input
+            if keys and step.kind is TOOL and type(value) is not dict and type(value) is not Missing:
+                return UNNAMED
+        elif root == "output":
+            value = self.no_output if self.no_output and step is self.step else step.output
+        else:
+            value, keys = self._other_root(path)
+        value = _descend(value, keys, path) if keys else value
+        if type(value) is str and is_redacted(value):
+            return REDACTED
+        if path.root == "input" and self.boundary is INPUT:
+            self.read_inputs.append(value)
+        if path.presence and type(value) is not Missing:
+            return type(value) is not Broken
+        return value
+
+    def _other_root(self, path: Path) -> tuple[Any, tuple[str | int, ...]]:
+        run, keys = self.trial.run, path.keys
+        match path.root:
+            case "context":
+                return self._context(path), keys[1:]
+            case "item":
+                return self.item, keys
+            case "request":
+                return run.request(self.step), keys
+            case "step" | "that":
+                return _fields(self.that if path.root == "that" and self.that else self.step, path)
+            case _:
+                return self._earlier_calls(path.tool or "", whole=path.root == "calls"), keys
+
+    def _context(self, path: Path) -> Any:
+        run = self.trial.run
+        value = run.context(self.step, str(path.keys[0]))
+        if value is not NO_SUCH_CONTEXT:
+            return decode(value) if len(path.keys) > 1 else value
+        if path.presence and not run.gaps:
+            return Broken("")
+        return Missing(f"{Path('context', path.keys[:1])} not recorded")
+
+    def _earlier_calls(self, tool: str, *, whole: bool) -> Any:
+        trial, step = self.trial, self.step
+        calls = trial.successful_calls(tool)
+        trial.comparisons -= len(calls)
+        if trial.comparisons < 0:
+            return OVER_BUDGET
+        earlier = [c for c in trial.run.history.calls if c.name == tool and c.succeeded] if whole else []
+        for call in calls:
+            inside = self.boundary is not INPUT and (step.encloses(call) or call.agent is step)
+            precedes = call is not step and (inside or trial.run.order.precedes(call, step))
+            if precedes is None:
+                return UNRESOLVED_ORDER
+            if precedes:
+                earlier.append(call)
+        self.doubt = self.doubt or trial.doubt_about_absence(earlier_turns=whole)
+        self.read_steps += [call for call in earlier if call.order != EARLIER]
+        for call in earlier:
+            for value in (call.input, call.output) if whole else (call.output,):
+                if type(value) is Missing:
+                    return value
+        return [{"input": call.input, "output": call.output} if whole else call.output for call in earlier]
+
+
+def _fields(step: Step, path: Path) -> tuple[Any, tuple[str | int, ...]]:
+    field, *keys = path.keys
+    if field == "attributes" and keys:
+        value = step.span.attributes.get(str(keys[0]))
+        if value is None:
+            value = Broken("") if path.presence else Missing(f"{Path(path.root, path.keys[:2])} not recorded")
+        return value, tuple(keys[1:])
+    return STEP_FIELDS[str(field)](step), tuple(keys)
+
+
+def _descend(value: Any, keys: tuple[Any, ...], path: Path) -> Any:
+    for depth, key in enumerate(keys):
+        if (type(value) is dict and key in value) or (
+            type(value) is list and type(key) is int and 0 <= key < len(value)
+        ):
+            value = value[key]
+        elif type(value) is Missing or type(value) is Broken:
+            return value
+        elif type(value) is str and is_redacted(value):
+            return REDACTED
+        else:
+            reached = path.keys[: len(path.keys) - len(keys) + depth + 1]
+            return Broken(f"{Path(path.root, reached, path.tool)} is missing")
+    return value

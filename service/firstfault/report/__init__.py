@@ -1,0 +1,1 @@
+"""The report, its redaction and its renderers."""

@@ -1,0 +1,47 @@
+"""A span ended with an error.
+
+The finding is the span where the error began; the spans that it spread to are symptoms, and so are further failed
+attempts. A green parent does not prove recovery: only a later success on the same subject does. Exceptions that
+pause, cancel or redirect a run are not failures. An ordinary span, such as an HTTP request, that failed inside a
+step which succeeded only warns.
+"""
+
+import re
+from collections.abc import Iterator
+
+from firstfault.checks.result import OUTPUT, Check, Result
+from firstfault.report.redaction import literal
+from firstfault.run.run import Run
+from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
+from firstfault.settings import Settings
+
+CHECK = Check(id="failed_span", category="step_error")
+
+_CATEGORIES = {
+    TOOL: "tool_error",
+    MODEL: "model_error",
+    RETRIEVAL: "retrieval_error",
+    HANDOFF: "delegation_failure",
+    ROUTE: "routing_failure",
+    SEND: "routing_failure",
+}
+_TIMEOUT = re.compile(r"time[d ]*out|deadline.?exceeded", re.IGNORECASE)
+
+
+def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    for step in run.steps:
+        if step.error is None:
+            continue
+        evidence = f"{step.label} failed" + (f" with {step.error}" if step.error else "")
+        if settings.show_values and step.span.status_message:
+            evidence += f": {literal(step.span.status_message)}"
+        result = Result(CHECK, step, OUTPUT, "fail", evidence, category=_category(step))
+        if step.kind is SPAN and step.parent and step.parent.error is None:
+            result.severity = "warn"
+        yield result
+
+
+def _category(step: Step) -> str | None:
+    if _TIMEOUT.search(step.error or "") or _TIMEOUT.search(step.span.status_message[:200]):
+        return "timeout"
+    return _CATEGORIES.get(step.kind)

@@ -1,0 +1,54 @@
+"""A workflow ended while a fan-in still waited for one of its branches.
+
+The finding is the executor that ran and sent nothing or, if there is no such single executor, the edge left
+waiting. A workflow that raised, paused or was cancelled is not judged, since its branches never had the chance.
+"""
+
+from collections.abc import Iterator
+
+from firstfault.checks.result import OUTPUT, Check, Result
+from firstfault.run.run import Run
+from firstfault.run.step import Delivery, Step
+from firstfault.run.workflow import Workflow
+from firstfault.settings import Settings
+
+CHECK = Check(id="starved_fan_in", category="routing_failure", recoverable=False)
+
+_DROPS = (Delivery.TYPE_MISMATCH, Delivery.TARGET_MISMATCH)
+
+
+def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    workflow = run.workflow
+    if workflow is None or not workflow.waiting or run.paused or run.cancelled:
+        return
+    senders = {send.executor for send in workflow.messages}
+    silent: dict[Step | None, list[Step]] = {}
+    dropped: dict[Step | None, list[Step]] = {}
+    for executor in workflow.executors:
+        if executor not in senders:
+            silent.setdefault(executor.parent, []).append(executor)
+    for route in workflow.routes:
+        if route.delivery in _DROPS:
+            dropped.setdefault(route.parent, []).append(route)
+    for waiting in workflow.waiting:
+        scope = waiting[-1].parent
+        if scope is not None and scope.error is not None:
+            continue
+        if run.gaps:
+            yield Result(CHECK, waiting[-1], OUTPUT, "unknown", "a fan-in seems to be waiting, in a trace with gaps")
+        else:
+            yield _blame(workflow, waiting, silent.get(scope, []), dropped.get(scope, []))
+
+
+def _blame(workflow: Workflow, waiting: list[Step], silent: list[Step], dropped: list[Step]) -> Result:
+    route = waiting[-1]
+    arrived = {held.sender for held in waiting}
+    group = workflow.group(route)
+    absent = [source for source in group.sources if source not in arrived] if group else []
+    suspects = [step for step in silent if step.name in absent or (not group and step.name not in arrived)]
+    targets = group.targets if group else route.targets
+    evidence = f"the fan-in{f' to {targets[0]}' if targets else ''} never fired"
+    if len(suspects) == 1 and (group or not dropped):
+        return Result(CHECK, suspects[0], OUTPUT, "fail", f"{evidence}: {suspects[0].name} ran but sent no message")
+    evidence += f": nothing came from {', '.join(absent)}" if absent else ": a branch sent it nothing"
+    return Result(CHECK, route, OUTPUT, "fail", evidence, read_steps=[*silent, *dropped])

@@ -1,0 +1,55 @@
+"""Every labelled run gets its label: one contract file for all the frameworks, and the rules alone for workflows."""
+
+import pytest
+
+from firstfault import Analyser
+from tests.support.corpus import CLAIMS_FOLDERS, SUPPORT_FOLDERS, labelled, support_analyser
+
+SEEN_BY_RULES = [
+    "type-mismatch",
+    "target-mismatch",
+    "fan-in-starved",
+    "executor-error",
+    "edge-exception",
+    "tool-error",
+    "nocontent-tool-error",
+    "recovered-retry",
+]
+
+
+def assert_matches_label(report, label):
+    assert len(report.findings) == len(label["faults"]), (label["file"], report.findings)
+    for fault in label["faults"]:
+        (finding,) = [f for f in report.findings if f.span_id in (fault["span_id"], *fault["also"])]
+        assert (finding.recovered, finding.agent) == (fault["recovered"], fault["agent"]), label["file"]
+
+
+def is_invisible(label):
+    return label.get("incomplete") or (not label["content"] and all(fault["silent"] for fault in label["faults"]))
+
+
+@pytest.mark.parametrize("folder", SUPPORT_FOLDERS)
+def test_findings_are_exactly_the_labelled_faults(folder):
+    for label, trace in labelled(folder):
+        if not is_invisible(label):
+            report = support_analyser().check(trace)
+            assert_matches_label(report, label)
+            assert (report.verdict == "passed") == (not label["faults"])
+
+
+@pytest.mark.parametrize("folder", [folder for folder in SUPPORT_FOLDERS if not folder.startswith("turns")])
+def test_runs_with_lost_spans_or_no_content_are_unknown_with_no_finding(folder):
+    reports = [support_analyser().check(trace) for label, trace in labelled(folder) if is_invisible(label)]
+    assert len(reports) == 7
+    assert {(report.verdict, report.findings) for report in reports} == {("unknown", ())}
+
+
+@pytest.mark.parametrize("folder", CLAIMS_FOLDERS)
+@pytest.mark.parametrize("scenario", [*SEEN_BY_RULES, "healthy-test", "nocontent-healthy", "truncated"])
+def test_rules_alone_find_exactly_the_labelled_workflow_faults(folder, scenario):
+    runs = labelled(folder, scenario)
+    assert runs
+    for label, trace in runs:
+        report = Analyser().check(trace)
+        assert_matches_label(report, label)
+        assert report.complete != bool(label.get("incomplete"))

@@ -10,14 +10,19 @@ from firstfault.otlp import json_schema as schema
 from firstfault.otlp.json_schema import enum, hex_id
 from firstfault.otlp.span import STATUS_ERROR, Attributes, Event, Log, Source, Span, parent_id
 
+MAX_VALUE_DEPTH = 64
+_packed = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
-def _plain(wire: schema.AnyValue | None) -> Any:
+
+def _plain(wire: schema.AnyValue | None, depth: int = 0) -> Any:
     if wire is None:
         return None
+    if depth > MAX_VALUE_DEPTH:
+        raise RecursionError
     if wire.array_value is not None:
-        return [_plain(item) for item in wire.array_value.values or ()]
+        return [_plain(item, depth + 1) for item in wire.array_value.values or ()]
     if wire.kvlist_value is not None:
-        return {pair.key: _plain(pair.value) for pair in wire.kvlist_value.values or ()}
+        return {pair.key: _plain(pair.value, depth + 1) for pair in wire.kvlist_value.values or ()}
     for scalar in (wire.string_value, wire.int_value, wire.double_value, wire.bool_value):
         if scalar is not None:
             return scalar
@@ -34,6 +39,18 @@ def _value(raw: msgspec.Raw) -> Any:
 
 def _attributes(pairs: list[schema.KeyValue] | None) -> Attributes:
     return Attributes({pair.key: pair.value for pair in pairs} if pairs else {}, _value)
+
+
+def pack_attributes(attributes: Attributes) -> bytes | None:
+    """Attributes that were read from OTLP/JSON, as bytes, with no value decoded. None for any others."""
+    wire = attributes.wire
+    if type(wire) is dict and type(next(iter(wire.values()), None)) is msgspec.Raw:
+        return msgspec.json.encode(wire)
+    return None
+
+
+def unpack_attributes(packed: bytes) -> Attributes:
+    return Attributes(_packed.decode(packed), _value)
 
 
 @lru_cache(maxsize=256)
@@ -81,7 +98,7 @@ def decode(text: bytes) -> tuple[list[Span], list[Log]]:
     spans: list[Span] = []
     logs: list[Log] = []
     try:
-        request = schema.REQUEST.decode(text)
+        request = schema.decode_request(text)
         for group in request.resource_spans or request.batches or ():
             for scope in group.scope_spans or group.instrumentation_library_spans or ():
                 named = scope.instrumentation_library if scope.scope is schema.EMPTY else scope.scope
@@ -89,6 +106,10 @@ def decode(text: bytes) -> tuple[list[Span], list[Log]]:
                 spans += [_span(span, source) for span in scope.spans or ()]
         for group in request.resource_logs or ():
             logs += [_log(record) for scope in group.scope_logs or () for record in scope.log_records or ()]
-    except (ValueError, OverflowError, RecursionError) as error:
+    except RecursionError as error:
+        raise InputError("not valid OTLP/JSON: it is nested too deeply") from error
+    except UnicodeError as error:
+        raise InputError("not valid OTLP/JSON: it is not UTF-8") from error
+    except (ValueError, OverflowError) as error:
         raise InputError(f"not valid OTLP/JSON: {error}") from error
     return spans, logs

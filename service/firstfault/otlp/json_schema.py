@@ -5,6 +5,7 @@ former names of the envelope. Attribute values stay raw text, to be decoded as `
 """
 
 import binascii
+import re
 from base64 import b64decode
 
 import msgspec
@@ -130,6 +131,18 @@ REQUEST = msgspec.json.Decoder(Request, strict=False)
 RESOURCE = msgspec.json.Decoder(Resource | None, strict=False)
 SCOPE = msgspec.json.Decoder(Scope | None, strict=False)
 ANY_VALUE = msgspec.json.Decoder(AnyValue | None, strict=False)
+
+
+def decode_request(text: bytes) -> Request:
+    """JavaScript cuts strings in the middle of a character. One such string must not fail a whole request."""
+    try:
+        return REQUEST.decode(text)
+    except msgspec.DecodeError:
+        escapes = rb"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w"
+        mended = re.sub(escapes, lambda escape: escape[1] or rb"\ufffd", text)
+        if mended == text:
+            raise
+        return REQUEST.decode(mended)
 
 
 def hex_id(text: str | None) -> str:

@@ -1,5 +1,6 @@
 """Read OTLP protobuf."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -99,3 +100,22 @@ def decode_logs(request: bytes) -> list[Log]:
         return [decode_log(item) for _, group in _scope_groups(request) for item in group.items]
     except DecodeError as error:
         raise InputError("not an OTLP protobuf logs request") from error
+
+
+def decode_any(request: bytes) -> tuple[list[Span], list[Log]]:
+    """For files, which do not say what signal they hold. All signals share one envelope, so the first item decides."""
+    try:
+        first = next((item for _, group in _scope_groups(request) for item in group.items if len(item) > 1), None)
+    except DecodeError as error:
+        raise InputError("not OTLP protobuf") from error
+    if first is None or _is_metric(first):
+        return [], []
+    # A span opens with its trace id or span id. In a log record, those two field numbers have other wire types.
+    return (decode_spans(request), []) if first[0] in b"\x0a\x12" else ([], decode_logs(request))
+
+
+def _is_metric(item: bytes) -> bool:
+    """A metric opens with its name where a span has its trace id, and no span id follows."""
+    end = 2 + item[1]
+    named = item[0] == 0x0A and re.fullmatch(rb"[A-Za-z][\w./-]*", item[2:end]) is not None
+    return named and not (item[1] == 16 and item.startswith(b"\x12\x08", end))

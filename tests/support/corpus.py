@@ -13,7 +13,9 @@ SHARED = ROOT.parent / "shared"
 """Larger and third-party data, outside the repository. A test that reads it skips when it is absent."""
 
 CLAIMS_FOLDERS = ["maf-claims", "maf-claims-1.26"]
-SUPPORT_FOLDERS = sorted(path.name for path in TRACES.iterdir() if path.is_dir() and path.name not in CLAIMS_FOLDERS)
+SETUPS = "setups"
+"""The folder with one short file for each further version, instrumentation or mode of a framework."""
+SUPPORT_FOLDERS = sorted({path.parent.name for path in TRACES.glob("*/healthy-test.jsonl.gz")} - {*CLAIMS_FOLDERS})
 
 
 @cache

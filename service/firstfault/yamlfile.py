@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
+from ruamel.yaml.tokens import TagToken
 
 from firstfault.errors import ConfigError, suggestion
 
@@ -46,6 +47,10 @@ class YamlFile:
             raise ConfigError(self._syntax_message(error)) from error
         except (YAMLError, RecursionError, ValueError, TypeError) as error:
             raise ConfigError(f"{path}: not YAML in UTF-8: {str(error).splitlines()[0]}") from error
+        # YAML takes a lone "!" for a tag and drops it, which would turn a negated expression around.
+        for token in _yaml().scan(self._bytes) if re.search(rb"!\0?\s", self._bytes) else ():
+            if isinstance(token, TagToken) and token.value == (None, "!"):
+                raise ConfigError(f"{path}:{token.start_mark.line + 1}: YAML drops this '!'; put the value in quotes")
 
     def convert(self, shape: type[T]) -> T:
         """The file as `shape`, whose structs should forbid unknown fields. An empty file is an empty mapping."""
@@ -79,6 +84,8 @@ class YamlFile:
             advice = "indent with spaces, not tabs"
         elif "duplicate key" in problem:
             advice = "remove one of the two"
+        elif "flow" in str(error.context):
+            advice = "close each { and [, and inside them quote a value that holds a comma or a bracket"
         else:
             advice = "check the indentation, and quote a value that holds ': ' or starts with one of ! \" ' [ { * &"
         return f"{self.path}:{mark.line + 1}: {problem}; {advice}"

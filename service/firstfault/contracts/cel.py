@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from functools import cache
 from itertools import product
@@ -34,7 +34,7 @@ Tree = Any
 
 _Packed = view("cel.Packed")
 _T = cel.Type
-_NUMBERS = (_T.INT, _T.DOUBLE)
+_NUMBERS = (_T.INT, _T.UINT, _T.DOUBLE)
 _JSON = (*_NUMBERS, _T.STRING, _T.BOOL, _T.NULL, _T.LIST, _T.MAP)
 _FUNCTIONS = (
     *LOOKUPS,
@@ -72,32 +72,34 @@ def _sum(numbers: list[Any]) -> float | int:
     return _plain(sum([Decimal(repr(number)) for number in numbers], Decimal(0)))
 
 
-def _declare(name: str, returns: Any, overloads: list[tuple[tuple[Any, ...], Callable[..., Any]]]) -> Any:
-    return cel.FunctionDecl(
-        name,
-        [cel.Overload(f"{name}_{n}", returns, list(types), impl=impl) for n, (types, impl) in enumerate(overloads)],
-    )
+def _declare(name: str, impl: Callable[..., Any], signatures: Iterable[tuple[Any, ...]]) -> list[Any]:
+    """Each signature is the parameters' types, then the result's. CEL matches none to a parameter of type DYN."""
+    return [
+        cel.Overload(f"{name}_{'_'.join(t.name() for t in types)}", result, types, impl=impl)
+        for *types, result in signatures
+    ]
 
 
 @cache
 def _environment() -> Any:
-    others: dict[str, list[tuple[Any, Any]]] = {
-        "_+_": [(t, t) for t in (_T.STRING, _T.LIST, _T.DURATION)]
-        + [(_T.TIMESTAMP, _T.DURATION), (_T.DURATION, _T.TIMESTAMP)],
-        "_-_": [(_T.TIMESTAMP, _T.TIMESTAMP), (_T.TIMESTAMP, _T.DURATION), (_T.DURATION, _T.DURATION)],
+    time, span = _T.TIMESTAMP, _T.DURATION
+    not_numbers = {
+        "_+_": [(t, t, t) for t in (_T.STRING, _T.BYTES, _T.LIST, span)] + [(time, span, time), (span, time, time)],
+        "_-_": [(time, time, span), (time, span, time), (span, span, span)],
     }
-    functions = [
-        _declare("mentions", _T.BOOL, [(types, mentions) for types in product(_JSON, _JSON)]),
-        _declare("sum", _T.DYN, [((_T.LIST,), _sum)]),
-        *[_declare(name, _T.LIST, [((_T.STRING,), list)]) for name in LOOKUPS],  # Rewritten away; here to be checked.
-    ]
+    overloads = {
+        "mentions": _declare("mentions", mentions, product(_JSON, _JSON, [_T.BOOL])),
+        "sum": _declare("sum", _sum, [(_T.LIST, _T.DYN)]),
+        # These are rewritten away, and declared only so that their use is type-checked.
+        **{name: _declare(name, list, [(_T.STRING, _T.LIST)]) for name in LOOKUPS},
+    }
     operators = (operator.add, operator.sub, operator.mul, operator.truediv, operator.mod)
     for (symbol, name), apply in zip(ARITHMETIC.items(), operators, strict=True):
-        overloads: list[Any] = [(types, _exact(apply)) for types in product(_NUMBERS, _NUMBERS)]
-        functions.append(_declare(name, _T.DYN, overloads + [(types, apply) for types in others.get(symbol, ())]))
+        overloads[name] = _declare(name, _exact(apply), product(_NUMBERS, _NUMBERS, [_T.DYN]))
+        overloads[name] += _declare(name, apply, not_numbers.get(symbol, ()))
     return cel.NewEnv(
         variables=dict.fromkeys((*VARIABLES, *SLOTS), _T.DYN),
-        functions=functions,
+        functions=[cel.FunctionDecl(name, declared) for name, declared in overloads.items()],
         extensions=[
             ext_strings.ExtStrings(),
             ext_math.ExtMath(),

@@ -84,7 +84,7 @@ def _text(part: Expression) -> str | None:
     texts = [_text(operand) for operand in part.operands]
     if not texts or None in texts:
         return part.source
-    operands = [f"({t})" if o.function in _INFIX else str(t) for o, t in zip(part.operands, texts, strict=True)]
+    operands = [f"({t})" if _needs_brackets(o, part) else str(t) for o, t in zip(part.operands, texts, strict=True)]
     if part.function in _INFIX:
         return f" {_INFIX[part.function]} ".join(operands)
     if part.function in ("!_", "-_"):
@@ -94,3 +94,9 @@ def _text(part: Expression) -> str | None:
     if tree.call.HasField("target"):
         return f"{operands[0]}.{part.function}({', '.join(operands[1:])})"
     return f"{part.function}({', '.join(map(str, texts))})"
+
+
+def _needs_brackets(operand: Expression, whole: Expression) -> bool:
+    if operand.function in ARITHMETIC.values() and whole.function in _EXPECTED:
+        return False
+    return operand.function in _INFIX and not (operand.function in _EXPECTED and whole.function in ("_&&_", "_||_"))

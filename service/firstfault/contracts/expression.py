@@ -10,6 +10,7 @@ from firstfault.contracts.paths import Path, children, constant, lift
 from firstfault.contracts.scope import STEP_FIELDS, Broken, Scope
 from firstfault.errors import suggestion
 from firstfault.run.content import Missing
+from firstfault.run.wording import mentions
 
 _NOT_A_CONDITION = Broken("the expression gave neither true nor false")
 # CEL's error texts quote content. Each maps to words of our own.
@@ -34,10 +35,16 @@ class Expression:
         self.path = self.paths[0] if tree.HasField("ident") and self.paths else None
         """Set when the expression is just a path."""
         self._run = cel.Program(tree).run
+        # Calling `mentions` through CEL copies the text twice. When that is all an expression does, try it directly.
+        pairs = [[o.path for o in part.operands if o.path] for part in self.conjuncts if part.function == "mentions"]
+        direct = len(pairs) == len(self.conjuncts) and all(len(pair) == 2 for pair in pairs)
+        self._mentions = pairs if direct else []
 
     def evaluate(self, scope: Scope) -> Any:
         if self.path:
             return scope.resolve(self.path)
+        if self._mentions and all(_is_mentioned(scope.resolve(text), scope.resolve(v)) for text, v in self._mentions):
+            return True
         variables = {}
         lacking: Missing | Broken | None = None
         for slot, path in self._reads:
@@ -112,6 +119,10 @@ def _validate_pattern(pattern: cel.Tree) -> None:
     probe.call.args[0].constant.CopyFrom(pattern.constant)
     if error := cel.Program(probe).run({})[1]:
         raise ValueError(f"{error.partition(': ')[2]}; patterns are RE2, which has no look-around")
+
+
+def _is_mentioned(text: Any, value: Any) -> bool:
+    return type(text) is str and mentions(text, value)
 
 
 def _nodes(tree: cel.Tree) -> Iterator[cel.Tree]:

@@ -31,8 +31,13 @@ def render(report: Report, run: Run | None = None) -> str:
     lines = [headline(report)]
     if run and report.findings:
         lines += ["", *_tree(report, run)]
-    for number, finding in enumerate(report.findings, 1):
+    for number, finding in enumerate(report.findings[:MAX_LISTED], 1):
         lines += ["", *_finding(number, finding, names)]
+    if len(report.findings) > MAX_LISTED:
+        lines += [
+            "",
+            f"  … and {count(len(report.findings) - MAX_LISTED, 'more finding')}; --format json lists them all",
+        ]
     if limits := _limits(report, names):
         lines += [""] * bool(report.findings) + [style("  Not established", bold=True)]
         lines += [f"    - {printable(limit)}" for limit in limits]
@@ -64,7 +69,8 @@ def _marks(report: Report) -> dict[str, list[str]]:
 def _tree(report: Report, run: Run) -> Iterator[str]:
     marks = _marks(report)
     shown = _worth_showing(report, run)
-    stack = [(root, "  ", "  ", 0) for root in reversed(run.tree.roots) if root in shown]
+    tops = [step for step in run.tree.top_down if step in shown and step.parent not in shown]
+    stack = [(top, "  … " if top.parent else "  ", "    " if top.parent else "  ", 0) for top in reversed(tops)]
     while stack:
         step, prefix, indent, depth = stack.pop()
         took = style(f"{(step.span.end - step.span.start) / 1e6:,.0f} ms", dim=True)
@@ -79,7 +85,7 @@ def _tree(report: Report, run: Run) -> Iterator[str]:
 
 
 def _worth_showing(report: Report, run: Run) -> set[Step]:
-    """All of a small run. Of a large one: the findings, their symptoms, and the steps that lead down to them."""
+    """All of a small run. Of a large one: the first findings, their symptoms, and the steps around those."""
     if len(run.steps) <= MAX_TREE_ROWS:
         return set(run.steps)
     findings = report.findings[:MAX_LISTED]
@@ -87,9 +93,10 @@ def _worth_showing(report: Report, run: Run) -> set[Step]:
     shown: set[Step] = set()
     for span_id in wanted:
         step: Step | None = run.tree.by_span_id[span_id]
-        while step and step not in shown:
-            shown.add(step)
-            step = step.parent
+        for _ in range(MAX_LISTED):
+            if step:
+                shown.add(step)
+                step = step.parent
     return shown
 
 

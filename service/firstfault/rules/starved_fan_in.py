@@ -2,6 +2,8 @@
 
 The finding is the executor that ran and sent nothing or, if there is no such single executor, the edge left
 waiting. A workflow that raised, paused or was cancelled is not judged, since its branches never had the chance.
+An executor that waits for a person leaves the same spans as one that forgot to send, so that finding is uncertain;
+exempt such an executor with `allow`.
 """
 
 from collections.abc import Iterator
@@ -49,6 +51,9 @@ def _blame(workflow: Workflow, waiting: list[Step], silent: list[Step], dropped:
     targets = group.targets if group else route.targets
     evidence = f"the fan-in{f' to {targets[0]}' if targets else ''} never fired"
     if len(suspects) == 1 and (group or not dropped):
-        return Result(CHECK, suspects[0], OUTPUT, "fail", f"{evidence}: {suspects[0].name} ran but sent no message")
+        evidence += f": {suspects[0].name} ran but sent no message"
+        return Result(
+            CHECK, suspects[0], OUTPUT, "fail", evidence, doubt="a wait for outside input would look the same"
+        )
     evidence += f": nothing came from {', '.join(absent)}" if absent else ": a branch sent it nothing"
     return Result(CHECK, route, OUTPUT, "fail", evidence, read_steps=[*silent, *dropped])

@@ -32,7 +32,12 @@ _MARKER = r"__REDACTED__|[\[<](?:redacted|masked|filtered|hidden|scrubbed)\b[^\]
 _WHOLLY_REDACTED = re.compile(rf"{_MARKER}|REDACTED|\*{{3,}}", re.IGNORECASE)
 _PARTLY_REDACTED = re.compile(rf"{_MARKER}|^\*{{3,}}$|^REDACTED$", re.IGNORECASE)
 _SCALAR = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,17})?|true|false|null")
-_OPENS_DATA = re.compile(r"""\{\s*(?:["']|$)|\[\s*(?:[\[{"']|[-\d.,\s]*(?:$|\.\.\.|…))|"(?:[^"\\]|\\.)*+\\?$""", re.S)
+_OPENS_DATA = re.compile(
+    r"""\{\s*(?:["']|$)"""
+    r"""|\[(?:[-\d.,\s]|true|false|null|None|True|False)*+(?:[\[{"']|$|…)"""
+    r"""|"(?:[^"\\]|\\.)*+\\?$""",
+    re.DOTALL,
+)
 _OBJECT = re.compile(r"\[?(?:[A-Z][\w.]*\((?:\w+=|\))|<[\w.]+ object at 0x|\[object Object\])|\w+='[^']*' \w+=")
 _decode_json = msgspec.json.Decoder().decode
 
@@ -49,8 +54,8 @@ def decode(recorded: Any) -> Any:
             value = _decode_json(text)
         except RecursionError:
             return TOO_DEEP
-        except ValueError:
-            return _decode_loosely(text)
+        except ValueError as error:
+            return CUT_SHORT if "truncated" in str(error) and "\\ud" not in text else _decode_loosely(text)
         # A quoted number was text to begin with.
         return decode(value) if type(value) is str and value and not _SCALAR.fullmatch(value) else value
     if is_redacted(text):

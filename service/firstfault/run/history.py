@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from firstfault.run.content import NOT_RECORDED, Missing, decode, fingerprint
-from firstfault.run.step import TOOL, Call, Message, Reader, Step
+from firstfault.run.step import EXECUTOR, TOOL, Call, Message, Reader, Step
 
 EARLIER = -1
 """The `order` of every step of an earlier turn."""
@@ -28,15 +28,23 @@ class History:
         """The tool calls of earlier turns, oldest first."""
         self.unrecorded = False
         """Whether there may be earlier calls that the trace does not show."""
+        self.evident = False
+        """Whether the trace shows that there were earlier turns."""
         self._tools = tools
         self._listed: Counter[Hashable] = Counter()
+        unread = False
         for model in first_models:
             prompt = model.prompt
             if not isinstance(prompt, Missing):
                 self._read(model, prompt)
+                self.evident |= model is first_models[0] and any(message.role == "assistant" for message in prompt)
                 self.unrecorded |= model.reader.continues_stored_conversation(model)
             elif not model.delegated and model.error is None:
-                self.unrecorded |= prompt is not NOT_RECORDED or any(step.reader.in_session(step) for step in steps)
+                self.unrecorded |= prompt is not NOT_RECORDED
+                unread = True
+        if unread and not self.unrecorded:
+            self.unrecorded = any(step.reader.in_session(step) for step in steps)
+        self.unrecorded = self.unrecorded or any(step.kind is EXECUTOR and _resumes(step) for step in steps)
 
     def _read(self, model: Step, prompt: list[Message]) -> None:
         exchanges = list(self._exchanges(prompt))
@@ -70,6 +78,12 @@ class History:
                     yield calls.pop(0), response
                 else:
                     self.unrecorded = True  # The prompt starts in mid-conversation.
+
+
+def _resumes(executor: Step) -> bool:
+    """A workflow that waited for outside input goes on in a new trace."""
+    span = executor.span
+    return executor.reader.continues_stored_conversation(executor) or any(t != span.trace_id for t, _ in span.links)
 
 
 def _may_be_in_prompt(tool: Step, model: Step) -> bool:

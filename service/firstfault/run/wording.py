@@ -40,7 +40,7 @@ def mentions(text: Any, value: Any) -> bool:
         value = str(value)
     if type(value) is not str or not value.strip():
         return False
-    if _has_token(text.casefold(), value.strip().casefold()):
+    if _has_token(_folded(text), value.strip().casefold()):
         return True
     return _DECIMAL_TEXT.fullmatch(value) is not None and Decimal(value).copy_abs() in _numbers(text)
 
@@ -70,7 +70,11 @@ def _is_letter(char: str) -> bool:
     return char == "_" or (char.isalnum() and char < _FIRST_UNSPACED)
 
 
-@lru_cache(maxsize=2)  # `for_each` asks about one text many times.
+# `for_each` asks about one text many times.
+_folded = lru_cache(maxsize=2)(str.casefold)
+
+
+@lru_cache(maxsize=2)
 def _numbers(text: str) -> frozenset[Decimal]:
     tokens = set(_NUMBER.findall(text))
     # "3 100" may be one number or two, and "4,5,6" is a list.

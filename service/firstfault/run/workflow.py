@@ -54,7 +54,7 @@ class Workflow:
                     self._carry(step, message)
                 else:
                     message.receivers.append(step)
-            if len(messages) == 1:
+            if len(messages) == len(step.span.links) == 1:
                 step.fed_by = messages[0].step
 
     def _carry(self, route: Step, message: Sent) -> None:

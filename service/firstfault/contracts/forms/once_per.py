@@ -47,7 +47,7 @@ class OncePer:
             return broken.reason
         key = fingerprint(values)
         first = ledger.first.get(key)
-        if first is None or first is step or (step.order == EARLIER and type(step.output) is not str):
+        if first is None or (step.order == EARLIER and type(step.output) is not str):
             ledger.first[key] = step
             unrecorded = step.kind is TOOL and scope.trial.run.history.unrecorded
             return ledger.unread or (EARLIER_TURNS if unrecorded else None)

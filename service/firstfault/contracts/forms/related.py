@@ -8,7 +8,7 @@ import msgspec
 from firstfault.contracts.evidence import explain
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.forms.form import Judgement, damage
-from firstfault.contracts.scope import OVER_BUDGET, UNRESOLVED_ORDER, Broken, Scope
+from firstfault.contracts.scope import EARLIER_TURNS, OVER_BUDGET, UNRESOLVED_ORDER, Broken, Scope
 from firstfault.contracts.selector import Selector
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import Missing, fingerprint, holds_redaction
@@ -55,8 +55,10 @@ class Related:
                 undecided = undecided or (fits if isinstance(fits, Missing) else UNRESOLVED_ORDER)
         if not self._earlier and (trial.run.paused or trial.run.cancelled):
             return STILL_RUNNING
-        earlier_turns = self._earlier and TOOL in self._selector.kinds
-        return undecided or trial.doubt_about_absence(earlier_turns=earlier_turns) or self._failure(scope, redactor)
+        undecided = undecided or trial.doubt_about_absence(earlier_turns=self._earlier)
+        if self._earlier and list(self._selector.kinds) != [TOOL] and trial.run.history.evident:
+            return undecided or EARLIER_TURNS  # A prompt recalls tool calls, but no other kind of step.
+        return undecided or self._failure(scope, redactor)
 
     def _fits(self, scope: Scope, that: Step) -> bool | Missing | Broken:
         if that.recalled and that.order != EARLIER and type(that.output) is Missing:

@@ -1,0 +1,1 @@
+"""Speed and fault measurements. Run each from the repository's root, as `uv run python -m benchmarks.<name>`."""

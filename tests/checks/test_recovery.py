@@ -1,0 +1,129 @@
+import pytest
+
+from tests.support.runs import UNRECORDED, RunBuilder, judge, located
+
+
+def attempts(tool, first, second, request="Hello", message="the service is down"):
+    run = RunBuilder(request)
+    with run.agent():
+        run.failed = run.call(tool, first, error="RuntimeError", message=message)
+        run.call(tool, second, {"done": True})
+        run.answer("Done")
+    return run
+
+
+@pytest.mark.parametrize(
+    ("tool", "first", "second"),
+    [
+        ("refund", {"order_id": "A"}, {"order_id": "A"}),
+        ("refund", {"order_id": "A", "amount": -5}, {"amount": 5, "order_id": "A"}),
+        ("refund", {"order_id": "A", "idempotency_key": "k1"}, {"order_id": "A", "idempotency_key": "k2"}),
+        ("refund", {}, {"order_id": "A"}),
+        ("update_booking", {"booking_id": "A", "card_id": "1"}, {"booking_id": "A", "card_id": "2"}),
+        ("search", {"query": "late parcel"}, {"query": "delayed delivery"}),
+    ],
+)
+def test_a_later_success_on_the_same_subject_recovers_a_failure(tool, first, second):
+    run = attempts(tool, first, second)
+    report = judge(run)
+    assert (report.verdict, located(report)) == ("recovered", [("failed_span", run.failed.span_id)])
+    assert (report.findings[0].severity, report.fails("block")) == ("warn", False)
+
+
+@pytest.mark.parametrize(
+    ("tool", "first", "second"),
+    [
+        ("refund", {"order_id": "A"}, {"order_id": "B"}),
+        ("refund", {"customerId": "C", "orderId": 1}, {"customerId": "C", "orderId": 2}),
+        ("refund", {"order": "ord_1001"}, {"order": "ord_1002"}),
+        ("weather", {"city": "Oslo"}, {"city": "Rome"}),
+        ("notify", {"to": "a@example.com", "body": "hi"}, {"to": "b@example.com", "body": "hi"}),
+    ],
+)
+def test_a_success_on_another_subject_recovers_nothing(tool, first, second):
+    assert judge(attempts(tool, first, second)).verdict == "failed"
+
+
+@pytest.mark.parametrize(("asked", "verdict"), [("Refund ord_11", "recovered"), ("Refund ord_10 and ord_11", "failed")])
+def test_a_rejected_id_is_corrected_by_the_next_call_unless_the_user_asked_for_both(asked, verdict):
+    run = attempts("refund", {"order_id": "ord_10"}, {"order_id": "ord_11"}, asked, "order not found")
+    assert judge(run).verdict == verdict
+
+
+def test_an_earlier_success_recovers_nothing():
+    run = RunBuilder()
+    run.tool("refund", {"id": "A"}, {})
+    run.tool("refund", {"id": "A"}, error="OSError")
+    assert judge(run).verdict == "failed"
+
+
+def test_a_retry_with_unrecorded_arguments_leaves_the_verdict_unknown():
+    run = RunBuilder()
+    run.tool("refund", error="OSError")
+    run.tool("refund")
+    report = judge(run)
+    assert (report.verdict, report.findings[0].recovered, report.unknown[0].check) == ("unknown", True, "recovery")
+
+
+@pytest.mark.parametrize(("last", "verdict"), [({}, "recovered"), (UNRECORDED, "failed")])
+def test_repeated_attempts_are_one_finding_at_the_first(last, verdict):
+    run = RunBuilder()
+    first = run.tool("refund", {"id": "A"}, error="TimeoutError")
+    second = run.tool("refund", {"id": "A"}, error="TimeoutError")
+    run.tool("refund", {"id": "A"}, last, error="TimeoutError" if last is UNRECORDED else None)
+    report = judge(run)
+    assert (report.verdict, located(report)) == (verdict, [("failed_span", first.span_id)])
+    assert (report.findings[0].category, report.findings[0].symptoms[0].span_id) == ("timeout", second.span_id)
+
+
+def test_what_failed_inside_a_retried_agent_is_recovered():
+    run = RunBuilder()
+    with run.agent(error="RateLimitError"):
+        failed = run.model(error="RateLimitError")
+    with run.agent():
+        run.answer("Done")
+    report = judge(run)
+    assert (report.verdict, located(report)) == ("recovered", [("failed_span", failed.span_id)])
+
+
+@pytest.mark.parametrize(("url", "verdict"), [("/a", "recovered"), ("/b", "failed")])
+def test_a_request_inside_a_step_is_recovered_only_by_one_to_the_same_url(url, verdict):
+    run = RunBuilder()
+    with run.inside(run.tool("fetch", {}, {})):
+        run.add("GET", {"url.full": "/a", "error.type": "503"})
+        run.add("GET", {"url.full": url})
+    report = judge(run)
+    assert (report.verdict, report.findings[0].severity) == (verdict, "warn")
+
+
+MAPPED = "checks: [{id: mapped, at: {tool: %s}, expect: \"input.order_id == context['order']\"}]"
+
+
+@pytest.mark.parametrize(("tool", "verdict"), [("get_order", "recovered"), ("cancel_order", "failed")])
+def test_a_wrong_argument_can_be_corrected_only_if_the_call_changed_nothing(contract, tool, verdict):
+    run = RunBuilder(context={"order": "ord_2"})
+    run.tool(tool, {"order_id": "ord_1"}, {})
+    run.tool(tool, {"order_id": "ord_2"}, {})
+    assert judge(run, contract(MAPPED % tool)).verdict == verdict
+
+
+def test_an_empty_search_that_is_then_widened_has_recovered(contract):
+    run = RunBuilder()
+    run.tool("search", {"query": "narrow"}, {"hits": []})
+    run.tool("search", {"query": "wide"}, {"hits": [1]})
+    assert (
+        judge(run, contract("checks: [{id: c, at: {tool: search}, expect: size(output.hits) > 0}]")).verdict
+        == "recovered"
+    )
+
+
+def test_a_recovered_attempt_hides_no_later_fault_and_ranks_below_it(contract):
+    run = RunBuilder()
+    with run.agent():
+        attempt = run.call("get_order", {"id": "A"}, error="TimeoutError")
+        run.call("get_order", {"id": "A"}, {"total": 5})
+        answer = run.answer("It is 6")
+    path = contract(
+        "checks: [{id: told, at: answer, for_each: results('get_order'), expect: 'mentions(output, item.total)'}]"
+    )
+    assert located(judge(run, path)) == [("told", answer.span_id), ("failed_span", attempt.span_id)]

@@ -1,0 +1,67 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from firstfault.run.wording import mentions
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("€1,084.50.", 1084.5),
+        ("1.084,50 EUR", 1084.5),
+        ("1 084,50 €", 1084.5),
+        ("CHF 1'084.50", 1084.5),
+        ("₹12,34,567", 1234567),
+        ("USD84.50", 84.5),
+        ("84.50EUR", 84.5),
+        ("**$87.00**", 87),
+        ("total 0.30", 0.1 + 0.2),
+        ("seats 4,5,6", 5),
+        ("3 100 each", 100),
+        ("a credit of 20", -20),
+        ("退款84.50元", 84.5),
+        ("$84.5", "84.50"),
+        ("(REF_9ba3).", "ref_9ba3"),
+        ("_ref_12_", "ref_12"),
+        ("订单ord_1已退款", "ord_1"),
+        ("to New York, today", "new york"),
+        ({"refund": {"id": "ref_1"}}, "ref_1"),
+        ("a1 and b2", ["a1", "b2"]),
+    ],
+)
+def test_the_text_states_the_value(text, value):
+    assert mentions(text, value)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("184.50", 84.5),
+        ("84.50", 84),
+        ("84.50", 50),
+        ("84.50", 8450),
+        ("1,084.50", 84.5),
+        ("ord_84", 84),
+        ("ORD-84", 84),
+        ("ref_9ba33", 9),
+        ("12ab34", 12),
+        ("ord_123", "ord_12"),
+        ("xord_12", "ord_12"),
+        ("ord_12_b", "ord_12"),
+        ("v1.25", "25"),
+        ("anything", ""),
+        ("null", None),
+        ("a1 only", ["a1", "b2"]),
+    ],
+)
+def test_the_text_does_not_state_the_value(text, value):
+    assert not mentions(text, value)
+
+
+@given(st.integers(1, 10**11), st.sampled_from(["{:.2f}", "${:,.2f}.", "EUR {:,.2f}", "({:.2f} GBP)"]), st.booleans())
+def test_an_amount_is_found_in_any_format_and_the_next_cent_is_not(cents, layout, german):
+    text = layout.format(cents / 100)
+    text = text.translate(str.maketrans(",.", ".,")) if german else text
+    assert mentions(f"Paid {text} today", cents / 100)
+    assert not mentions(f"Paid {text} today", (cents + 1) / 100)

@@ -1,0 +1,87 @@
+"""No report quotes content, unless it is asked to."""
+
+import msgspec
+import pytest
+from click import unstyle
+from hypothesis import given
+from hypothesis import strategies as st
+
+from firstfault import Analyser, Settings, load_contracts
+from firstfault.report.redaction import shape
+from firstfault.report.text import render
+from tests.support.runs import RunBuilder
+
+WORD, KEY, NUMBER = "zebrafish", "walruskey", 86420135
+CONTENT = {"id": WORD, "n": NUMBER, KEY: {KEY: [WORD, NUMBER + 0.5]}, "list": [WORD, {KEY: NUMBER}]}
+PRYING = """
+    checks:
+      - {id: a, at: {tool: pay}, expect: 'input.id == context["user"] + "x"'}
+      - {id: b, at: {tool: pay}, expect: input.n * 2 < 0}
+      - {id: c, at: {tool: pay}, expect: int(input.id) > 0}
+      - {id: d, at: {tool: pay}, expect: "input[input.id] == 1"}
+      - {id: e, at: {tool: pay}, expect: "input.all(key, key == 'x')"}
+      - {id: f, at: {tool: pay}, for_each: input.list, expect: item == 1}
+      - {id: g, at: {tool: pay}, for_each: input.id, expect: true}
+      - {id: h, at: {tool: pay}, schema: {input: {additionalProperties: false}}}
+      - {id: i, at: {tool: pay}, schema: {input: {propertyNames: {maxLength: 4}}}}
+      - id: j
+        at: {tool: pay}
+        schema: {input: {properties: {id: {}, n: {}, list: {}}, additionalProperties: {type: string}}}
+      - {id: k, at: {tool: pay}, once_per: [input.id, input.n, input]}
+      - {id: l, at: {tool: pay}, preceded_by: {tool: pay, where: that.output.n > input.n}}
+      - {id: m, at: {tool: pay}, when: input.id > 1, expect: true}
+      - {id: n, at: {span: request}, expect: "mentions(request, context['user'] + 'x')"}
+"""
+
+
+def outputs(path, **settings):
+    run = RunBuilder(f"I am {WORD}", {"user": WORD})
+    run.ask(WORD, CONTENT)
+    for _ in range(3):
+        run.tool("pay", CONTENT, CONTENT)
+    run.tool("raise", CONTENT, error="KeyError", message=f"{WORD}: {NUMBER}")
+    run.tool("hint", CONTENT, error="", message=WORD)
+    run.tool("report", CONTENT, {"error": WORD})
+    run.answer(WORD)
+    for contract in [None, *load_contracts(path)]:
+        for clause in contract.clauses if contract else [None]:
+            alone = [msgspec.structs.replace(contract, clauses=[clause])] if contract else []
+            analysis = Analyser(alone, Settings(**settings)).analyse(run.trace())
+            assert not clause or set(analysis.report.outcomes[clause.check.id]) - {"pass"}
+            yield msgspec.json.encode(analysis.report).decode() + unstyle(render(analysis.report, analysis.run))
+
+
+def test_no_string_number_or_key_of_the_content_reaches_a_report(contract):
+    for output in outputs(contract(PRYING)):
+        assert [secret for secret in (WORD, KEY, str(NUMBER), str(NUMBER * 2)) if secret in output] == []
+
+
+def test_reveal_shows_only_the_fields_that_it_names(contract):
+    text = "".join(outputs(contract("    reveal: [n]" + PRYING)))
+    assert (str(NUMBER) in text, WORD in text) == (True, False)
+
+
+def test_show_values_shows_the_content(contract):
+    assert all(WORD in output for output in outputs(contract(PRYING), show_values=True))
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        ("ord_16531", "ord_#####"),
+        ("INV-20a", "INV-##a"),
+        ("mia_li_3668", "aaa_aa_####"),
+        ("ann_lee", "aaa_aaa"),
+        ("Zoë@x.io", "Aaa@a.aa"),
+        ("🙂\x1b", "??"),
+    ],
+)
+def test_a_string_shows_as_its_character_classes_and_an_ids_prefix(value, shown):
+    assert shape(value) == shown
+
+
+@given(st.text())
+def test_a_shape_keeps_the_length_and_past_the_prefix_no_letter_or_digit(value):
+    shown = shape(value)
+    assert len(shown) == len(value)
+    assert set(shown[5:]) <= set("aA#? _-.,:/@")

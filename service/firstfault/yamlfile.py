@@ -82,6 +82,8 @@ class YamlFile:
         problem = str(error.problem).split(" with value ")[0]
         if "'\\t'" in problem:
             advice = "indent with spaces, not tabs"
+        elif "\u00a0".encode() in self._bytes:
+            advice = "the file has no-break spaces, as pasted text often does; replace them with plain ones"
         elif "duplicate key" in problem:
             advice = "remove one of the two"
         elif "flow" in str(error.context):

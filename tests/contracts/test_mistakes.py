@@ -57,6 +57,8 @@ HEAD = "checks:\n  - id: first\n    at: {tool: pay}\n"
         (HEAD + "    expect: !has(input.a)\n", 4, "quote a value"),
         (HEAD + "    expect: ! has(input.a)\n", 4, "YAML drops this '!'"),
         ("checks: [{id: a, at: answer, expect: output[0] == 1}]", 1, "holds a comma or a bracket"),
+        (HEAD + "    expect: input.a == \u201cx\u201d\n", 4, "replace the left double quotation mark"),
+        (HEAD + "    expect:\u00a0true\n    owner: me\n", 5, "no-break spaces"),
         ("", 1, "has no checks"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from functools import cache
@@ -131,7 +132,9 @@ def _advise(source: str, column: int, problem: str) -> str:
         if re.search(rf"\b{name}\s*\(", source):
             return f"unknown function '{name}'; {suggestion(name, _FUNCTIONS)}"
         return f"unknown name '{name}'; " + (suggestion(name, VARIABLES) if nearest(name, VARIABLES) else _NAME_ADVICE)
-    if re.search(r"[^=!<>]=[^=]", source):
+    if not (odd := source[column - 1 : column]).isascii():
+        advice = f"replace the {unicodedata.name(odd, 'character').lower()}; outside quotes, only ASCII is allowed"
+    elif re.search(r"[^=!<>]=[^=]", source):
         advice = "compare with '==', not '='"
     elif re.search(r"\b(?:and|or|not)\b", source):
         advice = "CEL writes and, or and not as &&, || and !"

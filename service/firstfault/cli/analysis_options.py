@@ -1,42 +1,77 @@
-"""The options that say how to judge traces, for the commands that read files."""
+"""Command-line options for the settings of the config file, under the same names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import click
 import msgspec
+from click.core import ParameterSource
 
 from firstfault.analysis import Analyser
 from firstfault.contracts.loading import load_contracts
-from firstfault.settings import Settings
-from firstfault.yamlfile import YamlFile
+from firstfault.pipeline.config import Config, load_config
+
+Command = Callable[..., None]
+
+_ANALYSIS_HELP = {
+    "show_values": "Put recorded values in evidence, in place of their shapes.",
+    "assume_remote_parents": "Take a span with no flags, whose parent is missing, for a root.",
+    "control_flow_errors": "One more exception type that is not a failure. May repeat.",
+    "loop_threshold": "How many identical calls with identical results make a loop.",
+}
+_FIELDS = {field.name: field for field in msgspec.structs.fields(Config)}
+SETTINGS = [name for name, field in _FIELDS.items() if name in _ANALYSIS_HELP or hasattr(field.type, "__metadata__")]
+"""Those that a flag can give. The others have structure, and belong in the file."""
 
 
-def with_analyser(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options, and passes the command an `analyser` in their place."""
+def _option(name: str) -> Callable[[Command], Command]:
+    field = _FIELDS[name]
+    kind, about = get_args(field.type) if hasattr(field.type, "__metadata__") else (field.type, msgspec.Meta())
+    flag, description = f"--{name.replace('_', '-')}", about.description or _ANALYSIS_HELP.get(name, "")
+    if kind is bool:
+        return click.option(f"{flag}/--no-{flag[2:]}", default=field.default, help=description)
+    if field.default:
+        description += f"  [default: {field.default}]"
+    if get_origin(kind) is Literal:
+        return click.option(flag, type=click.Choice(get_args(kind)), help=description)
+    metavar = about.title or ("N" if kind in (int, float) else "TEXT")
+    return click.option(flag, multiple=field.default == (), metavar=metavar, help=description)
 
-    @click.option(
-        "--contracts",
-        multiple=True,
-        type=click.Path(path_type=Path),
-        envvar="FIRSTFAULT_CONTRACTS",
-        metavar="PATH",
-        help="A contract file, or a folder of them. May repeat. Without one, only the built-in rules apply.",
-    )
-    @click.option(
-        "--config",
-        type=click.Path(path_type=Path),
-        envvar="FIRSTFAULT_CONFIG",
-        metavar="FILE",
-        help="The config file that serve uses.",
-    )
-    @click.option("--show-values", is_flag=True, help="Put recorded values in evidence, in place of their shapes.")
+
+def with_config(names: Iterable[str]) -> Callable[[Command], Command]:
+    """Adds `--config` and a flag for each named setting, and passes the command a `config` in their place."""
+    names = list(names)
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(config: Path | None, **options: Any) -> None:
+            source = click.get_current_context().get_parameter_source
+            values = {name: options.pop(name) for name in names}
+            flags = {name: value for name, value in values.items() if source(name) is ParameterSource.COMMANDLINE}
+            command(config=load_config(config, flags), **options)
+
+        decorated: Command = run
+        for name in reversed(names):
+            decorated = _option(name)(decorated)
+        return click.option(
+            "--config",
+            type=click.Path(path_type=Path),
+            envvar="FIRSTFAULT_CONFIG",
+            metavar="FILE",
+            help="A config file. One file serves all commands.",
+        )(decorated)
+
+    return decorate
+
+
+def with_analyser(command: Command) -> Command:
+    """Adds the options that say how to judge traces, and passes the command an `analyser` in their place."""
+
+    @with_config(["contracts", "show_values"])
     @wraps(command)
-    def run(contracts: tuple[Path, ...], config: Path | None, show_values: bool, **others: Any) -> None:
-        settings = YamlFile(config).convert(Settings) if config else Settings()
-        settings = msgspec.structs.replace(settings, show_values=show_values or settings.show_values)
-        command(analyser=Analyser(load_contracts(*contracts), settings), **others)
+    def run(config: Config, **others: Any) -> None:
+        command(analyser=Analyser(load_contracts(*config.contract_paths), config), **others)
 
     return run

@@ -15,6 +15,10 @@ def view(name: str) -> Any:
 
 
 Request = view("otlp.Request")
+ResourceGroup = view("otlp.ResourceGroup")
+ScopeGroup = view("otlp.ScopeGroup")
+Parts = view("otlp.Parts")
+Response = view("otlp.Response")
 Resource = view("otlp.Resource")
 Scope = view("otlp.Scope")
 Span = view("otlp.Span")

@@ -1,0 +1,44 @@
+# A config file for `firstfault serve`, which `check` and `doctor` read too. docs/configuration.md has every key.
+# Check it with:  firstfault serve --config config/firstfault.yaml --validate
+#
+# A commented value is the default, unless it is marked as an example. Paths are relative to this file.
+# A flag (--data-dir) wins over a variable (FIRSTFAULT_DATA_DIR), which wins over the file (data_dir).
+
+# Files, or folders of them. They reload when they change.
+contracts: [contracts]
+
+# Without a destination, verdicts are printed and telemetry goes to size-capped files in data_dir. For example:
+# export:
+#   - grpc://jaeger:4317
+#   - url: https://otlp.example.com
+#     name: vendor
+#     headers: {Authorization: "Bearer ${env:VENDOR_TOKEN}"}
+#     compression: gzip
+#     optional: true     # When the buffer is full, drop this one's backlog and refuse no sender.
+
+# stream forwards spans at once, hold when their trace closes, and findings never.
+# mode: stream
+
+# grpc: 127.0.0.1:4317
+# http: 127.0.0.1:4318
+
+# Before listening beyond loopback, say who may send. For example:
+# tls_cert_file: tls/server.pem
+# tls_key_file: tls/server.key
+# tls_client_ca_file: tls/clients.pem
+# token: ${file:secrets/token}
+
+# The buffer rides out an outage of the backend. When it is full, senders are told to retry.
+# data_dir: firstfault-data
+# disk_budget_mib: 2048
+
+# In seconds. SDKs flush every 5, so settle must be longer; idle must outlast your slowest tool call.
+# settle: 6
+# idle: 300
+# retention: 600
+
+# workers: 2
+
+# Check prompts, arguments and results here, and keep them from the backend. For example:
+# strip_content: true
+# keep_attributes: [app.*]

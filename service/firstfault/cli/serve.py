@@ -1,0 +1,66 @@
+"""`firstfault serve`."""
+
+import asyncio
+import gc
+import os
+import signal
+from contextlib import suppress
+
+import click
+
+from firstfault.cli.analysis_options import SETTINGS, with_config
+from firstfault.pipeline import logs
+from firstfault.pipeline.config import Config
+from firstfault.report.redaction import count
+from firstfault.settings import Settings
+
+_FIRST = ("contracts", "export")
+
+
+@click.command()
+@with_config(sorted(SETTINGS, key=lambda name: (name not in _FIRST, name in Settings.__struct_fields__)))
+@click.option("--validate", is_flag=True, help="Check the config, contracts, secrets and certificates, and exit.")
+def serve(config: Config, validate: bool) -> None:
+    """Receive OTLP, judge each agent trace, and send it on.
+
+    Each option is also a key of the config file (data_dir) and a variable (FIRSTFAULT_DATA_DIR).
+    """
+    logs.configure(config.log_format)
+    asyncio.run(_serve(config, validate=validate))
+
+
+def quieten_grpc() -> None:
+    """gRPC writes to stderr by itself, in its own format. It reads this when it is imported."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+
+
+async def _print(text: str) -> None:
+    with suppress(OSError):  # The reader of a pipe may have left.
+        await asyncio.to_thread(click.echo, text)
+
+
+async def _serve(config: Config, *, validate: bool) -> None:
+    quieten_grpc()
+    from firstfault.pipeline.export.destinations import default_file
+    from firstfault.pipeline.service import Service
+
+    service = Service(config, printer=None if config.destinations else _print)
+    contracts = [contract.label for contract in service.rulebook.analyser.contracts]
+    export = [destination.label for destination in config.destinations]
+    if validate:
+        click.echo(f"valid: {count(len(contracts), 'contract file')}, {count(len(export), 'destination')}")
+        return
+    stop = asyncio.Event()
+    for name, action in (("SIGINT", stop.set), ("SIGTERM", stop.set), ("SIGHUP", service.rulebook.ask_for_reload)):
+        with suppress(AttributeError, NotImplementedError):  # Windows has only Ctrl-C, which asyncio handles.
+            asyncio.get_running_loop().add_signal_handler(getattr(signal, name), action)
+    # Each request makes thousands of short-lived tuples, which would have the collector scan all that we hold.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    async with service.running():
+        logs.info("listening", **service.addresses, mode=config.mode, contracts=contracts, export=export)
+        if not export:
+            message = "no export is set, so verdicts are printed, and telemetry goes to size-capped files"
+            logs.info(message, file=str(default_file(config)))
+        await service.until(stop)
+        logs.info("stopping; open traces and queued data resume at the next start")

@@ -1,0 +1,202 @@
+"""Keep each trace's spans from their arrival to its verdict. Each method is one transaction.
+
+Memory changes only after a commit, so a failed write leaves memory and disk in agreement.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from copy import copy
+from functools import partial
+
+from firstfault.otlp.envelope import Signal
+from firstfault.pipeline.batch import Batch, Item, read_batch, repack
+from firstfault.pipeline.closing import OpenTrace, OpenTraces
+from firstfault.pipeline.config import MIB, Config
+from firstfault.pipeline.judge.job import Job, Outcome
+from firstfault.pipeline.metrics import Clock, Metrics
+from firstfault.pipeline.refusals import TooLargeError, UnavailableError
+from firstfault.pipeline.store.bystanders import Bystanders
+from firstfault.pipeline.store.database import Database, StorageError
+from firstfault.pipeline.store.outbox import Outbox
+from firstfault.pipeline.store.traces import Fragment, TraceTables
+from firstfault.pipeline.stripping import Stripper
+
+JOB_TRACES = 64
+JOB_BYTES = 2 * MIB
+_MAX_GROWTH = 8
+
+
+class Buffer:
+    def __init__(
+        self, database: Database, config: Config, metrics: Metrics, clock: Clock, may_concern: Callable[[bytes], bool]
+    ) -> None:
+        self._database, self._config, self._metrics, self._clock = database, config, metrics, clock
+        self._may_concern = may_concern
+        self._stripper = Stripper(config.keep_attributes) if config.strip_content else None
+        self.outbox = Outbox(database)
+        self.tables = TraceTables(database)
+        self.bystanders = Bystanders(database)
+        self.open = OpenTraces(config)
+        self.resumed_held = 0
+        resumed = {trace_id: self._restore(trace_id, resuming=True) for trace_id in self.tables.open_ids()}
+        now = clock()  # We heard nothing while we were down, so every quiet time starts again.
+        for trace_id, trace in resumed.items():
+            trace.opened = now
+            self.open.heard(trace_id, trace, now)
+        metrics.held.set(self.resumed_held)
+
+    def _restore(self, trace_id: bytes, *, resuming: bool = False) -> OpenTrace:
+        stored = self.tables.load(trace_id)
+        trace = OpenTrace(self._clock(), of_concern=stored.exported is not None)
+        for signal, held, data in stored.fragments:
+            trace.absorb(read_batch(signal, data).traces.get(trace_id, []), self._config)
+            trace.of_concern = trace.of_concern or not held or self._is_of_concern(signal, data)
+            self.resumed_held += held * resuming
+        trace.cut = trace.cut or stored.cut
+        return trace
+
+    def _is_of_concern(self, signal: Signal, data: bytes) -> bool:
+        return self._may_concern(data) if signal == "traces" else b"gen_ai." in data
+
+    def accept(self, batch: Batch) -> None:
+        """Raises a RefusalError or a StorageError, having stored nothing."""
+        now, signal, by_id, kept = self._clock(), batch.signal, self.open.by_id, self.tables.kept
+        hold = self._config.mode == "hold" and signal == "traces"
+        concerning = self._newly_of_concern(batch)
+        tracked = batch.traces
+        if not hold:
+            tracked = {key: items for key, items in tracked.items() if key in concerning or key in by_id or key in kept}
+        self._check_limits(batch, tracked)
+        with self._database.transaction():
+            traces = self._open(tracked, concerning, now)
+            passing = list(batch.untraced) if hold else []
+            for trace_id, items in tracked.items():
+                passing += self._store(trace_id, traces.get(trace_id), signal, items, held=hold)
+            if others := [key for key in batch.traces if key not in tracked]:
+                data = repack([item for key in others for item in batch.traces[key]]) if tracked else batch.data
+                self.bystanders.add(signal, data, others, now)
+            if hold:
+                self._forward(signal, repack(passing), len(passing), now)
+            elif self._config.mode != "findings":
+                self._forward(signal, batch.data, batch.count, now)
+        for trace_id, trace in traces.items():
+            self.open.heard(trace_id, trace, now)
+        self._metrics.accepted.labels(signal).inc(batch.count)
+        if hold:
+            self._metrics.held.inc(batch.count - len(passing))
+        elif self._config.mode == "findings":
+            self._metrics.withheld.labels(signal).inc(batch.count)
+
+    def _newly_of_concern(self, batch: Batch) -> set[bytes]:
+        if not batch.traces or not self._is_of_concern(batch.signal, batch.data):
+            return set()
+        return {
+            trace_id
+            for trace_id, items in batch.traces.items()
+            if not ((trace := self.open.by_id.get(trace_id)) and trace.of_concern)
+            and any(self._is_of_concern(batch.signal, item[1]) for item in items)
+        }
+
+    def _check_limits(self, batch: Batch, tracked: Collection[bytes]) -> None:
+        if len(tracked) * batch.widest_origin > _MAX_GROWTH * self._config.max_request_mib * MIB:
+            raise TooLargeError("too many traces share one very large resource; send smaller batches")
+        by_id = self.open.by_id
+        if len(by_id) >= self._config.max_open_traces and any(trace_id not in by_id for trace_id in tracked):
+            raise UnavailableError("too many traces are open (max_open_traces); try again")
+
+    def _open(self, trace_ids: Collection[bytes], concerning: set[bytes], now: float) -> dict[bytes, OpenTrace]:
+        """A working copy of each trace's state, with all that came earlier. None for one that is full or expired."""
+        traces = {}
+        newcomers = set()
+        for trace_id in trace_ids:
+            if known := self.open.by_id.get(trace_id):
+                if known.cut:
+                    continue
+                trace = copy(known)
+            elif trace_id in self.tables.kept:
+                trace = self._restore(trace_id)
+                self.tables.reopen(trace_id)
+                self._database.on_commit(self._metrics.reopened.inc)
+            elif self.tables.is_expired(trace_id):
+                continue
+            else:
+                trace = OpenTrace(now)
+            if trace_id in concerning and not trace.of_concern:
+                trace.of_concern = True
+                newcomers.add(trace_id)
+            traces[trace_id] = trace
+        for trace_id, signal, items in self.bystanders.find(newcomers):
+            self._store(trace_id, traces[trace_id], signal, items, held=False)
+        return traces
+
+    def _store(
+        self, trace_id: bytes, trace: OpenTrace | None, signal: Signal, items: list[Item], *, held: bool
+    ) -> list[Item]:
+        """Returns the items that will not be checked."""
+        taken = 0
+        if trace and not trace.cut:
+            taken = trace.absorb(items, self._config)
+            fragment = Fragment(signal, taken if held else 0, repack(items[:taken]))
+            self.tables.add(trace_id, fragment, trace.cut)
+        if left := items[taken:]:
+            self._database.on_commit(partial(self._metrics.unchecked.inc, len(left)))
+        return left
+
+    def _forward(self, signal: Signal, data: bytes, items: int, now: float) -> None:
+        self.outbox.append(signal, self._stripper.request(signal, data) if self._stripper else data, items, now)
+
+    def take_closed(self) -> list[Job]:
+        self.open.advance(self._clock())
+        taken = self.open.take(JOB_TRACES, JOB_BYTES)
+        try:
+            return [Job(key, reason, self.open.by_id[key].of_concern, self.tables.load(key)) for key, reason in taken]
+        except StorageError:
+            self.open.put_back(taken)
+            return []
+
+    def record(self, jobs: list[Job], outcomes: list[Outcome]) -> None:
+        """Queue what the judging gave, and close the traces. Raises a StorageError, having done neither."""
+        now = self._clock()
+        request = b"".join([outcome.request for outcome in outcomes])
+        with self._database.transaction():
+            self.outbox.append("traces", request, sum([o.released + o.added for o in outcomes]), now)
+            ordinary = [job for job, outcome in zip(jobs, outcomes, strict=True) if not self._close(job, outcome, now)]
+            if ordinary:
+                data = b"".join([part.data for job in ordinary for part in job.stored.fragments if part.held])
+                self.bystanders.add("traces", data, [job.trace_id for job in ordinary], now)
+        for job in jobs:
+            self.open.finish(job.trace_id, now)
+        _count(self._metrics, jobs, outcomes)
+
+    def _close(self, job: Job, outcome: Outcome, now: float) -> bool:
+        """False for an ordinary trace, of which no record is kept."""
+        reopened = self.open.is_reopened(job.trace_id)
+        if not reopened and not job.of_concern and all(part.held for part in job.stored.fragments):
+            self.tables.delete(job.trace_id)
+            return False
+        self.tables.close(
+            job.trace_id, "reopened" if reopened else "kept", now, job.stored.last_fragment, outcome.exported
+        )
+        if job.stored.cut and not reopened:
+            self.tables.expire(job.trace_id, now)  # Nothing could be added to it.
+        return True
+
+
+def _count(metrics: Metrics, jobs: list[Job], outcomes: list[Outcome]) -> None:
+    held = sum([fragment.held for job in jobs for fragment in job.stored.fragments])
+    metrics.held.dec(held)
+    metrics.withheld.labels("traces").inc(held - sum([outcome.released for outcome in outcomes]))
+    metrics.added.labels("traces").inc(sum([outcome.added for outcome in outcomes]))
+    results: Counter[tuple[str, ...]] = Counter()
+    for outcome in outcomes:
+        for check, contract, result, times in outcome.outcomes:
+            results[check, contract, result] += times
+    for metric, tally in (
+        (metrics.outcomes, results),
+        (metrics.closed, Counter([(job.reason,) for job in jobs])),
+        (metrics.verdicts, Counter([(outcome.verdict,) for outcome in outcomes if outcome.verdict])),
+        (metrics.findings, Counter([finding for outcome in outcomes for finding in outcome.findings])),
+        (metrics.judge_failures, Counter([(outcome.failure,) for outcome in outcomes if outcome.failure])),
+    ):
+        for labels, times in tally.items():
+            metric.labels(*labels).inc(times)

@@ -1,0 +1,151 @@
+"""Decide when a trace is over. No I/O and no clock: callers pass the time.
+
+    active ──quiet for `settle`──► whole? ──yes──► due ──► being judged ──► gone
+       ▲                             └──no──► waiting ──quiet for `idle`──► due
+       └── a new span, from any state
+
+Both queues are in order of last arrival, so finding what is due costs nothing for the traces that are not.
+"""
+
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import msgspec
+
+from firstfault.pipeline.batch import NO_SPAN, Item
+from firstfault.pipeline.config import MIB, Config
+from firstfault.run.tree import has_remote_parent
+
+CloseReason = Literal["settled", "idle", "max_age", "span_limit", "byte_limit"]
+
+
+class OpenTrace(msgspec.Struct, gc=False):
+    """What we must know of a trace without reading it from disk."""
+
+    opened: float
+    heard: float = 0
+    of_concern: bool = False
+    """Whether it may be an agent's. In `hold` mode all the others are open too."""
+    size: int = 0
+    span_ids: bytes = b""
+    local_parents: bytes = b""
+    rooted: bool = False
+    cut: CloseReason | None = None
+    """The limit that it ran into. Nothing more is stored for it."""
+
+    def absorb(self, items: Sequence[Item], config: Config) -> int:
+        """Take as many of the items as the limits allow, and say how many."""
+        room, span_room = config.max_trace_mib * MIB - self.size, config.max_trace_spans - len(self.span_ids) // 8
+        assume_remote = config.assume_remote_parents
+        span_ids: list[bytes] = []
+        parents = set()
+        taken = size = 0
+        for _, data, span_id, parent_id, flags in items:
+            if size + len(data) > room and (taken or self.size):
+                self.cut = "byte_limit"
+                break
+            if span_id:
+                if len(span_ids) == span_room:
+                    self.cut = "span_limit"
+                    break
+                span_ids.append(span_id)
+                if not parent_id or parent_id == NO_SPAN or has_remote_parent(flags, assume_remote=assume_remote):
+                    self.rooted = True
+                else:
+                    parents.add(parent_id)
+            taken += 1
+            size += len(data)
+        self.size += size
+        self.span_ids += b"".join(span_ids)
+        self.local_parents += b"".join(parents.difference(span_ids))
+        return taken
+
+    def is_whole(self) -> bool:
+        """A parent ends after its children, so a missing one is work that is still running."""
+        if not self.rooted or not self.local_parents:
+            return self.rooted
+        return not set(memoryview(self.local_parents).cast("Q")).difference(memoryview(self.span_ids).cast("Q"))
+
+
+class OpenTraces:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self.by_id: dict[bytes, OpenTrace] = {}
+        """Oldest first."""
+        self._active: OrderedDict[bytes, None] = OrderedDict()
+        self._waiting: OrderedDict[bytes, None] = OrderedDict()
+        self._due: OrderedDict[bytes, CloseReason] = OrderedDict()
+        self._being_judged: set[bytes] = set()
+        self._deaf_until = 0.0
+
+    @property
+    def backlog(self) -> int:
+        """Traces that have closed, and have no verdict yet."""
+        return len(self._due) + len(self._being_judged)
+
+    def heard(self, trace_id: bytes, trace: OpenTrace, now: float) -> None:
+        trace.heard = now
+        self.by_id[trace_id] = trace
+        self._active.pop(trace_id, None)
+        self._waiting.pop(trace_id, None)
+        if trace.cut or now - trace.opened >= self._config.max_age:
+            self._due[trace_id] = trace.cut or "max_age"
+        else:
+            self._due.pop(trace_id, None)
+            self._active[trace_id] = None
+
+    def note_deafness(self, now: float) -> None:
+        """Senders are being turned away, so silence says nothing about a trace that still lacks spans."""
+        self._deaf_until = now
+
+    def advance(self, now: float) -> None:
+        config = self._config
+        for trace_id, trace in self._quiet(self._active, now - config.settle):
+            del self._active[trace_id]
+            if trace.is_whole():
+                self._due[trace_id] = "settled"
+            else:
+                self._waiting[trace_id] = None
+        patience = config.idle if now - self._deaf_until >= config.idle else max(config.idle, config.max_age)
+        for trace_id, _ in self._quiet(self._waiting, now - patience):
+            del self._waiting[trace_id]
+            self._due[trace_id] = "idle"
+
+    def _quiet(self, queue: OrderedDict[bytes, None], since: float) -> Iterator[tuple[bytes, OpenTrace]]:
+        """The head of the queue, for as long as it is quiet. The caller removes each."""
+        while queue and (trace := self.by_id[trace_id := next(iter(queue))]).heard <= since:
+            yield trace_id, trace
+
+    def take(self, max_traces: int, max_bytes: int) -> list[tuple[bytes, CloseReason]]:
+        """Some of the traces that are due; a large one comes alone. Pass each to `finish` afterwards."""
+        taken: list[tuple[bytes, CloseReason]] = []
+        for trace_id, reason in self._due.items():
+            if trace_id not in self._being_judged:
+                max_bytes -= self.by_id[trace_id].size
+                if taken and (max_bytes < 0 or len(taken) == max_traces):
+                    break
+                taken.append((trace_id, reason))
+        for trace_id, _ in taken:
+            del self._due[trace_id]
+            self._being_judged.add(trace_id)
+        return taken
+
+    def is_reopened(self, trace_id: bytes) -> bool:
+        """Whether more arrived since the trace was taken."""
+        return trace_id in self._active or trace_id in self._waiting or trace_id in self._due
+
+    def finish(self, trace_id: bytes, now: float) -> None:
+        self._being_judged.remove(trace_id)
+        if not self.is_reopened(trace_id):
+            del self.by_id[trace_id]
+        elif self._due.get(trace_id) == "max_age":
+            self.by_id[trace_id].opened = now
+            self.heard(trace_id, self.by_id[trace_id], now)
+
+    def put_back(self, taken: list[tuple[bytes, CloseReason]]) -> None:
+        """For traces that could not be read."""
+        for trace_id, reason in taken:
+            self._being_judged.remove(trace_id)
+            if not self.is_reopened(trace_id):
+                self._due[trace_id] = reason

@@ -1,0 +1,248 @@
+"""Every setting, once. A flag wins over a `FIRSTFAULT_*` variable, which wins over the config file.
+
+`check` and `doctor` read the same file, so this module imports nothing heavy.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import unquote, urlsplit
+
+import msgspec
+from msgspec import Meta
+
+from firstfault.errors import ConfigError
+from firstfault.settings import Settings
+from firstfault.yamlfile import YamlFile
+
+MIB = 1 << 20
+OFF = "off"
+_YEAR = 365 * 86400
+_SCHEMES = ("http", "https", "grpc", "grpcs", "file")
+_PATH_KEYS = ("data_dir", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
+_HEADER_NAME = re.compile(r"[\w.-]+", re.ASCII)
+
+
+def split_address(address: str) -> tuple[str, int]:
+    """Raises ValueError."""
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError(f"'{address}' is not HOST:PORT, such as 127.0.0.1:4317")
+    return host.strip("[]"), int(port)
+
+
+class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    url: str
+    name: str | None = None
+    """For logs and metrics. Without it, the URL less its credentials and query."""
+    optional: bool = False
+    """Give up this destination's backlog when the buffer is full, rather than refuse senders."""
+    headers: dict[str, str] = {}
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    compression: Literal["none", "gzip"] = "none"
+    timeout: Annotated[float, Meta(gt=0, le=3600)] = 30
+    max_batch_mib: Annotated[float, Meta(gt=0, le=1024)] = 3.5
+
+    def __post_init__(self) -> None:
+        # No message quotes the URL, which may hold a password.
+        try:
+            parts = urlsplit(self.url)
+            place = parts.path if parts.scheme == "file" else parts.hostname
+            valid = parts.scheme in _SCHEMES and bool(place) and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise ValueError("an export URL is http://HOST:PORT, https://, grpc://, grpcs:// or file:PATH")
+        if parts.scheme.startswith("grpc") and (parts.username or parts.path.strip("/")):
+            raise ValueError("a gRPC export URL has only a host and a port; put credentials under 'headers'")
+        if bool(self.cert_file) != bool(self.key_file):
+            raise ValueError("a destination needs both 'cert_file' and 'key_file', or neither")
+        if (self.ca_file or self.cert_file) and parts.scheme not in ("https", "grpcs"):
+            raise ValueError("certificates need an https:// or grpcs:// URL")
+        if not all(map(_HEADER_NAME.fullmatch, self.headers)):
+            raise ValueError("a header's name may hold only letters, digits, '-', '_' and '.'")
+
+    @property
+    def label(self) -> str:
+        parts = urlsplit(self.url)
+        if self.name or parts.scheme == "file":
+            return self.name or self.url
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    @property
+    def file(self) -> Path | None:
+        if self.url[:5].lower() != "file:":
+            return None
+        return Path(unquote(self.url[5:].removeprefix("//")))
+
+
+def _about(description: str, **limits: Any) -> Meta:
+    return Meta(description=description, **limits)
+
+
+def _seconds(description: str) -> Meta:
+    return Meta(description=description, ge=0, le=_YEAR, title="SECONDS")
+
+
+def _file(description: str) -> Meta:
+    return Meta(description=description, title="FILE")
+
+
+class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    contracts: Annotated[
+        str | tuple[str, ...], _about("A contract file, or a folder of them. May repeat.", title="PATH")
+    ] = ()
+    export: Annotated[
+        str | tuple[str | Destination, ...],
+        _about("Where to send: http://, https://, grpc://, grpcs:// or file:. May repeat.", title="URL"),
+    ] = ()
+    export_headers: Annotated[
+        str, _about("Headers for each destination that is given as a bare URL.", title="NAME=VALUE,...")
+    ] = ""
+    mode: Annotated[
+        Literal["stream", "hold", "findings"],
+        _about("Forward original spans at once, when their trace closes, or not at all."),
+    ] = "stream"
+    grpc: Annotated[str, _about("Where to listen for OTLP over gRPC, or 'off'.", title="HOST:PORT")] = "127.0.0.1:4317"
+    http: Annotated[
+        str, _about("Where to listen for OTLP over HTTP, /healthz, /readyz and /metrics, or 'off'.", title="HOST:PORT")
+    ] = "127.0.0.1:4318"
+    admin: Annotated[
+        str, _about("One more address for /healthz, /readyz and /metrics, always without TLS.", title="HOST:PORT")
+    ] = OFF
+    data_dir: Annotated[str, _about("The buffer directory.", title="DIR", min_length=1)] = "firstfault-data"
+    disk_budget_mib: Annotated[float, _about("The size of the buffer at which senders are refused.", ge=1, le=1e9)] = (
+        2048
+    )
+    fsync: Annotated[bool, _about("Acknowledge only what would survive a power cut.")] = True
+
+    settle: Annotated[float, _seconds("The quiet time after which a whole trace closes.")] = 6
+    idle: Annotated[float, _seconds("The quiet time after which any trace closes.")] = 300
+    max_age: Annotated[float, _seconds("The age at which a trace that never goes quiet closes.")] = 3600
+    retention: Annotated[float, _seconds("How long a closed agent trace is kept, for late spans to reopen.")] = 600
+    forget_after: Annotated[float, _seconds("How long its id is kept after that, so that no fragment is judged.")] = (
+        86400
+    )
+
+    workers: Annotated[int, _about("The most processes that judge traces.", ge=1, le=256)] = 2
+    judge_timeout: Annotated[float, _about("The time allowed to judge one trace.", gt=0, le=3600, title="SECONDS")] = 60
+    max_request_mib: Annotated[float, _about("The largest request, after decompression too.", gt=0, le=1024)] = 64
+    max_trace_spans: Annotated[int, _about("The most spans of one trace that are checked.", ge=1)] = 50_000
+    max_trace_mib: Annotated[float, _about("The most data of one trace that is checked.", gt=0, le=1024)] = 128
+    max_open_traces: Annotated[int, _about("The number of open traces at which new ones are refused.", ge=1)] = 500_000
+    max_backoff: Annotated[
+        float, _about("The longest pause between export attempts.", gt=0, le=3600, title="SECONDS")
+    ] = 30
+    dead_letter_mib: Annotated[float, _about("The space for what backends refuse for good.", gt=0, le=1e9)] = 128
+
+    strip_content: Annotated[bool, _about("Forward only the attributes that are known to hold no content.")] = False
+    keep_attributes: Annotated[
+        tuple[str, ...], _about("One more attribute to forward when stripping; * matches any text.", title="KEY")
+    ] = ()
+    tls_cert_file: Annotated[str | None, _file("The certificate chain of both receivers.")] = None
+    tls_key_file: Annotated[str | None, _file("Its private key.")] = None
+    tls_client_ca_file: Annotated[str | None, _file("Take only clients with a certificate from this authority.")] = None
+    token: Annotated[
+        str | None, _about("The bearer token that senders must give: ${env:NAME}, ${file:PATH} or itself.")
+    ] = None
+    tenant: Annotated[str | None, _about("The one X-Scope-OrgID that is accepted, and sent on.")] = None
+
+    own_metrics_interval: Annotated[float, _seconds("How often to export our own metrics by OTLP; 0 is never.")] = 0
+    log_format: Annotated[Literal["auto", "json", "text"], _about("auto is text on a terminal, else JSON.")] = "auto"
+
+    @property
+    def contract_paths(self) -> tuple[str, ...]:
+        return (self.contracts,) if isinstance(self.contracts, str) else self.contracts
+
+    @property
+    def destinations(self) -> list[Destination]:
+        """Raises ValueError."""
+        pairs = [pair.partition("=") for pair in self.export_headers.split(",") if pair.strip()]
+        if not all(equals for _, equals, _ in pairs):
+            raise ValueError("export_headers must be NAME=VALUE pairs, with commas between them")
+        headers = {name.strip(): unquote(value.strip()) for name, _, value in pairs}
+        listed = (self.export,) if isinstance(self.export, str) else self.export
+        return [Destination(url=entry, headers=headers) if isinstance(entry, str) else entry for entry in listed]
+
+    def problem(self) -> tuple[str, str] | None:
+        """The first key whose value cannot work, and why."""
+        key = "export"
+        try:
+            labels = [destination.label for destination in self.destinations]
+            if len(set(labels)) < len(labels):
+                return key, "two destinations are called the same; remove one, or give each a 'name'"
+            for key in ("grpc", "http", "admin"):
+                if getattr(self, key) != OFF:
+                    split_address(getattr(self, key))
+        except ValueError as error:
+            return key, str(error)
+        if bool(self.tls_cert_file) != bool(self.tls_key_file) or (self.tls_client_ca_file and not self.tls_key_file):
+            return "tls_cert_file", "TLS needs both tls_cert_file and tls_key_file"
+        if self.idle < self.settle:
+            return "idle", f"it must be at least settle, which is {self.settle:g}"
+        return None
+
+
+def load_config(path: Path | None, flags: Mapping[str, Any], environment: Mapping[str, str] = os.environ) -> Config:
+    """`flags` holds what the command line gave, by setting name. Raises ConfigError."""
+    file = YamlFile(path) if path else None
+    config = _relative_to(file.path.parent, file.convert(Config)) if file else Config()
+    changes = {}
+    for name in Config.__struct_fields__:
+        variable = f"FIRSTFAULT_{name.upper()}"
+        if name in flags:
+            changes[name] = _converted(name, flags[name], f"--{name.replace('_', '-')}")
+        elif text := environment.get(variable):
+            listed = isinstance(getattr(Config(), name), tuple)
+            separator = f"[,{os.pathsep}]" if name == "contracts" else ","
+            value = [part.strip() for part in re.split(separator, text) if part.strip()] if listed else text
+            changes[name] = _converted(name, value, variable)
+    config = msgspec.structs.replace(config, **changes)
+    if problem := config.problem():
+        key, why = problem
+        raise file.error([key], f"{key}: {why}") if file and key not in changes else ConfigError(f"{key}: {why}")
+    return config
+
+
+def _converted(name: str, value: Any, source: str) -> Any:
+    try:
+        return getattr(msgspec.convert({name: value}, Config, strict=False), name)
+    except msgspec.ValidationError as error:
+        problem = str(error).partition(" - at `")[0]
+        raise ConfigError(f"{source}: {problem[0].lower()}{problem[1:]}") from error
+
+
+def _relative_to(folder: Path, config: Config) -> Config:
+    """Paths in a config file mean the same from any working directory."""
+
+    def moved(holder: object, keys: tuple[str, ...]) -> dict[str, str]:
+        return {key: str(folder / getattr(holder, key)) for key in keys if getattr(holder, key)}
+
+    def text(value: str) -> str:
+        return re.sub(r"\$\{file:([^}]+)\}", lambda match: f"${{file:{folder / match[1]}}}", value)
+
+    def url(value: str) -> str:
+        return f"file:{folder / value[5:].removeprefix('//')}" if value.startswith("file:") and value[5:] else value
+
+    def destination(entry: str | Destination) -> str | Destination:
+        if isinstance(entry, str):
+            return url(entry)
+        headers = {name: text(value) for name, value in entry.headers.items()}
+        files = moved(entry, ("ca_file", "cert_file", "key_file"))
+        return msgspec.structs.replace(entry, url=url(entry.url), headers=headers, **files)
+
+    paths = moved(config, _PATH_KEYS)
+    if config.data_dir == Config().data_dir:
+        del paths["data_dir"]
+    return msgspec.structs.replace(
+        config,
+        contracts=tuple(str(folder / path) for path in config.contract_paths),
+        export=tuple(map(destination, (config.export,) if isinstance(config.export, str) else config.export)),
+        export_headers=text(config.export_headers),
+        token=config.token and text(config.token),
+        **paths,
+    )

@@ -1,0 +1,75 @@
+"""Secrets and certificates, read at start. No message here quotes one."""
+
+import os
+import re
+import ssl
+import uuid
+from pathlib import Path
+
+from firstfault.errors import ConfigError
+from firstfault.pipeline.config import Config
+
+TENANT_HEADER = "x-scope-orgid"
+SENDER_HEADER = "x-firstfault-instance"
+"""On all that we export, so that we know a request of our own by whatever way it comes back."""
+_REFERENCE = re.compile(r"\$\{(env|file):([^}]+)\}")
+
+
+def resolve(text: str, setting: str) -> str:
+    """A header's value, with each `${env:NAME}` and `${file:PATH}` filled in."""
+
+    def fill(match: re.Match[str]) -> str:
+        source, name = match.groups()
+        value = os.environ.get(name, "") if source == "env" else read_file(name).decode(errors="replace")
+        if not value.strip():
+            raise ConfigError(f"{setting}: {match[0]} is empty or not set")
+        return value.strip()
+
+    value = _REFERENCE.sub(fill, text)
+    if "${" in _REFERENCE.sub("", text):
+        raise ConfigError(f"{setting}: write a reference as ${{env:NAME}} or ${{file:PATH}}")
+    if not value or not value.isascii() or not value.isprintable():
+        raise ConfigError(f"{setting}: the value must be one line of ASCII text, and not empty")
+    return value
+
+
+def read_file(path: str) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from error
+
+
+def tls_context(*, server: bool, cert_file: str | None, key_file: str | None, ca_file: str | None) -> ssl.SSLContext:
+    """A server with a `ca_file` demands client certificates. A client without one trusts the system's authorities."""
+    files = [path for path in (cert_file, key_file, ca_file) if path]
+    for path in files:
+        read_file(path)  # OpenSSL would not say which one is missing.
+    try:
+        context = ssl.create_default_context(
+            ssl.Purpose.CLIENT_AUTH if server else ssl.Purpose.SERVER_AUTH, cafile=ca_file
+        )
+        if cert_file:
+            context.load_cert_chain(cert_file, key_file, password=b"")
+    except ssl.SSLError as error:
+        problem = f"not PEM certificates with a matching, unencrypted key ({error.reason or 'unreadable'})"
+        raise ConfigError(f"{', '.join(files)}: {problem}") from error
+    if server and ca_file:
+        context.verify_mode = ssl.CERT_REQUIRED
+    return context
+
+
+class Access:
+    """What the receivers ask of senders. Raises ConfigError."""
+
+    def __init__(self, config: Config) -> None:
+        self.instance = uuid.uuid4().hex
+        self.token = None if config.token is None else resolve(config.token, "token")
+        self.tls = None
+        if config.tls_cert_file:
+            self.tls = tls_context(
+                server=True,
+                cert_file=config.tls_cert_file,
+                key_file=config.tls_key_file,
+                ca_file=config.tls_client_ca_file,
+            )

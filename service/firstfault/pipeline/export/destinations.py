@@ -1,0 +1,89 @@
+"""Turn the `export` setting into senders. Nothing connects until there is something to send."""
+
+import ipaddress
+import socket
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from firstfault.errors import ConfigError
+from firstfault.pipeline.config import MIB, OFF, Config, Destination, split_address
+from firstfault.pipeline.credentials import SENDER_HEADER, TENANT_HEADER, resolve
+from firstfault.pipeline.export.file import FileSender
+from firstfault.pipeline.export.grpc import DEFAULT_PORT, GrpcSender
+from firstfault.pipeline.export.http import HttpSender
+from firstfault.pipeline.export.sender import Sender
+
+DEFAULT_FILES_BYTES = 256 * MIB
+_PORTS = {"http": 80, "https": 443, "grpc": DEFAULT_PORT, "grpcs": DEFAULT_PORT}
+
+
+def default_file(config: Config) -> Path:
+    return Path(config.data_dir) / "export" / "otlp.jsonl"
+
+
+def dead_letter_file(config: Config) -> FileSender:
+    path = Path(config.data_dir) / "dead-letters" / "otlp.jsonl"
+    return FileSender(path, fsync=config.fsync, cap=config.dead_letter_mib * MIB)
+
+
+def senders(config: Config, instance: str) -> list[tuple[Destination, Sender]]:
+    """Raises ConfigError."""
+    if not config.destinations:
+        path = default_file(config)
+        files = Destination(url=f"file:{path}", name="files")
+        return [(files, FileSender(path, fsync=config.fsync, cap=DEFAULT_FILES_BYTES))]
+    return [(destination, _sender(destination, config, instance)) for destination in config.destinations]
+
+
+def _sender(destination: Destination, config: Config, instance: str) -> Sender:
+    if path := destination.file:
+        if path.is_dir():
+            raise ConfigError(f"export: {path} is a folder; name a file in it")
+        return FileSender(path, fsync=config.fsync)
+    url = urlsplit(destination.url)
+    host, port = url.hostname or "", url.port or _PORTS[url.scheme]
+    if _is_ours(host, port, (config.grpc, config.http, config.admin)):
+        raise ConfigError(f"export: {destination.label} is this service's own address; name the backend")
+    headers = {SENDER_HEADER: instance}
+    if config.tenant:
+        headers[TENANT_HEADER] = resolve(config.tenant, "tenant")
+    for name, value in destination.headers.items():
+        headers[name.lower()] = resolve(value, f"export: the header '{name}' of {destination.label}")
+    if url.username and "authorization" in headers:
+        raise ConfigError(f"export: {destination.label} has credentials in both its URL and its headers; keep one")
+    use_proxy = not _is_loopback(host)
+    if url.scheme.startswith("grpc"):
+        return GrpcSender(destination, headers, use_proxy=use_proxy, max_backoff=config.max_backoff)
+    return HttpSender(destination, {"user-agent": f"firstfault/{version('firstfault')}"} | headers, use_proxy=use_proxy)
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def _is_ours(host: str, port: int, listening: Iterable[str]) -> bool:
+    for own_host, own_port in [split_address(address) for address in listening if address != OFF]:
+        if own_port == port:
+            targets, own = _addresses(host), _addresses(own_host)
+            anywhere = {"0.0.0.0", "::"}
+            if targets & (own | anywhere) or (own & anywhere and any(map(_is_local, targets))):
+                return True
+    return False
+
+
+def _addresses(host: str) -> set[str]:
+    with suppress(OSError, UnicodeError):
+        return {str(entry[4][0]) for entry in socket.getaddrinfo(host, None)}
+    return set()
+
+
+def _is_local(address: str) -> bool:
+    with suppress(OSError), socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
+        probe.bind((address, 0))
+        return True
+    return False

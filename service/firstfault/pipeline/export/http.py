@@ -1,0 +1,91 @@
+"""Export by OTLP over HTTP."""
+
+import asyncio
+import gzip
+import io
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from firstfault.otlp.envelope import Signal
+from firstfault.pipeline.config import Destination
+from firstfault.pipeline.credentials import tls_context
+from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, rejected_in
+from firstfault.pipeline.protocol import JSON_REJECTED, PROTOBUF
+
+_TRACES_PATH = "/v1/traces"
+_MAX_REPLY_BYTES = 4 << 20
+_NO_ROUTE = (404, 405, 501)
+# OTLP retries only the last four. The others are mended by an operator, and blame nothing in the batch.
+_NOT_THE_DATA = (401, 402, 403, 407, 408, 415, 429, 502, 503, 504)
+
+
+class HttpSender:
+    def __init__(self, destination: Destination, headers: dict[str, str], *, use_proxy: bool) -> None:
+        self._destination, self._use_proxy = destination, use_proxy
+        url = URL(destination.url)
+        self._url = url if url.path.strip("/") else url.with_path(_TRACES_PATH, keep_query=True)
+        self._headers = headers | {"content-type": PROTOBUF}
+        if destination.compression == "gzip":
+            self._headers["content-encoding"] = "gzip"
+        self._tls = url.scheme == "https" and tls_context(
+            server=False, cert_file=destination.cert_file, key_file=destination.key_file, ca_file=destination.ca_file
+        )
+        self._session: aiohttp.ClientSession | None = None
+
+    async def send(self, signal: Signal, request: bytes) -> int:
+        url = self._url
+        if signal != "traces":
+            if not url.path.endswith(_TRACES_PATH):
+                raise NoRouteError(f"the URL does not end in {_TRACES_PATH}")
+            url = url.with_path(url.path.removesuffix("traces") + signal, keep_query=True)
+        if self._destination.compression == "gzip":
+            request = await asyncio.to_thread(gzip.compress, request, 1)
+        if self._session is None:
+            timeout = aiohttp.ClientTimeout(total=self._destination.timeout)
+            self._session = aiohttp.ClientSession(timeout=timeout, trust_env=self._use_proxy, headers=self._headers)
+        try:
+            # A redirect would take our credentials elsewhere, and could turn the POST into a GET that succeeds.
+            async with self._session.post(
+                url, data=aiohttp.BytesIOPayload(io.BytesIO(request)), ssl=self._tls or True, allow_redirects=False
+            ) as response:
+                body = b""
+                while len(body) < _MAX_REPLY_BYTES and (chunk := await response.content.readany()):
+                    body += chunk
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise OutageError(type(error).__name__) from None
+        return _read_reply(signal, response, body)
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+
+def _read_reply(signal: Signal, response: aiohttp.ClientResponse, body: bytes) -> int:
+    status, reason = response.status, f"HTTP {response.status}"
+    if 200 <= status < 300:
+        if response.content_type == "text/html":  # Web apps answer any path with their start page.
+            raise NoRouteError("the reply is a web page")
+        with suppress(ValueError, LookupError, TypeError):
+            return max(0, int(msgspec.json.decode(body)["partialSuccess"][JSON_REJECTED[signal]]))
+        return rejected_in(body)
+    if status in _NO_ROUTE or status < 400:
+        raise NoRouteError(reason)
+    if status in _NOT_THE_DATA:
+        raise OutageError(reason, _delay(response.headers.get("Retry-After", "")))
+    raise RejectedError(reason, body[:1000].decode(errors="replace"), server_fault=status >= 500)
+
+
+def _delay(retry_after: str) -> float:
+    """From seconds or a date."""
+    with suppress(ValueError, OverflowError):
+        return (
+            float(retry_after)
+            if retry_after.isdecimal()
+            else parsedate_to_datetime(retry_after).timestamp() - time.time()
+        )
+    return 0

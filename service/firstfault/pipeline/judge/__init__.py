@@ -1,0 +1,1 @@
+"""Judge closed traces in worker processes."""

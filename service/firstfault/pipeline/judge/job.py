@@ -1,0 +1,159 @@
+"""From a closed trace's fragments to what must be exported for it. No I/O, and no state between traces."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from firstfault.analysis import Analyser
+from firstfault.otlp.envelope import Origin, items_of, pack_items, resource_and_scope, unpack
+from firstfault.otlp.protobuf import decode_log, decode_source, decode_span
+from firstfault.otlp.span import Trace
+from firstfault.pipeline import logs
+from firstfault.pipeline.closing import CloseReason
+from firstfault.pipeline.config import Config
+from firstfault.pipeline.store.traces import Stored
+from firstfault.pipeline.stripping import Stripper
+from firstfault.report import text
+from firstfault.report.model import Gap, Report
+from firstfault.report.spans import OWN_SCOPE_GROUP, Exported, WireSpan, marked, marks, revise
+
+_CUT_SHORT = {
+    "max_age": "only partly checked: the trace was still growing at max_age",
+    "span_limit": "only partly checked: the trace has more spans than max_trace_spans",
+    "byte_limit": "only partly checked: the trace is larger than max_trace_mib",
+}
+_Spans = dict[str, tuple[Origin, bytes]]
+"""Original spans by id."""
+
+
+class Job(msgspec.Struct):
+    trace_id: bytes
+    reason: CloseReason
+    of_concern: bool
+    stored: Stored
+
+
+class Outcome(msgspec.Struct, kw_only=True):
+    request: bytes
+    """The spans to export: any that were held, then ours."""
+    released: int
+    added: int = 0
+    exported: bytes | None
+    """To be stored, and compared with if the trace reopens."""
+    verdict: str = ""
+    """Empty if there is no news."""
+    findings: Sequence[tuple[str, str, str]] = ()
+    """Check, contract and severity."""
+    outcomes: Sequence[tuple[str, str, str, int]] = ()
+    """Check, contract, outcome and how often."""
+    text: str = ""
+    failure: str = ""
+
+
+class Judge:
+    def __init__(self, analyser: Analyser, config: Config, *, with_text: bool = False) -> None:
+        self._analyser = analyser
+        self._with_text = with_text
+        self._stripper = Stripper(config.keep_attributes) if config.strip_content else None
+        self._checks = {c.label: {clause.check.id for clause in c.clauses} for c in analyser.contracts}
+
+    def judge(self, job: Job) -> Outcome:
+        try:
+            trace, spans = _decode(job)
+            if job.reason in _CUT_SHORT and trace.spans:
+                trace.spans[0].dropped_links += 1  # A gap, so that the analysis draws no conclusion from absence.
+            analysis = self._analyser.analyse(trace)
+            report = _as_cut_short(analysis.report, trace, job.reason) if job.reason in _CUT_SHORT else analysis.report
+            if not report.judged:
+                return self.release(job)
+            outcome = self._conclude(job, report, spans)
+            if self._with_text and outcome.verdict:
+                outcome.text = text.render(report, analysis.run)
+        except Exception as error:
+            logs.error("the analysis raised an error", trace_id=job.trace_id.hex(), exception=logs.describe(error))
+            return self.give_up(job, "error")
+        return outcome
+
+    def release(self, job: Job) -> Outcome:
+        """For a trace that is not an agent's: only what was held."""
+        held = self._held(job, {})
+        return Outcome(request=pack_items(held), released=len(held), exported=job.stored.exported)
+
+    def give_up(self, job: Job, failure: str) -> Outcome:
+        """The verdict `unknown`, without running the analysis."""
+        spans: _Spans = {}
+        parents = {}
+        for fragment in job.stored.fragments:
+            for origin, data in items_of(fragment.data) if fragment.signal == "traces" else ():
+                span = WireSpan.FromString(data)
+                spans[span.span_id.hex()] = origin, data
+                parents[span.span_id.hex()] = span.parent_span_id.hex()
+        if not spans:
+            return self.release(job)
+        report = Report(
+            trace_id=job.trace_id.hex(),
+            verdict="unknown",
+            complete=False,
+            root_span_id=min(spans, key=lambda span_id: (parents[span_id] in spans, parents[span_id], span_id)),
+            span_count=len(spans),
+            notes=(f"the analysis did not finish ({failure})",),
+        )
+        return msgspec.structs.replace(self._conclude(job, report, spans), failure=failure)
+
+    def _conclude(self, job: Job, report: Report, spans: _Spans) -> Outcome:
+        before = msgspec.json.decode(job.stored.exported, type=Exported) if job.stored.exported else Exported()
+        added, after = revise(report, job.reason, before, lambda span_id: spans[span_id][1])
+        held = []
+        if any(fragment.held for fragment in job.stored.fragments):
+            held = self._held(job, {spans[span_id][1]: mark for span_id, mark in marks(report).items()})
+        ours = [((spans[parent_id][0][0], OWN_SCOPE_GROUP), span) for parent_id, span in added]
+        outcome = Outcome(
+            request=pack_items([*held, *ours]), released=len(held), added=len(ours), exported=msgspec.json.encode(after)
+        )
+        if added:
+            outcome.verdict = report.verdict
+            outcome.findings = [(f.check, f.contract or "", f.severity) for f in report.findings]
+            outcome.outcomes = [
+                (check, next((c for c in report.contracts if check in self._checks[c]), ""), result, times)
+                for check, tally in report.outcomes.items()
+                for result, times in (tally or {"unmatched": 1}).items()
+            ]
+        return outcome
+
+    def _held(self, job: Job, suffixes: dict[bytes, bytes]) -> list[tuple[Origin, bytes]]:
+        """Each span that has yet to be forwarded, once."""
+        fragments = [fragment for fragment in job.stored.fragments if fragment.signal == "traces"]
+        if not any(fragment.held for fragment in fragments):
+            return []
+        sent = {item for fragment in fragments if not fragment.held for item in items_of(fragment.data)}
+        waiting = dict.fromkeys([item for fragment in fragments if fragment.held for item in items_of(fragment.data)])
+        held = []
+        for origin, data in waiting:
+            if (origin, data) not in sent:
+                span = self._stripper.span(data) if self._stripper else data
+                held.append((origin, marked(span, suffixes[data]) if data in suffixes else span))
+        return held
+
+
+def _decode(job: Job) -> tuple[Trace, _Spans]:
+    trace = Trace(job.trace_id.hex())
+    spans: _Spans = {}
+    for fragment in job.stored.fragments:
+        for origin, items in unpack(fragment.data):
+            if fragment.signal == "logs":
+                trace.logs += map(decode_log, items)
+                continue
+            source = decode_source(*resource_and_scope(origin))
+            for data in items:
+                span = decode_span(data, source)
+                if spans.get(span.span_id) != (origin, data):  # Else it was sent twice.
+                    spans.setdefault(span.span_id, (origin, data))
+                    trace.spans.append(span)
+    return trace, spans
+
+
+def _as_cut_short(report: Report, trace: Trace, reason: CloseReason) -> Report:
+    """Name the limit, in place of the gap that stood in for it."""
+    first = trace.spans[0].span_id if trace.spans else ""
+    gaps = [gap for gap in report.gaps if gap.span_id != first or "dropped some of its links" not in gap.reason]
+    return msgspec.structs.replace(report, complete=False, gaps=(Gap(report.root_span_id, _CUT_SHORT[reason]), *gaps))

@@ -1,0 +1,72 @@
+"""The contracts in force. Workers get the files as they were read, so a later bad edit cannot reach them."""
+
+import asyncio
+from contextlib import suppress
+
+from firstfault.analysis import Analyser
+from firstfault.contracts.loading import _Compiler, contract_files
+from firstfault.errors import ConfigError
+from firstfault.pipeline import logs
+from firstfault.pipeline.config import Config
+from firstfault.pipeline.metrics import Metrics
+from firstfault.yamlfile import YamlFile
+
+POLL_SECONDS = 1
+
+
+def build_analyser(files: list[YamlFile], config: Config) -> Analyser:
+    return Analyser([_Compiler(file).contract() for file in files], config)
+
+
+class Rulebook:
+    def __init__(self, config: Config, metrics: Metrics) -> None:
+        """Raises ConfigError."""
+        self._config, self._metrics = config, metrics
+        self._asked = asyncio.Event()
+        self._seen = self._stamp()
+        self._adopt(*self._load())
+
+    def ask_for_reload(self) -> None:
+        self._asked.set()
+
+    async def watch(self) -> None:
+        previous = self._seen
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._asked.wait(), POLL_SECONDS)
+            stamp = self._stamp()
+            # A file that is being written may be valid and yet lack checks, so wait until it has stopped changing.
+            if self._asked.is_set() or self._seen != stamp == previous:
+                self._asked.clear()
+                self._seen = stamp
+                await self._reload()
+            previous = stamp
+
+    async def _reload(self) -> None:
+        try:
+            self._adopt(*await asyncio.to_thread(self._load))
+        except Exception as error:
+            problem = str(error) if isinstance(error, ConfigError) else logs.describe(error)
+            logs.error("the contracts were not reloaded, and the old ones stay in force", problem=problem)
+            self._metrics.reloads.labels("failed").inc()
+        else:
+            logs.info("contracts reloaded", contracts=[contract.label for contract in self.analyser.contracts])
+            self._metrics.reloads.labels("succeeded").inc()
+
+    def _load(self) -> tuple[list[YamlFile], Analyser]:
+        files = [YamlFile(path) for path in contract_files(self._config.contract_paths)]
+        return files, build_analyser(files, self._config)
+
+    def _adopt(self, files: list[YamlFile], analyser: Analyser) -> None:
+        self.files, self.analyser = files, analyser
+        for contract in analyser.contracts:
+            for clause in contract.clauses:
+                for outcome in ("pass", "fail", "unknown"):  # At zero, so that a check that matches nothing shows.
+                    self._metrics.outcomes.labels(clause.check.id, contract.label, outcome)
+
+    def _stamp(self) -> object:
+        try:
+            stats = {path: path.stat() for path in contract_files(self._config.contract_paths)}
+        except (OSError, ConfigError) as error:
+            return str(error)
+        return [(path, stat.st_ino, stat.st_size, stat.st_mtime_ns) for path, stat in stats.items()]

@@ -1,0 +1,62 @@
+"""A worker process. It reads pickled messages from the service on stdin, answers each, and ends when stdin does."""
+
+import gc
+import os
+import pickle
+import signal
+import struct
+import sys
+from typing import NamedTuple
+
+from firstfault.pipeline import logs
+from firstfault.pipeline.config import Config
+from firstfault.pipeline.judge.job import Job, Judge
+from firstfault.pipeline.judge.rulebook import build_analyser
+from firstfault.yamlfile import YamlFile
+
+LENGTH = struct.Struct("!Q")
+
+
+class Setup(NamedTuple):
+    """The first message, and one after each reload. Every other message is a list of jobs."""
+
+    config: Config
+    contract_files: list[YamlFile]
+    with_text: bool
+
+
+def frame(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(data)) + data
+
+
+def main() -> None:
+    # These reach a whole process group. It is for the service to decide when we stop.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # A library that prints must not break the framing.
+    gc.set_threshold(20_000)
+    try:
+        while len(header := requests.read(LENGTH.size)) == LENGTH.size:
+            message: Setup | list[Job] = pickle.loads(requests.read(LENGTH.unpack(header)[0]))
+            if isinstance(message, Setup):
+                config = message.config
+                logs.configure(config.log_format)
+                judge = Judge(build_analyser(message.contract_files, config), config, with_text=message.with_text)
+                gc.freeze()
+                replies.write(frame(None))
+            else:
+                _die_after(2 * config.judge_timeout)
+                replies.write(frame([judge.judge(job) for job in message]))
+                _die_after(0)
+            replies.flush()
+    except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        os._exit(1)  # The service was killed in mid-message.
+
+
+def _die_after(cpu_seconds: float) -> None:
+    """The service kills a stalled worker. This is for one whose service has itself been killed."""
+    if hasattr(signal, "setitimer"):
+        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)

@@ -1,0 +1,66 @@
+"""Our own metrics. Labels come from the config and the contract files, never from traces, so they are bounded.
+
+For each destination and signal, at every moment:
+
+    accepted + added + resumed = exported + dropped + queued + withheld + held
+"""
+
+from collections.abc import Callable
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
+
+from firstfault.otlp.envelope import SIGNALS
+
+_LANE = ("destination", "signal")
+
+
+class Metrics:
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        counter, gauge = self._counter, self._gauge
+
+        self.accepted = counter("accepted_items", "Spans, log records and metrics that were acknowledged.", "signal")
+        self.accepted_bytes = counter("accepted_bytes", "Their size as protobuf.", "signal")
+        self.rejected = counter("rejected_items", "Invalid items in requests that were otherwise accepted.", "signal")
+        self.refused = counter("refused_requests", "Requests that were refused whole.", "transport", "reason")
+        self.added = counter("added_items", "Finding and verdict spans, and our own metrics.", "signal")
+        self.withheld = counter("withheld_items", "Originals in findings mode, and duplicates in hold mode.", "signal")
+        self.held = gauge("held_spans", "Spans that wait for their trace to close.")
+
+        self.resumed = gauge("resumed_items", "What was queued or held when this process started.", *_LANE)
+        self.exported = counter("exported_items", "Items that a destination took.", *_LANE)
+        self.dropped = counter("dropped_items", "Items that a destination will never get.", *_LANE, "reason")
+        self.queued = gauge("queued_items", "Items that a destination has yet to take.", *_LANE)
+        self.queue_age = gauge("queue_age_seconds", "How long the oldest of those has waited.", *_LANE)
+        self.retries = counter("export_retries", "Export attempts that failed, and will be repeated.", *_LANE)
+
+        self.open_traces = gauge("open_traces", "Traces that await a verdict.")
+        self.oldest_open = gauge("oldest_open_trace_age_seconds", "The age of the oldest of those.")
+        self.backlog = gauge("judge_backlog_traces", "Those that have closed, and wait for a worker.")
+        self.closed = counter("closed_traces", "Closings of traces.", "reason")
+        self.reopened = counter("reopened_traces", "Closed traces that got a late span or log record.")
+        self.unchecked = counter("unchecked_items", "Items past their trace's limits or retention.")
+        self.verdicts = counter("verdicts", "Verdict spans, revisions included.", "verdict")
+        self.findings = counter("findings", "Findings in those verdicts.", "check", "contract", "severity")
+        self.outcomes = counter("check_outcomes", "Results of contract checks.", "check", "contract", "outcome")
+        self.judge_failures = counter("judge_failures", "Traces that the analysis could not finish.", "reason")
+        self.reloads = counter("contract_reloads", "Changes to the contract files.", "result")
+
+        self.buffer_bytes = gauge("buffer_bytes", "The space in use in the buffer.")
+        self.budget_bytes = gauge("buffer_budget_bytes", "The space at which senders are refused.")
+        self.evicted = counter("evicted_traces", "Closed traces whose retention was cut short, to make room.")
+        for signal in SIGNALS:
+            for metric in (self.accepted, self.added, self.withheld):
+                metric.labels(signal)
+
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(f"firstfault_{name}", description, labels, registry=self.registry)
+
+    def _gauge(self, name: str, description: str, *labels: str) -> Gauge:
+        return Gauge(f"firstfault_{name}", description, labels, registry=self.registry)
+
+
+Clock = Callable[[], float]
+"""Seconds since 1970."""

@@ -1,0 +1,1 @@
+"""Take OTLP requests from the network, and answer them."""

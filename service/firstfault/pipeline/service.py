@@ -1,0 +1,162 @@
+"""Put the parts together, start them in order, and stop them in the opposite one.
+
+    receive ─► intake ─► buffer ─► outbox ─► lanes ─► backends
+                           └─► pool ─┘
+
+Everything runs on one event loop, except the analysis, which has its own processes.
+"""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from firstfault.otlp.envelope import SIGNALS, items_of
+from firstfault.pipeline.buffer import Buffer
+from firstfault.pipeline.config import MIB, OFF, Config
+from firstfault.pipeline.credentials import Access
+from firstfault.pipeline.export.destinations import dead_letter_file, senders
+from firstfault.pipeline.export.lane import Lane
+from firstfault.pipeline.judge.pool import Pool, Printer
+from firstfault.pipeline.judge.rulebook import Rulebook
+from firstfault.pipeline.metrics import Clock, Metrics
+from firstfault.pipeline.receive.grpc import GrpcReceiver
+from firstfault.pipeline.receive.http import HttpReceiver
+from firstfault.pipeline.receive.intake import Intake
+from firstfault.pipeline.store.database import Database, StorageError, damaged
+from firstfault.pipeline.upkeep import Upkeep
+
+DRAIN_SECONDS = 2
+
+
+def steady_clock() -> Clock:
+    """The time of day, less its jumps, which would close traces early."""
+    offset = time.time() - time.monotonic()
+    return lambda: offset + time.monotonic()
+
+
+class Service:
+    def __init__(self, config: Config, *, printer: Printer | None = None, clock: Clock | None = None) -> None:
+        """Checks all that can be checked without touching the buffer or the network. Raises ConfigError."""
+        self._config, self._printer, self._clock = config, printer, clock or steady_clock()
+        self.metrics = Metrics()
+        self.rulebook = Rulebook(config, self.metrics)
+        self._access = Access(config)
+        self._senders = senders(config, self._access.instance)
+        self._tasks: list[asyncio.Future[Any]] = []
+        self.addresses: dict[str, str] = {}
+        """Where it listens, once it runs, by the name of the setting."""
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        directory = Path(self._config.data_dir)
+        try:
+            async with AsyncExitStack() as stack:
+                database = Database(directory, fsync=self._config.fsync)
+                stack.callback(database.close)
+                await self._start(database, stack)
+                yield
+        except sqlite3.DatabaseError as error:
+            raise damaged(directory, error) from None
+
+    async def until(self, stop: asyncio.Event) -> None:
+        """Returns when `stop` is set. If a part of the service fails first, raises its error."""
+        stopped = asyncio.create_task(stop.wait())
+        done, _ = await asyncio.wait([stopped, *self._tasks], return_when=asyncio.FIRST_COMPLETED)
+        stopped.cancel()
+        for task in done:
+            task.result()
+
+    async def _start(self, database: Database, stack: AsyncExitStack) -> None:
+        config, metrics, clock, rulebook = self._config, self.metrics, self._clock, self.rulebook
+        buffer = Buffer(database, config, metrics, clock, lambda data: rulebook.analyser.may_concern(data))
+        dead_letters = dead_letter_file(config)
+        lanes = [
+            Lane(destination, signal, sender, buffer.outbox, dead_letters, metrics, clock, config.max_backoff)
+            for destination, sender in self._senders
+            for signal in SIGNALS
+        ]
+        upkeep = Upkeep(database, buffer, lanes, config, metrics, clock)
+        intake = Intake(config, self._access, database, buffer, upkeep, metrics)
+        self._measure(database, buffer, lanes)
+        self._tasks.append(intake.damage)
+
+        stack.callback(_save_positions, upkeep)
+        for _, sender in self._senders:
+            stack.push_async_callback(sender.close)
+        for lane in lanes:
+            self._spawn(stack, lane.run())
+        stack.push_async_callback(_drain, lanes)
+        self._spawn(stack, upkeep.run())
+        self._spawn(stack, rulebook.watch())
+        pool = Pool(config, rulebook, buffer, self._printer)
+        for number in range(config.workers):
+            self._spawn(stack, pool.run_worker(number))
+        if config.own_metrics_interval:
+            self._spawn(stack, self._export_own_metrics(database, buffer, upkeep))
+        await self._listen(intake, stack)
+        stack.callback(setattr, intake, "stopping", True)
+
+    async def _listen(self, intake: Intake, stack: AsyncExitStack) -> None:
+        config = self._config
+        http = HttpReceiver(intake, self.metrics)
+        stack.push_async_callback(http.stop)
+        if config.http != OFF:
+            self.addresses["http"] = await http.start("http", config.http, self._access.tls, otlp=True)
+        if config.admin != OFF:
+            self.addresses["admin"] = await http.start("admin", config.admin, None, otlp=False)
+        if config.grpc != OFF:
+            grpc = GrpcReceiver(intake)
+            stack.push_async_callback(grpc.stop)
+            self.addresses["grpc"] = await grpc.start(config)
+            self._spawn(stack, grpc.report_health())
+
+    def _spawn(self, stack: AsyncExitStack, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.append(task)
+        stack.push_async_callback(_cancel, task)
+
+    def _measure(self, database: Database, buffer: Buffer, lanes: list[Lane]) -> None:
+        metrics, traces, clock = self.metrics, buffer.open.by_id, self._clock
+        metrics.open_traces.set_function(traces.__len__)
+        metrics.oldest_open.set_function(lambda: next((clock() - trace.opened for trace in traces.values()), 0))
+        metrics.backlog.set_function(lambda: buffer.open.backlog)
+        metrics.buffer_bytes.set_function(database.used_bytes)
+        metrics.budget_bytes.set(self._config.disk_budget_mib * MIB)
+        for lane in lanes:
+            held = buffer.resumed_held if lane.signal == "traces" else 0
+            metrics.resumed.labels(lane.label, lane.signal).set(lane.backlog() + held)
+
+    async def _export_own_metrics(self, database: Database, buffer: Buffer, upkeep: Upkeep) -> None:
+        from firstfault.pipeline.own_metrics import OwnMetrics  # The SDK is slow to import.
+
+        own = OwnMetrics(self.metrics.registry, self._access.instance)
+        while True:
+            await asyncio.sleep(self._config.own_metrics_interval)
+            if not upkeep.trouble:
+                with suppress(*StorageError):
+                    request = own.request()
+                    with database.transaction():
+                        buffer.outbox.append("metrics", request, items := len(items_of(request)), self._clock())
+                    self.metrics.added.labels("metrics").inc(items)
+
+
+async def _cancel(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+
+
+async def _drain(lanes: list[Lane]) -> None:
+    """Give working destinations a moment to catch up. The rest stays on disk for the next start."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(DRAIN_SECONDS):
+            while any(lane.backlog() and not lane.failing for lane in lanes):
+                await asyncio.sleep(0.02)
+
+
+def _save_positions(upkeep: Upkeep) -> None:
+    with suppress(*StorageError):  # Then a little is sent twice.
+        upkeep.trim_outbox()

@@ -1,0 +1,1 @@
+"""The buffer directory: one SQLite database, and its tables."""

@@ -1,0 +1,198 @@
+"""A report as OTLP spans. `proto/span_attributes.md` lists what they hold.
+
+Nothing here depends on the time or on chance, so one trace always gives the same ids and the same bytes.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from firstfault.otlp import views
+from firstfault.otlp.mirrors import lenient
+from firstfault.otlp.span import FLAG_REMOTENESS_KNOWN, OWN_SCOPE
+from firstfault.report.model import Finding, Report
+
+MAX_VALUE_CHARS = 255
+"""Elasticsearch indexes no longer value."""
+MAX_LISTED = 32
+OWN_SCOPE_GROUP: bytes = views.ScopeGroup(
+    scope=views.Scope(name=OWN_SCOPE.encode()).SerializeToString()
+).SerializeToString()
+
+WireSpan = lenient(trace_pb2.Span)
+_TRACE_FLAGS = 0xFF
+_VERDICT = "verdict"
+Facts = dict[str, str | bool | int | list[str] | None]
+
+
+class Exported(msgspec.Struct, frozen=True):
+    """What has been said about a trace so far. The buffer stores it, so new fields need defaults."""
+
+    revision: int = 0
+    spans: dict[str, tuple[str, str]] = {}
+    """For each standing finding and for the verdict: a digest of what its span says, and the span's id."""
+
+
+def revise(
+    report: Report, close_reason: str, before: Exported, original: Callable[[str], bytes]
+) -> tuple[list[tuple[str, bytes]], Exported]:
+    """The spans that say what changed since `before`, each with its parent's id. `original` finds a span by its id."""
+    revision = before.revision + 1
+    added: list[tuple[str, bytes]] = []
+    standing: dict[str, tuple[str, str]] = {}
+
+    def say(key: str, parent_id: str, name: str, facts: Facts, circumstances: Facts, finding: Finding | None) -> None:
+        digest = _digest(facts, parent_id)
+        earlier = before.spans.get(key)
+        if earlier and earlier[0] == digest:
+            standing[key] = earlier
+            return
+        span_id = _digest(report.trace_id, parent_id, key, revision)
+        standing[key] = digest, span_id
+        history: Facts = {"firstfault.revision": revision, "firstfault.supersedes": earlier and earlier[1]}
+        added.append((parent_id, _span(original(parent_id), span_id, name, facts | circumstances | history, finding)))
+
+    seen: Counter[str] = Counter()
+    for rank, finding in enumerate(report.findings, 1):
+        place = _digest(finding.span_id, finding.contract, finding.check, finding.item)
+        seen[place] += 1  # One check can fail at both boundaries of a step.
+        name = f"{'recovered' if finding.recovered else 'fault'}: {finding.check}"
+        say(
+            f"{place}.{seen[place]}", finding.span_id, name, _finding_facts(finding), {"firstfault.rank": rank}, finding
+        )
+
+    withdrawn = [span_id for key, (_, span_id) in before.spans.items() if key != _VERDICT and key not in standing]
+    facts = _verdict_facts(report) | {"firstfault.findings": [span_id for _, span_id in standing.values()]}
+    circumstances: Facts = {
+        "firstfault.close_reason": close_reason,
+        "firstfault.span_count": report.span_count,
+        "firstfault.withdraws": withdrawn,
+    }
+    say(_VERDICT, report.root_span_id, f"verdict: {report.verdict}", facts, circumstances, None)
+    return added, Exported(revision, standing) if added else before
+
+
+def marks(report: Report) -> dict[str, bytes]:
+    """For `hold` mode: by span id, the bytes that add its findings as events, and to the root the verdict."""
+    suffixes = {report.root_span_id: WireSpan(attributes=_attributes({"firstfault.verdict": report.verdict}))}
+    for finding in report.findings:
+        suffixes.setdefault(finding.span_id, WireSpan()).events.add(**_evaluation(finding, _finding_facts(finding)))
+    return {span_id: suffix.SerializeToString() for span_id, suffix in suffixes.items()}
+
+
+def marked(span: bytes, mark: bytes) -> bytes:
+    """Bytes appended to a serialised span add to its attributes and events, and leave the rest as it was."""
+    original, suffix = WireSpan.FromString(span), WireSpan.FromString(mark)
+    for event in suffix.events:
+        event.time_unix_nano = original.end_time_unix_nano
+    if suffix.attributes and any(pair.key == suffix.attributes[0].key for pair in original.attributes):
+        suffix.ClearField("attributes")  # Keys must be unique, and another instance has been here.
+    return span + bytes(suffix.SerializeToString())
+
+
+def _finding_facts(finding: Finding) -> Facts:
+    return {
+        "firstfault.check": finding.check,
+        "firstfault.span_id": finding.span_id,
+        "firstfault.item": finding.item,
+        "firstfault.step": finding.step,
+        "firstfault.agent": finding.agent,
+        "firstfault.agent_id": finding.agent_id,
+        "firstfault.owner": finding.owner,
+        "firstfault.category": finding.category,
+        "firstfault.confidence": finding.confidence,
+        "firstfault.recovered": finding.recovered,
+        "firstfault.severity": finding.severity,
+        "firstfault.evidence": finding.evidence,
+        "firstfault.contract": finding.contract,
+        "firstfault.symptoms": _some(f"{s.check} at {s.span_id}" for s in finding.symptoms),
+        "firstfault.unverified": _some(f"{u.check} at {u.span_id}: {u.reason}" for u in finding.unverified),
+    }
+
+
+def _verdict_facts(report: Report) -> Facts:
+    first = next((finding for finding in report.findings if not finding.recovered), None)
+    return {
+        "firstfault.verdict": report.verdict,
+        "firstfault.complete": report.complete,
+        "firstfault.first_check": first.check if first else None,
+        "firstfault.first_owner": first.owner if first else None,
+        "firstfault.unknown": _some(f"{u.check} at {u.span_id}: {u.reason}" for u in report.unknown),
+        "firstfault.gaps": _some(f"{gap.span_id}: {gap.reason}" for gap in report.gaps),
+        "firstfault.notes": _some(report.notes),
+        "firstfault.conventions": list(report.conventions),
+        "firstfault.contracts": list(report.contracts),
+    }
+
+
+def _some(lines: Iterable[str]) -> list[str]:
+    listed = list(lines)
+    return listed if len(listed) <= MAX_LISTED else [*listed[:MAX_LISTED], f"and {len(listed) - MAX_LISTED} more"]
+
+
+def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: Finding | None) -> bytes:
+    parent = WireSpan.FromString(parent_bytes)
+    time = parent.end_time_unix_nano or parent.start_time_unix_nano
+    flags = parent.flags & _TRACE_FLAGS | FLAG_REMOTENESS_KNOWN
+    facts = facts | {"openinference.span.kind": "EVALUATOR"}
+    if finding:
+        facts |= {
+            "langfuse.observation.level": "WARNING",
+            "evaluations.0.evaluation.name": finding.check,
+            "evaluations.0.evaluation.label": _label(finding),
+            "evaluations.0.evaluation.explanation": finding.evidence,
+            "evaluations.0.evaluation.annotator_kind": "CODE",
+        }
+    span = WireSpan(
+        trace_id=parent.trace_id,
+        span_id=bytes.fromhex(span_id),
+        parent_span_id=parent.span_id,
+        trace_state=parent.trace_state,
+        flags=flags,
+        name=_text(name),
+        kind=trace_pb2.Span.SPAN_KIND_INTERNAL,
+        start_time_unix_nano=time,
+        end_time_unix_nano=time,
+        attributes=_attributes(facts),
+    )
+    if finding:
+        span.links.add(trace_id=parent.trace_id, span_id=parent.span_id, flags=flags)
+        span.events.add(time_unix_nano=time, **_evaluation(finding, {}))
+    return bytes(span.SerializeToString())
+
+
+def _label(finding: Finding) -> str:
+    return "recovered" if finding.recovered else "fail"
+
+
+def _evaluation(finding: Finding, more: Facts) -> dict[str, Any]:
+    result: Facts = {"gen_ai.evaluation.name": finding.check, "gen_ai.evaluation.score.label": _label(finding)}
+    whole = {
+        "key": b"gen_ai.evaluation.explanation",
+        "value": {"string_value": finding.evidence.encode(errors="replace")},
+    }
+    return {"name": b"gen_ai.evaluation.result", "attributes": [*_attributes(result | more), whole]}
+
+
+def _attributes(facts: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [{"key": key.encode(), "value": _value(value)} for key, value in facts.items() if value not in (None, [])]
+
+
+def _value(value: Any) -> dict[str, Any]:
+    if type(value) is str:
+        return {"string_value": _text(value)}
+    if type(value) is list:
+        return {"array_value": {"values": [_value(item) for item in value]}}
+    return {"bool_value" if type(value) is bool else "int_value": value}
+
+
+def _text(text: str) -> bytes:
+    return (text if len(text) <= MAX_VALUE_CHARS else f"{text[: MAX_VALUE_CHARS - 1]}…").encode(errors="replace")
+
+
+def _digest(*parts: object) -> str:
+    return blake2b(ascii(parts).encode(), digest_size=8).hexdigest()

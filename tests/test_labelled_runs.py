@@ -3,7 +3,7 @@
 import pytest
 
 from firstfault import Analyser
-from tests.support.corpus import CLAIMS_FOLDERS, SUPPORT_FOLDERS, labelled, support_analyser
+from tests.support.corpus import CLAIMS_FOLDERS, SUPPORT_FOLDERS, assert_matches_label, labelled, support_analyser
 
 SEEN_BY_RULES = [
     "type-mismatch",
@@ -15,13 +15,6 @@ SEEN_BY_RULES = [
     "nocontent-tool-error",
     "recovered-retry",
 ]
-
-
-def assert_matches_label(report, label):
-    assert len(report.findings) == len(label["faults"]), (label["file"], report.findings)
-    for fault in label["faults"]:
-        (finding,) = [f for f in report.findings if f.span_id in (fault["span_id"], *fault["also"])]
-        assert (finding.recovered, finding.agent) == (fault["recovered"], fault["agent"]), label["file"]
 
 
 def is_invisible(label):

@@ -29,3 +29,10 @@ def labelled(folder, scenario="*"):
     labels = {label["trace_id"]: label for label in map(json.loads, (folder / "labels.jsonl").read_text().splitlines())}
     files = sorted({*folder.glob(f"{scenario}.jsonl.gz"), *folder.glob(f"{scenario}.logs.jsonl.gz")})
     return [(labels[trace.trace_id], trace) for trace in read_traces(files)]
+
+
+def assert_matches_label(report, label):
+    assert len(report.findings) == len(label["faults"]), (label["file"], report.findings)
+    for fault in label["faults"]:
+        (finding,) = [f for f in report.findings if f.span_id in (fault["span_id"], *fault["also"])]
+        assert (finding.recovered, finding.agent) == (fault["recovered"], fault["agent"]), label["file"]

@@ -1,16 +1,20 @@
-"""Microsoft Agent Framework's workflow spans, from Python, .NET and Go. Its agents use the GenAI conventions."""
+"""Microsoft Agent Framework: its workflow spans, from Python, .NET and Go, and how its agents pause and resume."""
 
 from typing import Any
 
+from firstfault.dialects.dialect import Dialect
+from firstfault.dialects.genai import GenAI
 from firstfault.otlp.span import Span
-from firstfault.run.content import NOT_RECORDED, decode
-from firstfault.run.step import EXECUTOR, ROUTE, SEND, SPAN, WORKFLOW, Delivery, EdgeGroup, Reader, Step
+from firstfault.run.content import NOT_RECORDED, Missing, decode
+from firstfault.run.step import AGENT, EXECUTOR, ROUTE, SEND, SPAN, WORKFLOW, Delivery, EdgeGroup, Step, Stop
 
+SCOPES = ("agent_framework", "Experimental.Microsoft.Agents.AI", "Experimental.Microsoft.Extensions.AI")
 CONVENTION = "agent-framework-workflow"
 _WORKFLOW_SPANS = ("workflow.run", "workflow.session", "workflow_invoke")
 SPAN_NAMES = ("executor.process", "edge_group.process", "message.send", "workflow.build", *_WORKFLOW_SPANS)
 """The first word of each span's name."""
 
+_APPROVAL_REQUEST = '"function_approval_request"'
 _DELIVERIES = {
     "delivered": Delivery.DELIVERED,
     "buffered": Delivery.BUFFERED,
@@ -22,7 +26,24 @@ _DELIVERIES = {
 }
 
 
-class AgentFrameworkWorkflow(Reader):
+class AgentFramework(GenAI):
+    def __init__(self) -> None:
+        self._workflow = AgentFrameworkWorkflow()
+
+    def recognise(self, span: Span) -> Step | None:
+        step = (span.name.startswith(SPAN_NAMES) and self._workflow.recognise(span)) or super().recognise(span)
+        if step and step.kind is AGENT and _APPROVAL_REQUEST in span.attributes.text("gen_ai.output.messages"):
+            step.stop = Stop.PAUSED
+        return step
+
+    def continues_stored_conversation(self, step: Step) -> bool:
+        """The framework records a conversation id for a history that the provider keeps, and leaves that unsent."""
+        if not any(holder and "gen_ai.conversation.id" in holder.span.attributes for holder in (step, step.agent)):
+            return super().continues_stored_conversation(step)
+        return isinstance(step.prompt, Missing) or not any(message.role == "assistant" for message in step.prompt)
+
+
+class AgentFrameworkWorkflow(Dialect):
     def recognise(self, span: Span) -> Step | None:
         attributes = span.attributes
         keys = attributes.wire
@@ -60,6 +81,10 @@ class AgentFrameworkWorkflow(Reader):
 
     def output(self, step: Step) -> Any:
         return decode(step.span.attributes.get("executor.output")) if step.kind is EXECUTOR else NOT_RECORDED
+
+    def continues_stored_conversation(self, step: Step) -> bool:
+        """A workflow that asked for outside input goes on in a new trace, at the executor that gets the response."""
+        return step.span.attributes.text("message.type") in ("MessageType.RESPONSE", "response")
 
     def edge_groups(self, step: Step) -> dict[str, EdgeGroup]:
         definition = decode(step.span.attributes.get("workflow.definition"))

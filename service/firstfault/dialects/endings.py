@@ -7,7 +7,14 @@ from firstfault.run.step import Step, Stop
 
 _STOPS = {
     **dict.fromkeys(
-        ("CancelledError", "AbortError", "OperationCanceledException", "CancellationException", "KeyboardInterrupt"),
+        (
+            "CancelledError",
+            "AbortError",
+            "OperationCanceledException",
+            "TaskCanceledException",
+            "CancellationException",
+            "KeyboardInterrupt",
+        ),
         Stop.CANCELLED,
     ),
     **dict.fromkeys(
@@ -15,6 +22,7 @@ _STOPS = {
     ),
     **dict.fromkeys(("GeneratorExit", "ParentCommand", "MiddlewareTermination"), Stop.REDIRECTED),
 }
+_NO_TYPE = ("_OTHER", "unknown")
 _TYPE_NAME = re.compile(r"[A-Za-z_][\w.]{0,99}|\d{3}", re.ASCII)
 _TYPE_IN_MESSAGE = re.compile(r"([A-Za-z_][\w.]{0,99})(?:[(:]|$)", re.ASCII)
 
@@ -24,15 +32,16 @@ class Endings:
         self._stops = _STOPS | dict.fromkeys(control_flow_errors, Stop.PAUSED)
 
     def read(self, step: Step) -> None:
-        """Set `error` or `stop` on a step whose span has an error status or an `error.type`."""
+        """Set `error` or `stop` on a step. An exception that its span survived is no error."""
         span = step.span
         declared = span.attributes.text("error.type")
-        if not declared and not span.failed:
-            return
         raised = [event.attributes.text("exception.type") for event in span.events if event.name.endswith("exception")]
-        types = [name for name in (declared, *raised[-1:]) if _TYPE_NAME.fullmatch(name) and name != "_OTHER"]
+        types = [name for name in (declared, *raised[-1:]) if _TYPE_NAME.fullmatch(name) and name not in _NO_TYPE]
         # The status message quotes content, so it may tell us of a stop but never names an error.
         hinted = _TYPE_IN_MESSAGE.match(span.status_message)
         for name in types or ([hinted[1]] if hinted else []):
             step.stop = step.stop or self._stops.get(name) or self._stops.get(name.rpartition(".")[2])
-        step.error = None if step.stop else next(iter(types), "")
+        if declared or span.failed:
+            step.error = None if step.stop else next(iter(types), "")
+        elif step.stop is Stop.CANCELLED and raised:
+            step.stop = None  # The span went on, so what was cancelled was something inside it.

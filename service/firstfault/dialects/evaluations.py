@@ -1,6 +1,10 @@
 """Evaluation results. Each belongs to the span that it judges, which need not be the span that recorded it."""
 
-from firstfault.otlp.span import Event, Span
+import msgspec
+
+from firstfault.dialects.dialect import Family, make_plain
+from firstfault.otlp.span import Event, Log, Span
+from firstfault.run.step import SPAN
 
 EVENT = "gen_ai.evaluation.result"
 _RESPONSE_ID = "gen_ai.response.id"
@@ -13,3 +17,48 @@ def judged_response(event: Event) -> str:
 
 def response_id(span: Span) -> str:
     return span.attributes.text(_RESPONSE_ID)
+
+
+def join(spans: list[Span], logs: list[Log]) -> list[Span]:
+    """The spans, with each result among the events of the span that it judges. A response id outranks a span id."""
+    results = [(log.span_id, log.event) for log in logs if log.event.name == EVENT]
+    results += [(span.span_id, event) for span in spans if span.events for event in span.events if event.name == EVENT]
+    if not results:
+        return spans
+    # An agent's span may repeat its model's response id. The model's starts later.
+    responses = {response_id(span): span for span in sorted(spans, key=lambda span: (span.start, span.span_id))}
+    own = {(span.span_id, response_id(span)) for span in spans}
+    joined: dict[str, dict[tuple[int, str], Event]] = {}
+    for span_id, event in results:
+        response = judged_response(event)
+        if response and response in responses and (span_id, response) not in own:
+            span_id = responses[response].span_id
+        joined.setdefault(span_id, {})[event.time, repr([*event.attributes.items()])] = event
+    return [_with_results(span, joined.get(span.span_id, {})) for span in spans]
+
+
+def _with_results(span: Span, results: dict[tuple[int, str], Event]) -> Span:
+    events = [event for event in span.events if event.name != EVENT] + [results[key] for key in sorted(results)]
+    return msgspec.structs.replace(span, events=events)
+
+
+def is_evaluator(span: Span) -> bool:
+    text = span.attributes.text
+    return (
+        text("openinference.span.kind") == "EVALUATOR"
+        or text("gen_ai.operation.name") in ("evaluate", "evaluation", "scorer_run")
+        or (span.name.startswith(("evaluat", EVENT)) and "gen_ai.evaluation.name" in span.attributes)
+    )
+
+
+def set_evaluators_aside(family: Family) -> None:
+    """An evaluator's failures are not the agent's, and its judge's verdict is not the agent's answer."""
+    evaluators = {step for step in family.steps if step.kind is SPAN and is_evaluator(step.span)}
+    if not evaluators:
+        return
+    inside = {step for step in family.steps if not evaluators.isdisjoint(family.ancestors(step))}
+    # With no agent step outside them, these spans are a harness, and what they hold is the run under test.
+    harness = all(step.kind is SPAN or step in inside for step in family.steps)
+    for step in evaluators if harness else evaluators | inside:
+        make_plain(step)
+        step.error = step.stop = None

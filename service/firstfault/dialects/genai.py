@@ -5,31 +5,33 @@ Content may be in span attributes, in span events or in log records; logs were j
 
 from typing import Any
 
+from firstfault.dialects import evaluations
+from firstfault.dialects.dialect import Dialect
+from firstfault.dialects.events import CHOICE, PROMPT_EVENTS, REPLY_EVENTS, event_field, event_messages
 from firstfault.dialects.messages import read_messages, unwrap_blocks
-from firstfault.otlp.span import Event, Span
+from firstfault.otlp.span import Span
 from firstfault.run.content import DROPPED, NOT_RECORDED, Missing, decode
-from firstfault.run.step import AGENT, MODEL, RETRIEVAL, SPAN, TOOL, WORKFLOW, Message, Messages, Reader, Step
+from firstfault.run.step import AGENT, MODEL, RETRIEVAL, SPAN, TOOL, WORKFLOW, Messages, Step
 
 OPERATION = "gen_ai.operation.name"
 LATEST = "genai"
 V1_36 = "genai-v1.36"
 
+# The last two are Semantic Kernel's.
+_MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "chat.completions", "chat.streaming_completions")
 # For each operation: its kind, and the attributes with its name and id.
 _OPERATIONS = {
     "execute_tool": (TOOL, "gen_ai.tool.name", "gen_ai.tool.call.id"),
     "invoke_agent": (AGENT, "gen_ai.agent.name", "gen_ai.agent.id"),
     "invoke_workflow": (WORKFLOW, "gen_ai.workflow.name", "workflow.id"),
     "retrieval": (RETRIEVAL, "gen_ai.data_source.id", ""),
-    **dict.fromkeys(
-        ("chat", "text_completion", "generate_content"), (MODEL, "gen_ai.request.model", "gen_ai.response.id")
-    ),
+    **dict.fromkeys(_MODEL_OPERATIONS, (MODEL, "gen_ai.request.model", "gen_ai.response.id")),
 }
-_PROMPT_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
-_CHOICE = "gen_ai.choice"
+_DETAILS = "gen_ai.client.inference.operation.details"
 _TOOL_FINISHES = ("tool_call", "tool-call", "tool_use", "function_call")
 
 
-class GenAI(Reader):
+class GenAI(Dialect):
     def recognise(self, span: Span) -> Step | None:
         attributes = span.attributes
         operation = attributes.text(OPERATION)
@@ -50,7 +52,7 @@ class GenAI(Reader):
         arguments = recorded(step.span, "gen_ai.tool.call.arguments")
         if type(arguments) is Missing:
             # Strands puts a tool's arguments in the event that elsewhere holds a result.
-            return decode(_event_field(step.span, "gen_ai.tool.message", "content") or arguments)
+            return decode(event_field(step.span, "gen_ai.tool.message", "content") or arguments)
         return decode(arguments)
 
     def output(self, step: Step) -> Any:
@@ -60,14 +62,14 @@ class GenAI(Reader):
             return NOT_RECORDED
         result = recorded(step.span, "gen_ai.tool.call.result")
         if type(result) is Missing:
-            result = _event_field(step.span, _CHOICE, "message") or result
+            result = event_field(step.span, CHOICE, "message") or result
         return unwrap_blocks(decode(result))
 
     def prompt(self, step: Step) -> Messages:
-        return _messages(step.span, "gen_ai.input.messages", _PROMPT_EVENTS)
+        return _messages(step.span, "gen_ai.input.messages", PROMPT_EVENTS)
 
     def reply(self, step: Step) -> Messages:
-        return _messages(step.span, "gen_ai.output.messages", {_CHOICE: "assistant"})
+        return _messages(step.span, "gen_ai.output.messages", REPLY_EVENTS)
 
     def asked_for_tools(self, step: Step) -> bool:
         reasons = str(step.span.attributes.get("gen_ai.response.finish_reasons"))
@@ -87,54 +89,15 @@ def recorded(span: Span, key: str) -> Any:
     if value is not None:
         return value
     for event in span.events:
+        if event.name == evaluations.EVENT:
+            continue  # What it holds is the evaluator's.
         if key in event.attributes.wire:
             return event.attributes.get(key)
+        if event.name == _DETAILS and type(event.body) is dict and key in event.body:
+            return event.body[key]
     return DROPPED if span.dropped_attributes else NOT_RECORDED
-
-
-def _event_field(span: Span, name: str, key: str) -> Any:
-    return next((_fields(event).get(key) for event in span.events if event.name == name), None)
-
-
-def _fields(event: Event) -> dict[str, Any]:
-    """A log record has them in its body; a span event in its attributes, or packed into one."""
-    body = event.body or event.attributes.get("gen_ai.event.content")
-    if body is None:
-        return dict(event.attributes)
-    fields = decode(body)
-    return fields if type(fields) is dict else {"content": fields}
 
 
 def _messages(span: Span, key: str, roles: dict[str, str]) -> Messages:
     listed = recorded(span, key)
-    if type(listed) is not Missing:
-        return read_messages(listed)
-    if span.dropped_events:
-        return DROPPED
-    messages: list[Message] = []
-    for event in span.events:
-        if role := roles.get(event.name):
-            read = _event_message(event, role)
-            if isinstance(read, Missing):
-                return read
-            messages += read
-    return messages or listed
-
-
-def _event_message(event: Event, role: str) -> Messages:
-    fields = _fields(event)
-    whole = event.body is not None
-    if event.name == _CHOICE:
-        message = fields.get("message")
-        fields = message if type(message) is dict else {"content": message}
-    content = fields.get("content")
-    if type(content) is str and not whole and content[:1] in '["':
-        # Content blocks, as JSON in an event attribute.
-        blocks = decode(content)
-        if type(blocks) is Missing or (type(blocks) is list and all(type(block) is dict for block in blocks)):
-            content, whole = blocks, True
-    if type(content) is Missing:
-        return content
-    if content is None and not fields.get("tool_calls"):
-        return NOT_RECORDED  # With content off, these events are still sent.
-    return read_messages([{**fields, "role": role, "content": content}], whole=whole)
+    return (event_messages(span, roles) or listed) if type(listed) is Missing else read_messages(listed)

@@ -2,17 +2,18 @@
 
 from typing import Any
 
+from firstfault.dialects.dialect import Dialect
 from firstfault.dialects.messages import read_messages
 from firstfault.otlp.patterns import SpanPattern
 from firstfault.otlp.span import Span
 from firstfault.run.content import Missing, decode
-from firstfault.run.step import Kind, Message, Messages, Reader, Step
+from firstfault.run.step import Kind, Message, Messages, Step
 from firstfault.settings import StepMapping
 
 CONVENTION = "mapped"
 
 
-class Mapped(Reader):
+class Mapped(Dialect):
     def __init__(self, mapping: StepMapping) -> None:
         self._mapping = mapping
         self.pattern = SpanPattern([mapping.span] if mapping.span else [], mapping.attributes)

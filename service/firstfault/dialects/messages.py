@@ -37,6 +37,8 @@ def read_messages(recorded: Any, *, role: str = "", whole: bool = True) -> Messa
     for message in messages:
         if message.text and is_redacted(message.text):
             return REDACTED
+        if not (message.text or message.whole or message.calls or message.responses) and whole:
+            return NOT_RECORDED
     return messages
 
 
@@ -84,10 +86,11 @@ def _read_part(part: dict[str, Any], message: Message) -> None:
             message.calls = _appended(message.calls, read_call(part))
     elif kind in _RESPONSE_TYPES:
         message.responses = _appended(message.responses, _response(part))
-    elif (
-        kind in _TEXT_TYPES and type(text := part.get("content") or part.get("text")) is str and not part.get("thought")
-    ):
-        message.text = f"{message.text}\n{text}" if message.text else text
+    elif kind in _TEXT_TYPES and not part.get("thought"):
+        if type(text := part.get("content") or part.get("text")) is str:
+            message.text = f"{message.text}\n{text}" if message.text else text
+        elif len(part) == 1 and "text" in (kind, part.get("kind")):
+            message.whole = False  # With content off, some instrumentations keep a text part's type and no more.
 
 
 def _appended(calls: Any, call: Call) -> list[Call]:
@@ -123,7 +126,11 @@ def unwrap_blocks(result: Any) -> Any:
     if type(result) is dict and type(result.get("content")) is list and result.keys() <= _MCP_RESULT_KEYS:
         if result.get("isError") is True or result.get("is_error") is True:
             return result
-        result = result.get("structuredContent") or result.get("structured_content") or result["content"]
+        structured, shown = result.get("structuredContent") or result.get("structured_content"), result["content"]
+        # Structured content must be an object, so servers put any other result under one key, but not in the text.
+        if type(structured) is dict and structured.keys() == {"result"} and unwrap_blocks(shown) != structured:
+            return structured["result"]
+        result = structured or shown
     if type(result) is list and len(result) == 1 and type(block := result[0]) is dict:
         if block.keys() == {"json"}:
             return block["json"]

@@ -1,4 +1,4 @@
-"""OpenInference, with what its LangGraph and OpenAI Agents instrumentations do differently."""
+"""OpenInference."""
 
 from typing import Any
 
@@ -19,6 +19,8 @@ class OpenInference(GenAI):
     def recognise(self, span: Span) -> Step | None:
         attributes = span.attributes
         match attributes.text(KIND):
+            case "":
+                return super().recognise(span)
             case "LLM":
                 name = attributes.text("llm.model_name") or span.name
                 return Step(MODEL, name, span, self, CONVENTION, attributes.text("gen_ai.response.id"))
@@ -82,7 +84,7 @@ def _agent_name(span: Span, kind: str) -> str:
     # In LangGraph the graph is the agent, though its kind is CHAIN; any node with "agent" in its name gets AGENT.
     if '"langgraph_node"' in metadata:
         return ""
-    if '"langgraph"' in metadata:
+    if '"langgraph"' in metadata or '"langchain_create_agent"' in metadata:
         return span.name
     return span.name if kind == "AGENT" and span.name != "Agent workflow" else ""
 

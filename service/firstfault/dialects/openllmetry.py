@@ -6,13 +6,24 @@ from firstfault.dialects import langchain
 from firstfault.dialects.genai import OPERATION, GenAI
 from firstfault.dialects.messages import read_flattened
 from firstfault.otlp.span import Span
-from firstfault.run.content import NOT_RECORDED, decode
+from firstfault.run.content import NOT_RECORDED, UNNAMED, decode
 from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, WORKFLOW, Messages, Step
 
 KIND = "traceloop.span.kind"
 REQUEST_TYPE = "llm.request.type"
 CONVENTION = "openllmetry"
+_CALL_KEYS = {"args", "kwargs", "sanitize_inputs_outputs"}
 _KINDS = {"tool": TOOL, "agent": AGENT, "workflow": WORKFLOW}
+
+
+def unwrap_call(value: Any) -> Any:
+    """The arguments of a wrapped function. Those passed by position have lost their names."""
+    if type(value) is not dict or not {"args", "kwargs"} <= value.keys() <= _CALL_KEYS:
+        return value
+    positional, named = value["args"], value["kwargs"]
+    if not positional:
+        return named
+    return positional[0] if type(positional) is list and len(positional) == 1 and not named else UNNAMED
 
 
 class OpenLLMetry(GenAI):
@@ -28,7 +39,8 @@ class OpenLLMetry(GenAI):
                 step = Step(kind, name or span.name.removesuffix(f".{kind}"), span, self)
             else:
                 step = Step(SPAN, span.name, span, self)
-        step.convention = CONVENTION
+        if KIND in attributes.wire or REQUEST_TYPE in attributes.wire:
+            step.convention = CONVENTION
         if step.kind is TOOL and not step.id:
             step.id = attributes.text("traceloop.association.properties.lc_tool_call_id")
         return step
@@ -37,14 +49,14 @@ class OpenLLMetry(GenAI):
         value = super().input(step)
         if value is NOT_RECORDED and step.kind in (TOOL, SPAN):
             value = decode(step.span.attributes.get("traceloop.entity.input"))
-        if type(value) is dict and value.keys() == {"args", "kwargs"}:  # A decorated function's call.
-            return value["kwargs"] if not value["args"] else value["args"]
-        return langchain.unwrap_arguments(value)
+        return langchain.unwrap_arguments(unwrap_call(value))
 
     def output(self, step: Step) -> Any:
         value = super().output(step)
-        if value is NOT_RECORDED and step.kind in (TOOL, SPAN):
+        if value is NOT_RECORDED:
             value = decode(step.span.attributes.get("traceloop.entity.output"))
+        if step.kind not in (TOOL, SPAN) and type(value) is dict and "outputs" in value:
+            return NOT_RECORDED  # A graph's whole state. Its model calls say what was answered.
         return langchain.unwrap_result(value)
 
     def prompt(self, step: Step) -> Messages:

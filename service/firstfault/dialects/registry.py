@@ -1,32 +1,71 @@
 """Choose each span's dialect, after setting duplicates aside and joining log records to their spans."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import msgspec
 
-from firstfault.dialects import agent_framework, genai, mcp, openinference, openllmetry, vercel
+from firstfault.dialects import (
+    agent_framework,
+    claude_code,
+    evaluations,
+    genai,
+    google_adk,
+    langgraph,
+    mastra,
+    mcp,
+    openai_agents,
+    openinference,
+    openllmetry,
+    pydantic_ai,
+    smolagents,
+    vercel,
+)
+from firstfault.dialects.dialect import Dialect, Family
 from firstfault.dialects.endings import Endings
 from firstfault.dialects.mapped import Mapped
 from firstfault.otlp.span import OWN_SCOPE, Event, Log, Span, Trace
 from firstfault.run.step import SPAN, Step
 from firstfault.settings import Settings
 
-Recognise = Callable[[Span], Step | None]
+_mcp = mcp.Mcp()
+_openllmetry = openllmetry.OpenLLMetry()
+_google_adk = google_adk.GoogleAdk()
+_openai_agents = openai_agents.OpenAIAgents()
 
-_openllmetry = openllmetry.OpenLLMetry().recognise
-_workflow = agent_framework.AgentFrameworkWorkflow().recognise
-
+# A framework with quirks of its own is known by its instrumentation scope.
+_BY_SCOPE: dict[str, Dialect] = {
+    **dict.fromkeys(agent_framework.SCOPES, agent_framework.AgentFramework()),
+    google_adk.SCOPE: _google_adk,
+    pydantic_ai.SCOPE: pydantic_ai.PydanticAI(),
+    "openinference.instrumentation.google_adk": google_adk.GoogleAdkOpenInference(),
+    "openinference.instrumentation.langchain": langgraph.LangGraphOpenInference(),
+    "openinference.instrumentation.openai_agents": openai_agents.OpenAIAgentsOpenInference(),
+    "openinference.instrumentation.smolagents": smolagents.Smolagents(),
+    "opentelemetry.instrumentation.langchain": langgraph.LangGraphOpenLLMetry(),
+    "opentelemetry.instrumentation.openai_agents": _openai_agents,
+    "opentelemetry.instrumentation.genai.openai_agents": _openai_agents,
+}
+_BY_NAME: tuple[tuple[tuple[str, ...], Dialect], ...] = (
+    (agent_framework.SPAN_NAMES, agent_framework.AgentFrameworkWorkflow()),
+    ((claude_code.PREFIX,), claude_code.ClaudeCode()),
+)
 # The first key that a span has decides. The GenAI conventions come last, as the others add their keys too.
-_BY_KEY: tuple[tuple[str, Recognise], ...] = (
-    (openinference.KIND, openinference.OpenInference().recognise),
+_BY_KEY: tuple[tuple[str, Dialect], ...] = (
+    (openinference.KIND, openinference.OpenInference()),
     (openllmetry.KIND, _openllmetry),
     (openllmetry.REQUEST_TYPE, _openllmetry),
-    (vercel.OPERATION, vercel.Vercel().recognise),
-    (mcp.METHOD, mcp.Mcp().recognise),
-    (genai.OPERATION, genai.GenAI().recognise),
+    (vercel.OPERATION, vercel.Vercel()),
+    (mastra.TYPE, mastra.Mastra()),
+    (mastra.COMPONENT, mastra.LegacyMastra()),
+    (google_adk.EVENT_ID, _google_adk),
+    (genai.OPERATION, genai.GenAI()),
 )
-_BY_NAME: tuple[tuple[tuple[str, ...], Recognise], ...] = ((agent_framework.SPAN_NAMES, _workflow),)
+_NAMES = tuple(name for names, _ in _BY_NAME for name in names)
+_REVIEWERS = [
+    dialect
+    for dialect in dict.fromkeys([*_BY_SCOPE.values(), *[dialect for _, dialect in (*_BY_NAME, *_BY_KEY)], _mcp])
+    if type(dialect).review is not Dialect.review
+]
 
 
 class Reading(msgspec.Struct):
@@ -43,7 +82,7 @@ class Dialects:
 
     def markers(self) -> list[str]:
         """Texts of which the bytes of an agent's span hold at least one."""
-        built_in = [key for key, _ in _BY_KEY] + [name for names, _ in _BY_NAME for name in names]
+        built_in = [mcp.METHOD, *[key for key, _ in _BY_KEY], *_NAMES, "call_llm", "agent_run ["]
         return built_in + [marker for mapped in self._mapped for marker in mapped.pattern.markers()]
 
     def read(self, trace: Trace) -> Reading:
@@ -51,11 +90,18 @@ class Dialects:
         unheard: list[str] = []
         if trace.logs:
             spans, unheard = _with_logs(spans, trace.logs)
-        return Reading([self._step(span) for span in spans], notes, unheard)
+        steps = [self._step(span) for span in evaluations.join(spans, trace.logs)]
+        family = Family(steps)
+        readers = {step.reader for step in steps}
+        for dialect in _REVIEWERS:
+            if dialect in readers:
+                dialect.review([step for step in steps if step.reader is dialect], family)
+        evaluations.set_evaluators_aside(family)
+        return Reading(steps, notes, unheard)
 
     def _step(self, span: Span) -> Step:
         step = self._recognise(span) or Step(SPAN, span.name, span)
-        if span.failed or "error.type" in span.attributes.wire:
+        if span.failed or span.events or "error.type" in span.attributes.wire:
             self._endings.read(step)
         return step
 
@@ -64,12 +110,17 @@ class Dialects:
             if step := mapped.recognise(span):
                 return step
         keys = span.attributes.wire
-        for key, recognise in _BY_KEY:
-            if key in keys:
-                return recognise(span)
-        for names, recognise in _BY_NAME:
-            if span.name.startswith(names):
-                return recognise(span)
+        if mcp.METHOD in keys and openinference.KIND not in keys:  # Frameworks send these under their own scopes.
+            return _mcp.recognise(span)
+        if (framework := _BY_SCOPE.get(span.source.scope)) and (step := framework.recognise(span)):
+            return step
+        if span.name.startswith(_NAMES):
+            for names, dialect in _BY_NAME:
+                if span.name.startswith(names) and (step := dialect.recognise(span)):
+                    return step
+        for key, dialect in _BY_KEY:
+            if key in keys and (step := dialect.recognise(span)):
+                return step
         return None
 
 
@@ -94,7 +145,7 @@ def _with_logs(spans: list[Span], logs: list[Log]) -> tuple[list[Span], list[str
         event = log.event
         if not event.name and "exception.type" in event.attributes:
             event = msgspec.structs.replace(event, name="exception")
-        if event.name.startswith("gen_ai.") or event.name.endswith("exception"):
+        if (event.name.startswith("gen_ai.") and event.name != evaluations.EVENT) or event.name.endswith("exception"):
             by_span.setdefault(log.span_id, {})[event.time, event.name, repr(event.body)] = event
     joined = []
     for span in spans:

@@ -100,7 +100,7 @@ class TraceFile:
         if self._damaged or (self._unsaid and _OPENS_AS_TRACES.search(self._head)):
             return None
         if not self._unsaid and self._head.strip():
-            return NoTracesError(f"{self._name}: found only metrics or empty requests; {foreign.ACCEPTED}")
+            return NoTracesError(f"{self._name}: found no spans, only metrics or empty requests; {foreign.ACCEPTED}")
         if found := foreign.other_traces(self._head):
             return InputError(f"{self._name}: found {found}; {foreign.ACCEPTED}")
         return NoTracesError(f"{self._name}: found {foreign.other_file(self._head)}; {foreign.ACCEPTED}")

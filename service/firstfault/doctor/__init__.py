@@ -1,0 +1,1 @@
+"""What a set of traces lets us check, and how to record more."""

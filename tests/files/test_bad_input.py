@@ -68,6 +68,7 @@ def test_only_the_span_with_an_invalid_id_is_refused(read, fields, kind):
         (b'{"resourceMetrics": []}', "only metrics"),
         (b'[{"traceId": "a", "id": "b", "localEndpoint": {}}]', "Zipkin"),
         (b'{\n "name": "x",\n "context": {\n "trace_id": "0x1"}}', "console exporter"),
+        (b'```json\n{\n"resourceSpans": []\n}\n```', "other text around it"),
         (b'{"resource_spans": []}', "snake_case"),
         (lines(GOOD).decode().encode("utf-16"), "UTF-16"),
         (gzip.compress(gzip.compress(lines(GOOD))), "compressed twice"),
@@ -93,6 +94,13 @@ def test_a_file_cut_short_says_so_and_gives_what_came_before(read, form):
 def test_many_bad_lines_are_counted_not_listed(read):
     traces, problems = read((b"oops\n" * 100).join(lines(GOOD).splitlines(keepends=True)))
     assert (len(traces), len(problems), problems[-1]) == (3, 21, "FILE: and 180 more bad records")
+
+
+@pytest.mark.parametrize("line", [b"oops\n", b'{"resourceSpans":[]}\n'])
+def test_reading_gives_up_on_an_endless_run_of_useless_lines(read, line):
+    traces, problems = read(lines(GOOD) + line * 50_000)
+    assert len(traces) == 3
+    assert "FILE:1003: gave up after 1000 bad or empty records" in problems
 
 
 @pytest.mark.parametrize("filler", [b"\0", b"\n", b" ", b"{}\n"])

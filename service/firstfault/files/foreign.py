@@ -13,6 +13,7 @@ ACCEPTED = (
 _OTHER_TRACES = (
     (rb'"resource_spans"\s*:', "OTLP/JSON with snake_case keys, where OTLP requires lowerCamelCase"),
     (rb'\\"resourceSpans\\"', "OTLP/JSON quoted inside a JSON string"),
+    (rb'(?s)\A\s*[^\s{\[].*"resourceSpans"\s*:', "OTLP/JSON with other text around it, such as a comment or a prefix"),
     (rb'"resource(?:Spans|Logs)"\s*:', "OTLP/JSON inside another tool's wrapper"),
     (rb'"localEndpoint"\s*:', "Zipkin JSON"),
     (rb'"context"\s*:\s*\{\s*"trace_id"', "the output of an SDK's console exporter"),

@@ -13,6 +13,8 @@ from firstfault.otlp.span import Log, Span, valid_id
 from firstfault.report.redaction import count
 
 _OPENS_AS_TRACES = re.compile(rb'\A[\s\[]*\{\s*"(?:resourceSpans|resourceLogs|batches)"|"spanID"|\A\n.{1,4}\n', re.S)
+_SMALLEST_METRICS_BYTES = 64
+"""Metrics are passed over however many there are. A smaller record that gives nothing holds nothing."""
 
 
 class NoTracesError(InputError):
@@ -32,23 +34,24 @@ class TraceFile:
 
     def read(self, chunks: Iterator[bytes]) -> Iterator[tuple[list[Span], list[Log], int]]:
         """The valid spans and the log records of each record, and its size."""
-        bad_in_a_row = 0
+        useless_in_a_row = 0
         for record in self._records(chunks):
             try:
                 spans, logs = decode(record)
             except InputError as error:
                 self._note(f"{self._place(record)}: {error}")
-                bad_in_a_row += 1
-                if bad_in_a_row == limits.MAX_BAD_RECORDS_IN_A_ROW:
-                    self._unsaid.append(f"{self._place(record)}: gave up after {bad_in_a_row} bad records in a row")
-                    break
-                continue
-            bad_in_a_row = 0
-            if spans or logs:
-                self._has_telemetry = True
-                spans = self._with_valid_ids(spans, record)
-                self._say()
-                yield spans, logs, len(record.data)
+                useless_in_a_row += 1
+            else:
+                is_empty = not spans and not logs and len(record.data) < _SMALLEST_METRICS_BYTES
+                useless_in_a_row = useless_in_a_row + 1 if is_empty else 0
+                if spans or logs:
+                    self._has_telemetry = True
+                    spans = self._with_valid_ids(spans, record)
+                    self._say()
+                    yield spans, logs, len(record.data)
+            if useless_in_a_row == limits.MAX_BAD_RECORDS_IN_A_ROW:
+                self._unsaid.append(f"{self._place(record)}: gave up after {useless_in_a_row} bad or empty records")
+                break
         self._finish()
 
     def _records(self, chunks: Iterator[bytes]) -> Iterator[Record]:

@@ -239,3 +239,16 @@ def test_calls_sees_earlier_turns_and_results_does_not(contract):
             expect: calls("look").map(c, c.input.n) == [1, 2] && results("look").map(r, r.v) == [2]
     """)
     assert judge(run, path).outcomes == {"seen": {"pass": 1}}
+
+
+@pytest.mark.parametrize(
+    ("stored", "verdict"), [({}, "failed"), ({"gen_ai.request.previous_response.id": "r1"}, "unknown")]
+)
+def test_a_value_absent_from_the_request_is_unknown_if_the_provider_holds_the_earlier_turns(contract, stored, verdict):
+    run = RunBuilder("Yes, go ahead")
+    run.answer("Paying", attributes=stored)
+    run.tool("pay", PAYMENT, {})
+    assert (
+        judge(run, contract("checks: [{id: c, at: {tool: pay}, expect: 'mentions(request, input.id)'}]")).verdict
+        == verdict
+    )

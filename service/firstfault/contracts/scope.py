@@ -84,7 +84,7 @@ class Scope(msgspec.Struct, eq=False):
     read_steps: list[Step] = []
     read_inputs: list[Any] = []
     doubt: Missing | None = None
-    """Set once a list of calls was read that may be incomplete."""
+    """Set once the calls or the request were read, and may be incomplete."""
 
     def resolve(self, path: Path) -> Any:
         """The value at a path; `Missing` if the trace cannot say; `Broken` if recorded content lacks it."""
@@ -117,6 +117,7 @@ class Scope(msgspec.Struct, eq=False):
             case "item":
                 return self.item, keys
             case "request":
+                self.doubt = self.doubt or (EARLIER_TURNS if run.history.unrecorded else None)
                 return run.request(self.step), keys
             case "step" | "that":
                 return _fields(self.that if path.root == "that" and self.that else self.step, path)

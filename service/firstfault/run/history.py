@@ -26,12 +26,13 @@ class History:
     def __init__(self, first_models: list[Step], tools: list[Step], steps: list[Step]) -> None:
         self.calls: list[Step] = []
         """The tool calls of earlier turns, oldest first."""
-        self.unrecorded = False
-        """Whether there may be earlier calls that the trace does not show."""
         self.evident = False
         """Whether the trace shows that there were earlier turns."""
         self._tools = tools
         self._listed: Counter[Hashable] = Counter()
+        # A call id shows that a model asked for the call, so with no model span its prompt is lost too.
+        self.unrecorded = not first_models and any(tool.id and tool.agent for tool in tools)
+        """Whether there may be earlier calls that the trace does not show."""
         unread = False
         for model in first_models:
             prompt = model.prompt

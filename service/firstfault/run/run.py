@@ -165,7 +165,7 @@ class Run:
         for request in pair_calls(self.steps, models, tools, one_clock=self.tree.one_clock):
             if is_handoff(request):
                 transfers.append(request)
-            elif not self.stopped or not (self.paused or self.cancelled):
+            elif request.model.next_model or not self.stopped or not (self.paused or self.cancelled):
                 self.lost_calls.append(request.spanless_step(TOOL))
                 self.gaps.append((self.lost_calls[-1], "it asked for a tool call that has no span"))
         if transfers or len(agents) > 1 or HANDOFF in self.of_kind:

@@ -17,6 +17,10 @@ from stories import Call, Story
 
 HERE = Path(__file__).resolve().parent
 NOTHING_LEAVES = {
+    "AGNO_TELEMETRY": "false",
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TRACING_ENABLED": "false",
     "DO_NOT_TRACK": "1",
     "FASTMCP_CHECK_FOR_UPDATES": "off",
     "LANGSMITH_TRACING": "false",
@@ -25,7 +29,8 @@ NOTHING_LEAVES = {
     "NO_GCE_CHECK": "true",
     "TRACELOOP_TELEMETRY": "false",
 }
-TOOL_NAME_KEYS = ("ai.toolCall.name", "gen_ai.tool.name")
+OPENINFERENCE_MODEL = {"key": "openinference.span.kind", "value": {"stringValue": "LLM"}}
+TOOL_NAME_KEYS = ("ai.toolCall.name", "gen_ai.tool.name", "tool.name")
 MODEL_SPAN = re.compile(
     r"call_llm|(generate_content|chat|model_step).*|.*\.chat|.*doGenerate|ChatOpenAI|generation|openai\.response"
 )
@@ -47,8 +52,8 @@ def play(setup, environment, stories, stage):
             "OPENAI_BASE_URL": f"{url}/v1",
             "OPENAI_API_KEY": "scripted",
         }
-        variables |= {"PATH": os.environ["PATH"], **NOTHING_LEAVES, **setup.variables}
-        subprocess.run([*command, *arguments], check=True, env=variables, timeout=200)
+        variables |= {"PATH": os.environ["PATH"], "HOME": str(environment), **NOTHING_LEAVES, **setup.variables}
+        subprocess.run([*command, *arguments], check=True, stdin=subprocess.DEVNULL, env=variables, timeout=200)
 
 
 def scope_groups(requests):
@@ -60,7 +65,7 @@ def records(span, step):
     if not int(span["startTimeUnixNano"]) <= step.served_at <= int(span["endTimeUnixNano"]):
         return False
     if not isinstance(step, Call):
-        return MODEL_SPAN.fullmatch(span["name"]) is not None
+        return MODEL_SPAN.fullmatch(span["name"]) is not None or OPENINFERENCE_MODEL in span.get("attributes", ())
     names = [pair["value"]["stringValue"] for pair in span.get("attributes", ()) if pair["key"] in TOOL_NAME_KEYS]
     return step.tool in span["name"] or step.tool in names
 

@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from firstfault import load_contracts
-from firstfault.rules.registry import RULES
+from firstfault.checks.taxonomy import CATEGORIES
+from firstfault.rules.registry import BUILT_IN
 from tests.support.corpus import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,7 +34,7 @@ def test_the_library_example_prints_the_finding():
 
 def test_every_rule_is_in_the_manual():
     page = (ROOT / "docs" / "rules.md").read_text()
-    assert [rule.id for rule in RULES if f"| `{rule.id}` |" not in page] == []
+    assert [rule.check.id for rule in BUILT_IN if f"| `{rule.check.id}` |" not in page] == []
 
 
 def anchors(page):
@@ -47,3 +48,9 @@ def test_every_link_within_the_repository_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_manuals_taxonomy_is_the_codes():
+    page = (ROOT / "docs" / "diagnosis.md").read_text()
+    rows = [f"| `{name}` | {c.layer} | `{c.severity}` | {c.weight:.2f} |" for name, c in CATEGORIES.items()]
+    assert "\n".join(rows) in page

@@ -7,16 +7,28 @@ if TYPE_CHECKING:
     from firstfault.analysis import Analyser
     from firstfault.contracts.contract import Contract
     from firstfault.contracts.loading import load_contracts
+    from firstfault.diagnosis.baseline import Baseline
     from firstfault.errors import ConfigError, FirstfaultError, GraphError, InputError
+    from firstfault.files.baselines import load_baseline
     from firstfault.files.traces import read_traces
     from firstfault.frontier import AuditFinding, CheckRecord, audit
+    from firstfault.guard import AnalysisBudget, AnalysisGuard, GuardStatus
     from firstfault.otlp.span import Trace
-    from firstfault.report.model import Finding, Gap, Report, Symptom, Unknown
+    from firstfault.report.model import Anomaly, Attribution, Finding, Gap, Report, Symptom, Unknown
+    from firstfault.rules.rule import Rule, Violation, rule
+    from firstfault.run.content import Missing
+    from firstfault.run.run import Run
+    from firstfault.run.step import Kind, Step
     from firstfault.settings import Settings, StepMapping
 
 __all__ = [
     "Analyser",
+    "AnalysisBudget",
+    "AnalysisGuard",
+    "Anomaly",
+    "Attribution",
     "AuditFinding",
+    "Baseline",
     "CheckRecord",
     "ConfigError",
     "Contract",
@@ -24,26 +36,39 @@ __all__ = [
     "FirstfaultError",
     "Gap",
     "GraphError",
+    "GuardStatus",
     "InputError",
+    "Kind",
+    "Missing",
     "Report",
+    "Rule",
+    "Run",
     "Settings",
+    "Step",
     "StepMapping",
     "Symptom",
     "Trace",
     "Unknown",
+    "Violation",
     "audit",
+    "load_baseline",
     "load_contracts",
     "read_traces",
+    "rule",
 ]
 
 _MODULES = (
     "errors",
+    "guard",
     "frontier",
     "settings",
     "report.model",
     "otlp.span",
+    "run.run",
+    "rules.rule",
     "files.traces",
     "analysis",
+    "files.baselines",
     "contracts.loading",
 )
 

@@ -1,24 +1,32 @@
 """The pure core: from a trace and contracts to a report. The service, the command line and the library all call it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from importlib.metadata import version
 
 import msgspec
 
-from firstfault.checks.findings import find, unknown
-from firstfault.checks.recovery import RETRY_IS_THE_SAME, mark_recovered
+from firstfault.checks import taxonomy
+from firstfault.checks.findings import Found, find, unknown
 from firstfault.checks.result import Result
 from firstfault.contracts.contract import Contract
 from firstfault.contracts.scope import Trial
+from firstfault.diagnosis.attribution import attribute
+from firstfault.diagnosis.baseline import Baseline
+from firstfault.dialects import registry
 from firstfault.dialects.registry import Dialects
+from firstfault.evaluation import Evaluation
+from firstfault.guard import AnalysisGuard
 from firstfault.otlp.span import Trace
-from firstfault.report.model import Finding, Gap, Report, Verdict
+from firstfault.report.model import SEVERITY_RANK, Finding, Gap, Report, Verdict, Versions
 from firstfault.report.redaction import count
-from firstfault.rules.registry import RULES
+from firstfault.rules.registry import enabled_rules
+from firstfault.rules.rule import Rule
 from firstfault.run.content import Missing
 from firstfault.run.run import Run
 from firstfault.run.step import SPAN, TOOL
+from firstfault.run.trimming import trim
 from firstfault.settings import Settings
 
 NOT_JUDGED = "the trace has no agent step, and no contract applies to it"
@@ -31,12 +39,28 @@ class Analysis(msgspec.Struct):
 
 
 class Analyser:
-    """Judges traces against the built-in rules and some contracts. It keeps no state between traces."""
+    """Judges traces against contracts and rules. It keeps no state between traces."""
 
-    def __init__(self, contracts: Sequence[Contract] = (), settings: Settings | None = None) -> None:
+    def __init__(
+        self,
+        contracts: Sequence[Contract] = (),
+        settings: Settings | None = None,
+        *,
+        rules: Iterable[Rule] = (),
+        baseline: Baseline | None = None,
+    ) -> None:
+        """`rules` are added to the built-in and installed ones."""
         self.contracts = contracts
         self.settings = settings or Settings()
+        self.baseline = baseline
         self._dialects = Dialects(self.settings)
+        self._rules = enabled_rules(self.settings.disabled_rules, rules)
+        self._versions = Versions(
+            engine=version("firstfault"),
+            taxonomy=taxonomy.VERSION,
+            dialects=registry.VERSION,
+            rules={rule.check.id: rule.check.version for rule in self._rules},
+        )
 
     def check(self, trace: Trace) -> Report:
         return self.analyse(trace).report
@@ -53,69 +77,87 @@ class Analyser:
         ]
         return re.compile(b"|".join(re.escape(marker.encode()) for marker in markers))
 
-    def analyse(self, trace: Trace) -> Analysis:
-        reading = self._dialects.read(trace)
+    def read(self, trace: Trace) -> tuple[Run | None, dict[str, str]]:
+        """The run that a trace records, and what the span and depth limits cut from it."""
+        spans, cut = trim(trace.spans, self.settings.guardrails)
+        reading = self._dialects.read(Trace(trace.trace_id, spans, trace.logs) if cut else trace)
         if not reading.steps:
-            return Analysis(_not_judged(trace, None), None)
+            return None, cut
         run = Run(reading.steps, assume_remote=self.settings.assume_remote_parents)
         run.notes += reading.notes
+        run.gaps += [(run.root, what) for what in cut.values()]
         run.gaps += [(run.root, f"span {span_id} sent log records, but is missing") for span_id in reading.unheard]
+        return run, cut
+
+    def analyse(self, trace: Trace) -> Analysis:
+        guard = AnalysisGuard(self.settings.guardrails)
+        run, cut = self.read(trace)
+        if run is None:
+            return Analysis(self._not_judged(trace, None), None)
         trial = Trial(run)
         contracts = [contract for contract in self.contracts if contract.applies(trial)]
-        if not contracts and all(kind is SPAN or not steps for kind, steps in run.of_kind.items()):
-            return Analysis(_not_judged(trace, run), run)
-        results = self._results(trial, contracts)
-        findings: tuple[Finding, ...] = ()
+        if not contracts and not cut and all(kind is SPAN or not steps for kind, steps in run.of_kind.items()):
+            return Analysis(self._not_judged(trace, run), run)
+        evaluation = Evaluation(run, self.settings, guard)
+        results = evaluation.results(trial, contracts, self._rules)
+        if evaluation.skipped:
+            cut["max_seconds"] = f"{count(evaluation.skipped, 'check')} did not run"
+        found = []
         if any(result.outcome == "fail" for result in results):
-            results += mark_recovered(run, results)
-            findings = find(run, results, next((c.fallback_owner for c in contracts if c.fallback_owner), None))
+            found = find(run, results, next((c.fallback_owner for c in contracts if c.fallback_owner), None))
+            found = _most_severe(found, guard.budget.max_diagnoses, cut)
+        findings, attribution = attribute(run, found)
+        anomalies, notes = self.baseline.compare(run) if self.baseline else ((), [])
         undecided = sorted([result for result in results if result.outcome == "unknown"], key=lambda r: r.step.order)
         report = Report(
             trace_id=trace.trace_id,
-            verdict=_verdict(run, findings, undecided),
+            verdict=_verdict(run, findings, undecided, evaluation.skipped),
             complete=not run.gaps,
             root_span_id=run.root.span.span_id,
             span_count=len(run.steps),
             findings=findings,
+            attribution=attribution,
             unknown=tuple(dict.fromkeys(map(unknown, undecided))),
+            anomalies=anomalies,
+            guardrails=cut,
             gaps=tuple(dict.fromkeys([Gap(step.span.span_id, reason) for step, reason in run.gaps])),
-            notes=(*run.notes, *_blind_spots(run)),
+            notes=(*run.notes, *notes, *_blind_spots(run)),
             conventions=tuple(sorted({step.convention for step in run.steps if step.convention})),
             contracts=tuple([contract.label for contract in contracts]),
             outcomes=_outcomes(contracts, results),
+            versions=self._versions,
         )
         return Analysis(report, run)
 
-    def _results(self, trial: Trial, contracts: list[Contract]) -> list[Result]:
-        results: list[Result] = []
-        for contract in contracts:
-            for clause in contract.clauses:
-                clause.evaluate(trial, results, show_values=self.settings.show_values)
-        for check, rule in RULES.items():
-            for result in rule(trial.run, self.settings):
-                if not any(contract.allows(check.id, result.step) for contract in contracts):
-                    results.append(result)
-        return results
+    def _not_judged(self, trace: Trace, run: Run | None) -> Report:
+        return Report(
+            trace_id=trace.trace_id,
+            verdict="unknown",
+            complete=run is not None and not run.gaps,
+            judged=False,
+            root_span_id=run.root.span.span_id if run else "",
+            span_count=len(run.steps) if run else 0,
+            notes=(NOT_JUDGED,),
+            versions=self._versions,
+        )
 
 
-def _not_judged(trace: Trace, run: Run | None) -> Report:
-    return Report(
-        trace_id=trace.trace_id,
-        verdict="unknown",
-        complete=run is not None and not run.gaps,
-        judged=False,
-        root_span_id=run.root.span.span_id if run else "",
-        span_count=len(run.steps) if run else 0,
-        notes=(NOT_JUDGED,),
-    )
+def _most_severe(found: list[Found], limit: int | None, cut: dict[str, str]) -> list[Found]:
+    """Dropping findings must not change the verdict or open a gate."""
+    if limit is None or len(found) <= limit:
+        return found
+    cut["max_diagnoses"] = f"{limit} of {len(found)} findings are listed, the most severe first"
+    ranked = sorted(found, key=lambda one: (one.finding.recovered, -SEVERITY_RANK[one.finding.severity]))
+    kept = {one.result for one in ranked[:limit]}
+    return [one for one in found if one.result in kept]
 
 
-def _verdict(run: Run, findings: Sequence[Finding], undecided: Sequence[Result]) -> Verdict:
+def _verdict(run: Run, findings: Sequence[Finding], undecided: Sequence[Result], skipped: int) -> Verdict:
     if any(not finding.recovered for finding in findings):
         return "failed"
     if run.stopped and run.cancelled:
         return "cancelled"
-    if run.gaps or any(result.check.contract or result.check is RETRY_IS_THE_SAME for result in undecided):
+    if run.gaps or skipped or any(result.check.decides_verdict for result in undecided):
         return "unknown"
     return "recovered" if findings else "passed"
 

@@ -4,6 +4,10 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from firstfault.guard import Amount, AnalysisBudget, Count
+
+Repeats = Annotated[int, msgspec.Meta(ge=2)]
+
 
 class StepMapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Reads an application's own spans as steps. It wins over the built-in dialects."""
@@ -31,6 +35,20 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     """For producers that set no span flags: take a span whose parent never arrived for a root, not a gap."""
     control_flow_errors: tuple[str, ...] = ()
     """More exception types that pause or redirect a run, and are not failures."""
-    loop_threshold: Annotated[int, msgspec.Meta(ge=2)] = 3
+    disabled_rules: tuple[str, ...] = ()
+    loop_threshold: Repeats = 3
     """How many identical calls with identical results make a loop."""
+    retry_threshold: Repeats = 2
+    """How many failed attempts make exhausted retries."""
+    stagnation_threshold: Repeats = 3
+    """How many identical replies in a row make stagnation."""
+    handoff_round_trips: Count = 2
+    """How many fruitless round trips between two agents make a loop."""
+    timeout_ms: Amount | None = None
+    """How long one tool, model or retrieval call may take."""
+    budget_cost_usd: Amount | None = None
+    budget_tokens: Count | None = None
+    budget_latency_ms: Amount | None = None
+    """What one run may use."""
+    guardrails: AnalysisBudget = AnalysisBudget()
     steps: tuple[StepMapping, ...] = ()

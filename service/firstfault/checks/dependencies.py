@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from functools import cached_property
 
-from firstfault.checks.result import AFTERWARDS, INPUT, OUTPUT, Boundary, Check, Result
+from firstfault.checks.result import AFTERWARDS, CONDUCT, INPUT, OUTPUT, Boundary, Check, Result
 from firstfault.run.lineage import Lineage
 from firstfault.run.order import MILLISECOND
 from firstfault.run.run import Run
-from firstfault.run.step import MODEL, RETRIEVAL, ROUTE, SEND, TOOL, Step
+from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, ROUTE, SEND, TOOL, Step
 
 TRACE_IS_WHOLE = Check(id="trace-complete", category="telemetry_gap")
 MAX_CANDIDATES = 32
@@ -30,14 +30,16 @@ class Junction(Enum):
     DONE = auto()
     SEEN = auto()
     """Every result that the model behind an answer had been given."""
+    WASTED = auto()
+    """The loops and overruns inside a step."""
     ORPHANS = auto()
     """The steps whose parents are missing, and which could therefore be inside any other."""
 
     __hash__ = object.__hash__
 
 
-READY, ACCEPTED, PRODUCED, DONE, SEEN, ORPHANS = Junction
-_ENTRY = {INPUT: READY, OUTPUT: PRODUCED, AFTERWARDS: DONE}
+READY, ACCEPTED, PRODUCED, DONE, SEEN, WASTED, ORPHANS = Junction
+_ENTRY = {INPUT: READY, OUTPUT: PRODUCED, AFTERWARDS: DONE, CONDUCT: DONE}
 
 Node = Result | tuple[Step, Junction] | tuple[Step, Check]
 """The last kind stands for all of one check's results at a step."""
@@ -53,6 +55,7 @@ class Dependencies:
         for result in results:
             self._at.setdefault((result.step, result.boundary), []).append(result)
             self._of.setdefault(result.check, {}).setdefault(result.step, {})[result.item] = result
+        self._wasteful = any(result.boundary is CONDUCT for result in results)
         self._gaps: dict[Step, list[Node]] = {}
         for step, reason in run.gaps:
             self._gaps.setdefault(step, []).append(Result(TRACE_IS_WHOLE, step, INPUT, "unknown", reason))
@@ -76,6 +79,9 @@ class Dependencies:
             return [(step, PRODUCED), *self._at.get((step, OUTPUT), ())]
         if junction is SEEN:
             return self._seen(step)
+        if junction is WASTED:
+            inner = [*step.children, *self._adopted.get(step, ())] if self._wasteful else []
+            return [node for other in inner for node in ((other, WASTED), *self._at.get((other, CONDUCT), ()))]
         if junction is ORPHANS:
             return [gap for orphan in self._run.tree.orphans for gap in self._gaps[orphan]]
         assert isinstance(junction, Check)
@@ -123,7 +129,10 @@ class Dependencies:
 
     def _inside(self, step: Step) -> list[Node]:
         nodes: list[Node] = [(step, ACCEPTED)]
-        nodes += [(inner, DONE) for inner in (*step.children, *self._adopted.get(step, ()))]
+        inside = [inner for inner in (*step.children, *self._adopted.get(step, ())) if not inner.is_retry]
+        nodes += [(inner, DONE) for inner in inside]
+        if step.error is not None:
+            nodes.append((step, WASTED))
         if self._run.tree.orphans and step.kind not in (TOOL, MODEL, RETRIEVAL, SEND, ROUTE):
             nodes.append((self._run.steps[0], ORPHANS))
         return nodes
@@ -132,7 +141,7 @@ class Dependencies:
     def _adopted(self) -> dict[Step, list[Step]]:
         """For each agent, the steps that are part of it but are not under its span."""
         adopted: dict[Step, list[Step]] = {}
-        for step in self._run.calls_in_order():
+        for step in (*self._run.calls_in_order(), *[step for step in self._run.all(HANDOFF) if step.spanless]):
             agent = step.agent
             if agent and agent is not step and (step.spanless or not agent.encloses(step)):
                 adopted.setdefault(agent, []).append(step)

@@ -1,17 +1,26 @@
-"""Turn the results of a run's checks into ranked findings."""
+"""Turn the results of a run's checks into findings."""
+
+from typing import NamedTuple
 
 from firstfault.checks.dependencies import Dependencies, Node
 from firstfault.checks.result import Result
+from firstfault.checks.taxonomy import category
 from firstfault.frontier import Located, State, locate
 from firstfault.report.model import SEVERITY_RANK, Finding, Severity, Symptom, Unknown
 from firstfault.run.run import Run
 
 UNASSIGNED = "unassigned"
+MAX_LABEL_CHARS = 200
 BROKEN_CYCLE = "the trace's causal edges form a cycle, which was broken"
 
 
-def find(run: Run, results: list[Result], fallback_owner: str | None) -> tuple[Finding, ...]:
-    """The frontier, likeliest cause first: what stands before what recovered, then in run order."""
+class Found(NamedTuple):
+    finding: Finding
+    result: Result
+
+
+def find(run: Run, results: list[Result], fallback_owner: str | None) -> list[Found]:
+    """The frontier, in run order."""
     failures = sorted([result for result in results if result.outcome == "fail"], key=_position)
 
     def note_cycle(_: Node) -> None:
@@ -24,8 +33,8 @@ def find(run: Run, results: list[Result], fallback_owner: str | None) -> tuple[F
         frontier: list[Located[Node]] = [Located(failures[0], (), [])]
     else:
         frontier = locate(failures, Dependencies(run, results).prerequisites, _state, note_cycle)
-    ranked = sorted(frontier, key=lambda found: (_result(found.node).recovered, _position(_result(found.node))))
-    return tuple([_finding(found, fallback_owner or UNASSIGNED) for found in ranked])
+    frontier.sort(key=lambda found: _position(_result(found.node)))
+    return [Found(_finding(found, fallback_owner or UNASSIGNED), _result(found.node)) for found in frontier]
 
 
 def unknown(result: Result) -> Unknown:
@@ -48,7 +57,7 @@ def _position(result: Result) -> tuple[float, int]:
 
 
 def _severity(result: Result) -> Severity:
-    severity = result.severity or result.check.severity
+    severity = result.severity or result.check.severity or category(result.category or result.check.category).severity
     return "warn" if result.recovered and severity == "block" else severity
 
 
@@ -61,13 +70,14 @@ def _finding(found: Located[Node], fallback_owner: str) -> Finding:
         check=check.id,
         span_id=step.span.span_id,
         item=result.item,
-        step=step.label,
+        step=step.label[:MAX_LABEL_CHARS],
         agent=agent.name if agent else step.sender or None,
         agent_id=(agent and agent.id) or None,
         owner=check.owner or fallback_owner,
         category=result.category or check.category,
         confidence="uncertain" if found.unknown_ancestors else "confirmed",
         recovered=result.recovered,
+        recovered_by=result.recovered_by.span.span_id if result.recovered_by else None,
         severity=max(map(_severity, [result, *symptoms]), key=SEVERITY_RANK.__getitem__),
         evidence=result.detail,
         contract=check.contract,

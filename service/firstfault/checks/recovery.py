@@ -14,12 +14,12 @@ from firstfault.run.wording import mentions
 MAX_CANDIDATES = 32
 """How many overlapping calls to look past for a retry."""
 
-RETRY_IS_THE_SAME = Check(id="recovery", category="telemetry_gap")
+RETRY_IS_THE_SAME = Check(id="recovery", category="telemetry_gap", decides_verdict=True)
 _URL_KEYS = ("url.full", "http.url")
 
 
 def mark_recovered(run: Run, results: list[Result]) -> list[Result]:
-    """Set `recovered` and `repeats` on failures. Returns an unknown for each recovery that could not be verified."""
+    """Set `recovered_by` and `repeats` on failures. Returns an unknown for each recovery that could not be verified."""
     return _Recovery(run, results).mark()
 
 
@@ -30,8 +30,10 @@ class _Recovery:
         for result in results:
             if result.outcome == "fail":
                 self._failures.setdefault(result.step, []).append(result)
+        self._retry_spans = _retry_spans(run)
         self._indexes: dict[Hashable, dict[Hashable, list[Step]]] = {}
-        self._retried: set[Step] = set()
+        self._retries: dict[Step, Step] = {}
+        """For each recovered step, the one that took its place."""
 
     def mark(self) -> list[Result]:
         unverified = []
@@ -41,19 +43,20 @@ class _Recovery:
             keys = self._subject_keys(step, failures)
             redeemable = [failure for failure in failures if _can_be_redeemed(failure)]
             retry = self._retry(step, keys, frozenset(f.check for f in redeemable)) if redeemable else None
-            if retry and _is_call(step) and Missing in (type(step.input), type(retry.input)):
+            if retry and not retry.is_retry and _is_call(step) and Missing in (type(step.input), type(retry.input)):
                 reason = "a later call succeeded, but its subject cannot be compared: arguments not recorded"
                 unverified.append(Result(RETRY_IS_THE_SAME, step, INPUT, "unknown", reason))
             for failure in redeemable:
-                failure.recovered = retry is not None
+                failure.recovered_by = retry
                 subject = _subject(step, keys) if failure.check.contract is None else fingerprint(step.input)
                 attempt = (failure.check, failure.item, step.kind, step.name, step.agent, subject, retry)
                 first = first_attempts.setdefault(attempt, failure)
                 if first is not failure and self._run.order.precedes(first.step, step):
                     failure.repeats = first
             if retry:
-                self._retried.add(step)
-        if self._retried:
+                self._retries[step] = retry
+        self._follow_retry_spans()
+        if self._retries:
             self._spread()
         return unverified
 
@@ -61,12 +64,17 @@ class _Recovery:
         if not _is_call(step) or type(step.input) is not dict:
             return ()
         wrong = {
-            fingerprint(value) for f in failures if f.boundary is INPUT and not f.read_steps for value in f.read_inputs
+            fingerprint(value)
+            for f in failures
+            if f.boundary is INPUT and not f.check.judges_order
+            for value in f.read_inputs
         }
         return subject_keys(step.name, step.input, wrong)
 
     def _retry(self, step: Step, keys: tuple[str, ...], checks: frozenset[Check]) -> Step | None:
         """The first later success of the same operation on the same subject, at which none of `checks` failed."""
+        if declared := next((span for span in self._retry_spans.get(step, ()) if _ended_well(span)), None):
+            return declared
         if step.kind is SPAN and step.error and step.parent and step.parent.error == step.error:
             return None  # An ordinary span says little of its subject, and this error went on to end its parent.
         index = self._index(step, keys, checks)
@@ -104,22 +112,48 @@ class _Recovery:
         changed = [key for key in keys if retry.input.get(key) != step.input[key]]
         return any(mentions(request, step.input[key]) and mentions(request, retry.input.get(key)) for key in changed)
 
+    def _follow_retry_spans(self) -> None:
+        """What fails in a retry span is another attempt at the step that it retries."""
+        for step, spans in self._retry_spans.items():
+            first = next(iter(self._failures.get(step, ())), None)
+            for attempt in [inner for span in spans for inner in (span, *span.children)] if first else ():
+                for failure in self._failures.get(attempt, ()):
+                    failure.repeats, failure.recovered_by = first, self._retries.get(step)
+
     def _spread(self) -> None:
         """What failed inside a retried step was retried with it. So was a wrapper that only passed an error on."""
         top_down = self._run.tree.top_down
         for step in top_down:
-            if step.parent in self._retried:
-                self._recover(step)
+            if step.parent in self._retries and step.parent:
+                self._recover(step, self._retries[step.parent])
         for step in reversed(top_down):
             if step.kind is SPAN and step.error is not None and step.parent and step.parent.error is None:
                 raised = [child for child in step.children if child.error is not None]
-                if raised and self._retried.issuperset(raised):
-                    self._recover(step)
+                if raised and all(child in self._retries for child in raised):
+                    self._recover(step, self._retries[raised[-1]])
 
-    def _recover(self, step: Step) -> None:
-        self._retried.add(step)
-        for failure in self._failures.get(step, ()):
-            failure.recovered = _can_be_redeemed(failure)
+    def _recover(self, step: Step, retry: Step) -> None:
+        retry = self._retries.setdefault(step, retry)
+        for failure in filter(_can_be_redeemed, self._failures.get(step, ())):
+            failure.recovered_by = retry
+
+
+def _retry_spans(run: Run) -> dict[Step, list[Step]]:
+    """For each step, the spans that the application marked as further attempts at it."""
+    spans: dict[Step, list[Step]] = {}
+    last_failed: dict[Step | None, Step] = {}
+    for step in run.steps:
+        if step.is_retry:
+            retried = step.parent if step.parent and step.parent.error is not None else last_failed.get(step.parent)
+            if retried:
+                spans.setdefault(retried, []).append(step)
+        elif step.error is not None:
+            last_failed[step.parent] = step
+    return spans
+
+
+def _ended_well(retry: Step) -> bool:
+    return retry.succeeded and (not retry.children or retry.children[-1].succeeded)
 
 
 _UNKNOWN_SUBJECT = object()
@@ -147,7 +181,8 @@ def _can_be_redeemed(failure: Result) -> bool:
     if not step.succeeded:
         return True
     if failure.boundary is not INPUT:
-        return step.kind is not MODEL  # The next model call is the next step, not another try.
+        # After a reply that broke a contract, the next model call is the next step, not another try.
+        return step.kind is not MODEL or failure.check.contract is None
     return step.kind is RETRIEVAL or (step.kind is TOOL and only_reads(step.name))
 
 

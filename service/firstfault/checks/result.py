@@ -17,15 +17,23 @@ class Boundary(IntEnum):
     OUTPUT = 1
     AFTERWARDS = 2
     """An obligation that a step leaves behind. Nothing that uses the step's output depends on it."""
+    CONDUCT = 3
+    """Effort or time wasted at a step. It spoils no value, but explains an enclosing step that gave up."""
 
 
-INPUT, OUTPUT, AFTERWARDS = Boundary
+INPUT, OUTPUT, AFTERWARDS, CONDUCT = Boundary
 
 
 class Check(msgspec.Struct, eq=False, kw_only=True):
     id: str
     category: str
-    severity: Severity = "block"
+    severity: Severity | None = None
+    """By default, the category's."""
+    version: int = 1
+    certainty: float = 0.95
+    """How far a failure of this check is trusted when blame is shared out."""
+    decides_verdict: bool = False
+    """Whether an unknown result makes the verdict unknown."""
     owner: str | None = None
     contract: str | None = None
     """`workflow@version`, or None for a built-in rule."""
@@ -36,6 +44,7 @@ class Check(msgspec.Struct, eq=False, kw_only=True):
     recoverable: bool = True
     """Whether a later call can make up for a failure."""
     judges_answer: bool = False
+    judges_order: bool = False
 
     def __repr__(self) -> str:
         return f"<check {self.id}>"
@@ -55,9 +64,14 @@ class Result(msgspec.Struct, eq=False):
     """What the check read of its own step's input."""
     category: str | None = None
     severity: Severity | None = None
-    """These two replace the check's, when a rule can say more about one failure."""
-    recovered: bool = False
+    certainty: float | None = None
+    """These three replace the check's, when a rule can say more about one failure."""
+    recovered_by: Step | None = None
     repeats: "Result | None" = None
     """The earlier failure of which this one is another attempt."""
     doubt: str | None = None
     """Why a failure may not be what it seems."""
+
+    @property
+    def recovered(self) -> bool:
+        return self.recovered_by is not None

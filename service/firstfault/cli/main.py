@@ -11,7 +11,7 @@ from firstfault.report.terminal import printable
 EXIT_BAD_INPUT = 2
 EXIT_GATE_FAILED = 4
 
-_COMMANDS = ("demo", "serve", "check", "doctor", "audit")
+_COMMANDS = ("demo", "serve", "check", "doctor", "baseline", "rules", "audit")
 
 
 class _Commands(click.Group):

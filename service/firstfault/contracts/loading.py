@@ -19,7 +19,8 @@ from firstfault.contracts.selector import Selector
 from firstfault.errors import ConfigError, suggestion
 from firstfault.frontier import parents_first
 from firstfault.report.redaction import Redactor
-from firstfault.rules.registry import RULES
+from firstfault.rules.registry import all_rules, no_such_rule
+from firstfault.rules.rule import Rule
 from firstfault.yamlfile import Location, YamlFile
 
 T = TypeVar("T")
@@ -40,9 +41,10 @@ def contract_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(files.values())
 
 
-def load_contracts(*paths: str | os.PathLike[str]) -> list[Contract]:
-    """Compile contract files, or folders of them. Raises ConfigError."""
-    return [_Compiler(YamlFile(path)).contract() for path in contract_files(paths)]
+def load_contracts(*paths: str | os.PathLike[str], rules: Iterable[Rule] = ()) -> list[Contract]:
+    """Compile contract files, or folders of them. `rules` are your own, if `allow` names any. Raises ConfigError."""
+    known = list(all_rules(rules))
+    return [_Compiler(YamlFile(path)).contract(known) for path in contract_files(paths)]
 
 
 class _Compiler:
@@ -51,7 +53,7 @@ class _Compiler:
         self._file = source.convert(ContractFile)
         self._label = f"{self._file.workflow or source.path.stem}@{self._file.version}"
 
-    def contract(self) -> Contract:
+    def contract(self, rules: list[str]) -> Contract:
         file = self._file
         if not file.checks and not file.allow:
             raise self._source.error([], "the file has no checks; list some under 'checks'")
@@ -62,11 +64,9 @@ class _Compiler:
             for clause in self._clauses(number, entry, checks[entry.id])
         ]
         allowances = []
-        rules = [rule.id for rule in RULES]
         for number, allowance in enumerate(file.allow):
             if allowance.rule not in rules:
-                problem = f"no built-in rule is called '{allowance.rule}'; {suggestion(allowance.rule, rules)}"
-                raise self._source.error(["allow", number, "rule"], problem)
+                raise self._source.error(["allow", number, "rule"], no_such_rule(allowance.rule, rules))
             allowances.append((allowance.rule, self._attempt(["allow", number], partial(Selector, allowance))))
         triggers = [self._selector(["match"], file.match)] if file.match else self._named_steps(clauses, allowances)
         return Contract(
@@ -123,6 +123,8 @@ class _Compiler:
             depth=max([target.depth + 1 for target in depends_on], default=0),
             for_each=entry.for_each,
             recoverable=entry.once_per is None and entry.followed_by is None,
+            decides_verdict=True,
+            judges_order=entry.preceded_by is not None,
             judges_answer=entry.at == "answer",
         )
 
@@ -141,7 +143,7 @@ class _Compiler:
             reads_output = at is None or form.reads_output or any(e.reads("output") for e in modifiers)
             named = [name for expression in (*modifiers, *form.expressions) for name in expression.named()]
             redactor = Redactor(
-                listed(self._file.reveal), [*named, *(form.named() if isinstance(form, Schema) else ())]
+                listed(self._file.reveal), [*named, *(form.schema.named() if isinstance(form, Schema) else ())]
             )
             boundary = AFTERWARDS if entry.followed_by else OUTPUT if reads_output else INPUT
             clauses.append(

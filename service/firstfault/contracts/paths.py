@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import msgspec
 
 from firstfault.contracts.cel import ARITHMETIC, LOOKUPS, MAX_SLOTS, SLOTS, VARIABLES, Tree
+from firstfault.report.redaction import path_text
 
 
 class Path(msgspec.Struct, frozen=True):
@@ -21,10 +22,7 @@ class Path(msgspec.Struct, frozen=True):
     """Whether the expression asks if the path exists, not for its value."""
 
     def __str__(self) -> str:
-        text = self.root if self.tool is None else f"{self.root}({json.dumps(self.tool)})"
-        for key in self.keys:
-            dotted = isinstance(key, str) and key.isidentifier() and self.root != "context"
-            text += f".{key}" if dotted else f"[{json.dumps(key, ensure_ascii=False)}]"
+        text = path_text(self.root if self.tool is None else f"{self.root}({json.dumps(self.tool)})", self.keys)
         return f"has({text})" if self.presence else text
 
 

@@ -12,6 +12,7 @@ from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redact
 from firstfault.run.history import EARLIER
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
 from firstfault.run.step import TOOL, Step
+from firstfault.run.usage import duration_ms
 
 BASE_COMPARISONS = 100_000
 COMPARISONS_PER_SPAN = 50
@@ -28,7 +29,7 @@ STEP_FIELDS: dict[str, Callable[[Step], Any]] = {
     "span_id": lambda step: step.span.span_id,
     "agent": lambda step: step.agent and step.agent.name,
     "agent_id": lambda step: step.agent and step.agent.id,
-    "duration_ms": lambda step: (step.span.end - step.span.start) / 1e6,
+    "duration_ms": duration_ms,
     "failed": lambda step: not step.succeeded,
     "attributes": lambda step: dict(step.span.attributes),
 }
@@ -50,6 +51,9 @@ class Trial:
         """Indexes that a form builds once for a run."""
         self.comparisons = 0
         """How many the current check has left."""
+
+    def forget_selections(self) -> None:
+        self._selected.clear()
 
     def start_check(self) -> None:
         self.comparisons = BASE_COMPARISONS + COMPARISONS_PER_SPAN * len(self.run.steps)

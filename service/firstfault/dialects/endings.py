@@ -26,7 +26,7 @@ class Endings:
     def read(self, step: Step) -> None:
         """Set `error` or `stop` on a step whose span has an error status or an `error.type`."""
         span = step.span
-        declared = span.attributes.text("error.type")
+        declared = span.attributes.text("error.type") or span.attributes.text("agenticlens.error_type")
         if not declared and not span.failed:
             return
         raised = [event.attributes.text("exception.type") for event in span.events if event.name.endswith("exception")]

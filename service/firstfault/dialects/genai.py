@@ -6,9 +6,10 @@ Content may be in span attributes, in span events or in log records; logs were j
 from typing import Any
 
 from firstfault.dialects.messages import read_messages, unwrap_blocks
+from firstfault.dialects.model_calls import ModelCalls
 from firstfault.otlp.span import Event, Span
 from firstfault.run.content import DROPPED, NOT_RECORDED, Missing, decode
-from firstfault.run.step import AGENT, MODEL, RETRIEVAL, SPAN, TOOL, WORKFLOW, Message, Messages, Reader, Step
+from firstfault.run.step import AGENT, MODEL, RETRIEVAL, SPAN, TOOL, WORKFLOW, Message, Messages, Step
 
 OPERATION = "gen_ai.operation.name"
 LATEST = "genai"
@@ -29,7 +30,7 @@ _CHOICE = "gen_ai.choice"
 _TOOL_FINISHES = ("tool_call", "tool-call", "tool_use", "function_call")
 
 
-class GenAI(Reader):
+class GenAI(ModelCalls):
     def recognise(self, span: Span) -> Step | None:
         attributes = span.attributes
         operation = attributes.text(OPERATION)

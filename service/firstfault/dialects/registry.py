@@ -5,12 +5,15 @@ from itertools import pairwise
 
 import msgspec
 
-from firstfault.dialects import agent_framework, genai, mcp, openinference, openllmetry, vercel
+from firstfault.dialects import agent_framework, agenticlens, genai, mcp, openinference, openllmetry, vercel
 from firstfault.dialects.endings import Endings
 from firstfault.dialects.mapped import Mapped
 from firstfault.otlp.span import OWN_SCOPE, Event, Log, Span, Trace
 from firstfault.run.step import SPAN, Step
 from firstfault.settings import Settings
+
+VERSION = "1"
+"""Raised whenever a change to a dialect can change a report."""
 
 Recognise = Callable[[Span], Step | None]
 
@@ -23,6 +26,7 @@ _BY_KEY: tuple[tuple[str, Recognise], ...] = (
     (openllmetry.KIND, _openllmetry),
     (openllmetry.REQUEST_TYPE, _openllmetry),
     (vercel.OPERATION, vercel.Vercel().recognise),
+    (agenticlens.SPAN_TYPE, agenticlens.AgenticLens().recognise),
     (mcp.METHOD, mcp.Mcp().recognise),
     (genai.OPERATION, genai.GenAI().recognise),
 )

@@ -48,7 +48,11 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     category: str
     confidence: Confidence
     recovered: bool
+    recovered_by: str | None = None
+    """The span that made up for it."""
     severity: Severity
+    share: float = 1.0
+    """Of the blame in this run. It is a weighting by rule, not a probability."""
     evidence: str
     """Redacted, unless values were asked for."""
     contract: str | None
@@ -56,6 +60,39 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     symptoms: tuple[Symptom, ...] = ()
     unverified: tuple[Unknown, ...] = ()
     """Undecided prerequisites: why the finding is uncertain."""
+
+
+class Attribution(msgspec.Struct, frozen=True, kw_only=True):
+    """The step and agent that carry the most blame."""
+
+    status: Literal["attributed", "recovered", "unattributed", "no_failure"]
+    span_id: str | None = None
+    agent: str | None = None
+    confidence: float | None = None
+    """The step's share of the blame, scaled by the certainty of its strongest finding."""
+    agent_scores: dict[str, float] = {}
+
+
+class Anomaly(msgspec.Struct, frozen=True):
+    """A total that is far from the baseline's. It is context, and never a failure."""
+
+    step: str
+    """A step's kind and name, or `run`."""
+    span_id: str
+    metric: Literal["latency_ms", "tokens", "cost_usd"]
+    value: float
+    median: float
+    score: float | None
+    """The modified z-score, or None if the baseline never varied."""
+
+
+class Versions(msgspec.Struct, frozen=True, kw_only=True):
+    """What produced a report. Counts of findings are comparable only while these stay the same."""
+
+    engine: str = ""
+    taxonomy: str = ""
+    dialects: str = ""
+    rules: dict[str, int] = {}
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
@@ -70,7 +107,11 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     span_count: int
     findings: tuple[Finding, ...] = ()
     """The frontier, likeliest cause first."""
+    attribution: Attribution = Attribution(status="no_failure")
     unknown: tuple[Unknown, ...] = ()
+    anomalies: tuple[Anomaly, ...] = ()
+    guardrails: dict[str, str] = {}
+    """For each limit that the analysis reached, what it cut short."""
     gaps: tuple[Gap, ...] = ()
     notes: tuple[str, ...] = ()
     """What was odd about the telemetry, and what the built-in rules could not look at."""
@@ -80,6 +121,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """`workflow@version` of each contract file that applied."""
     outcomes: dict[str, dict[str, int]] = {}
     """For each check of those files, how often it gave `pass`, `fail` and `unknown`. Empty if it matched nothing."""
+    versions: Versions = Versions()
 
     def fails(self, severity: Severity = "block") -> bool:
         """Whether a finding is at least this severe."""

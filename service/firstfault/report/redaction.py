@@ -27,6 +27,14 @@ def _character_class(char: str) -> str:
     return char if char in _PUNCTUATION else "?"
 
 
+def path_text(root: str, keys: Iterable[str | int]) -> str:
+    """As an expression would spell it."""
+    for key in keys:
+        dotted = isinstance(key, str) and key.isidentifier() and root != "context"
+        root += f".{key}" if dotted else f"[{literal(key)}]"
+    return root
+
+
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 

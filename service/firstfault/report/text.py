@@ -38,6 +38,10 @@ def render(report: Report, run: Run | None = None) -> str:
             "",
             f"  … and {count(len(report.findings) - MAX_LISTED, 'more finding')}; --format json lists them all",
         ]
+    if report.anomalies:
+        lines += ["", style("  Unusual against the baseline", bold=True)]
+        unusual = [f"{a.step}: {a.metric} is {a.value:,.6g}, usually {a.median:,.6g}" for a in report.anomalies]
+        lines += [f"    - {printable(line)}" for line in _some(unusual)]
     if limits := _limits(report, names):
         lines += [""] * bool(report.findings) + [style("  Not established", bold=True)]
         lines += [f"    - {printable(limit)}" for limit in limits]
@@ -118,6 +122,7 @@ def _finding(number: int, finding: Finding, names: dict[str, str]) -> Iterator[s
         "at": [f"{finding.step} (span {finding.span_id}){item}{agent}"],
         "owner": [finding.owner],
         "evidence": [finding.evidence],
+        "retry": [_place(finding.recovered_by, names)] if finding.recovered_by else [],
         "symptoms": _some([f"{s.check} at {_place(s.span_id, names)}" for s in finding.symptoms]),
         "assumes": _some([f"{u.check} at {_place(u.span_id, names)}: {u.reason}" for u in finding.unverified]),
     }
@@ -130,6 +135,7 @@ def _limits(report: Report, names: dict[str, str]) -> list[str]:
     limits = []
     if any(not finding.recovered for finding in report.findings):
         limits.append("Why it broke. The trace shows the boundary, not the code, data or prompt behind it.")
+    limits += [f"Cut short by {name}: {what}." for name, what in report.guardrails.items()]
     limits += _some([f"Gap at {_place(gap.span_id, names)}: {gap.reason}." for gap in report.gaps])
     limits += _some([f"{u.check} at {_place(u.span_id, names)}: {u.reason}." for u in report.unknown])
     return limits + _some([f"{note[0].upper()}{note[1:]}." for note in report.notes])

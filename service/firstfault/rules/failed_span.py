@@ -11,11 +11,13 @@ from collections.abc import Iterator
 
 from firstfault.checks.result import OUTPUT, Check, Result
 from firstfault.report.redaction import literal
+from firstfault.rules.injected_fault import is_injected
+from firstfault.rules.timeout import overrun
 from firstfault.run.run import Run
 from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
 from firstfault.settings import Settings
 
-CHECK = Check(id="failed_span", category="step_error")
+CHECK = Check(id="failed_span", category="step_error", severity="block")
 
 _CATEGORIES = {
     TOOL: "tool_error",
@@ -25,6 +27,7 @@ _CATEGORIES = {
     ROUTE: "routing_failure",
     SEND: "routing_failure",
 }
+_CERTAINTIES = {"injected_fault": 1.0, "timeout": 0.9}
 _TIMEOUT = re.compile(r"time[d ]*out|deadline.?exceeded", re.IGNORECASE)
 
 
@@ -35,13 +38,18 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         evidence = f"{step.label} failed" + (f" with {step.error}" if step.error else "")
         if settings.show_values and step.span.status_message:
             evidence += f": {literal(step.span.status_message)}"
-        result = Result(CHECK, step, OUTPUT, "fail", evidence, category=_category(step))
-        if step.kind is SPAN and step.parent and step.parent.error is None:
+        category = _category(step, settings)
+        result = Result(CHECK, step, OUTPUT, "fail", evidence, category=category, certainty=_CERTAINTIES.get(category))
+        if step.kind is SPAN and not step.validates and step.parent and step.parent.error is None:
             result.severity = "warn"
         yield result
 
 
-def _category(step: Step) -> str | None:
-    if _TIMEOUT.search(step.error or "") or _TIMEOUT.search(step.span.status_message[:200]):
+def _category(step: Step, settings: Settings) -> str:
+    if is_injected(step):
+        return "injected_fault"
+    if _TIMEOUT.search(f"{step.error} {step.span.status_message[:200]}"):
         return "timeout"
-    return _CATEGORIES.get(step.kind)
+    if step.kind in _CATEGORIES:
+        return "timeout" if overrun(step, settings) else _CATEGORIES[step.kind]
+    return "validation_failure" if step.validates else CHECK.category

@@ -1,15 +1,85 @@
-"""The built-in rules."""
+"""The built-in rules, and those that installed packages add."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import entry_points
 
-from firstfault.checks.result import Check, Result
-from firstfault.rules import failed_span, inband_error, starved_fan_in, tool_loop, undelivered_message
-from firstfault.run.run import Run
-from firstfault.settings import Settings
+from firstfault.errors import ConfigError, suggestion
+from firstfault.rules import (
+    budget,
+    empty_retrieval,
+    failed_span,
+    handoff_loop,
+    inband_error,
+    incomplete_output,
+    incomplete_task,
+    injected_fault,
+    invalid_arguments,
+    retry_exhaustion,
+    stagnation,
+    starved_fan_in,
+    timeout,
+    tool_loop,
+    undefined_tool,
+    undelivered_message,
+)
+from firstfault.rules.rule import Rule
 
-Rule = Callable[[Run, Settings], Iterable[Result]]
-"""Yields what fails or cannot be decided. A rule has nothing to say about what passes."""
+ENTRY_POINT_GROUP = "firstfault.rules"
 
-RULES: dict[Check, Rule] = {
-    module.CHECK: module.apply for module in (failed_span, inband_error, tool_loop, undelivered_message, starved_fan_in)
-}
+BUILT_IN = [
+    Rule(module.CHECK, str(module.__doc__).strip(), getattr(module, "apply", None), getattr(module, "review", None))
+    for module in (
+        failed_span,
+        inband_error,
+        retry_exhaustion,
+        timeout,
+        invalid_arguments,
+        undefined_tool,
+        incomplete_output,
+        empty_retrieval,
+        tool_loop,
+        handoff_loop,
+        stagnation,
+        undelivered_message,
+        starved_fan_in,
+        budget,
+        injected_fault,
+        incomplete_task,
+    )
+]
+
+
+@cache
+def _installed() -> list[Rule]:
+    rules = []
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+        try:
+            loaded = entry.load()
+        except Exception as error:
+            raise ConfigError(f"the rule {entry.value} cannot be loaded: {type(error).__name__}: {error}") from error
+        if not isinstance(loaded, Rule):
+            raise ConfigError(f"the entry point {entry.value} is no rule; decorate it with @firstfault.rule(...)")
+        rules.append(loaded)
+    return rules
+
+
+def all_rules(added: Iterable[Rule] = ()) -> dict[str, Rule]:
+    """By id: the built-in rules, the installed ones, and `added`."""
+    rules: dict[str, Rule] = {}
+    for rule in (*BUILT_IN, *_installed(), *added):
+        if rules.setdefault(rule.check.id, rule) is not rule:
+            raise ConfigError(f"two rules have the id '{rule.check.id}'; rename one of them")
+    return rules
+
+
+def no_such_rule(name: str, known: Iterable[str]) -> str:
+    return f"no rule is called '{name}'; {suggestion(name, known)}"
+
+
+def enabled_rules(disabled: Iterable[str], added: Iterable[Rule] = ()) -> list[Rule]:
+    rules = all_rules(added)
+    for name in disabled:
+        if name not in rules:
+            raise ConfigError(f"disabled_rules: {no_such_rule(name, rules)}")
+    return [rule for name, rule in rules.items() if name not in disabled]

@@ -2,19 +2,20 @@
 
 It takes `loop_threshold` (3) successful calls with equal arguments and equal results, in one agent invocation, with
 nothing new learned in between. The finding is the first repeat. Polling is healthy: if the same call later returns
-something else, the wait was worth it. Needs recorded arguments and results.
+something else, the wait was worth it. Needs recorded arguments and results. With arguments alone, it gives an
+uncertain finding at the first call, and only in a run that failed.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from firstfault.checks.result import OUTPUT, Check, Result
+from firstfault.checks.result import CONDUCT, Check, Result
 from firstfault.run.content import Missing, fingerprint, holds_redaction
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.settings import Settings
 
-CHECK = Check(id="tool_loop", category="tool_loop", severity="warn", recoverable=False)
+CHECK = Check(id="tool_loop", category="tool_loop", certainty=0.9, recoverable=False)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -26,23 +27,30 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for step in tools:
         if step.succeeded:
             by_agent.setdefault(step.agent, []).append(step)
+    run_failed = run.task_failed or run.root.error is not None
     for calls in by_agent.values():
-        for repeats in _repeats(calls, threshold):
+        for repeats in _repeats(calls, threshold, blind=run_failed):
             first = repeats[0]
-            if not holds_redaction([first.input, first.output]):
-                evidence = f"{first.label} ran {len(repeats)} times with the same arguments and the same result"
-                doubt = "a lost span may hold a different result" if run.gaps or _may_end_unseen(calls, first) else None
-                yield Result(CHECK, repeats[1], OUTPUT, "fail", evidence, doubt=doubt)
+            if holds_redaction([first.input, first.output]):
+                continue
+            evidence = f"{first.label} ran {len(repeats)} times with the same arguments"
+            if type(first.output) is Missing:
+                yield Result(
+                    CHECK, first, CONDUCT, "fail", evidence, doubt="the results are not recorded, and may differ"
+                )
+            else:
+                doubt = "a lost span may hold a different result" if run.gaps else None
+                yield Result(CHECK, repeats[1], CONDUCT, "fail", f"{evidence} and the same result", doubt=doubt)
 
 
-def _repeats(calls: list[Step], threshold: int) -> Iterator[list[Step]]:
-    """Groups of identical calls that lasted to the end, in the sense that the answer never changed."""
+def _repeats(calls: list[Step], threshold: int, *, blind: bool) -> Iterator[list[Step]]:
+    """Groups of identical calls whose answer never changed. `blind` takes unrecorded results to be equal."""
     seen: set[Hashable] = set()
     streaks: dict[Hashable, list[Step]] = {}
     loops: dict[Hashable, list[Step]] = {}
     for step in calls:
         question = (step.name, fingerprint(step.input))
-        unrecorded = Missing in (type(step.input), type(step.output))
+        unrecorded = type(step.input) is Missing or (type(step.output) is Missing and not blind)
         exchange = step if unrecorded else (question, fingerprint(step.output))
         if exchange not in seen:
             seen.add(exchange)
@@ -53,8 +61,3 @@ def _repeats(calls: list[Step], threshold: int) -> Iterator[list[Step]]:
         if len(streak) == threshold:
             loops.setdefault(question, streak)
     yield from loops.values()
-
-
-def _may_end_unseen(calls: list[Step], first: Step) -> bool:
-    last = calls[-1]
-    return last.name == first.name and type(last.input) is Missing

@@ -16,6 +16,7 @@ from firstfault.run.workflow import Workflow
 
 NO_ANSWER = Missing("no final answer recorded")
 NO_SUCH_CONTEXT = Missing("context key not recorded")
+_TASK_SUCCESS = ("task_success", "agenticlens.task_success")
 
 
 class Run:
@@ -33,9 +34,12 @@ class Run:
         self.notes: list[str] = ["the spans' parents form a cycle, which was broken"] * tree.had_cycle
         self.lost_calls: list[Step] = []
         """Tool calls that a model asked for and no span ran."""
+        self.refused_calls: list[Step] = []
+        """Those that have no span because the framework would not run them."""
         self.of_kind: dict[Kind, list[Step]] = {}
         """Steps in run order. Handoffs that have no span are here too."""
         self.stopped: list[Step] = []
+        self._offered: dict[Step, dict[str, Any] | None] = {}
         self._named: dict[Kind, dict[str, list[Step]]] = {}
         self._context: dict[tuple[Step, str], Any] = {}
         for step in self.steps:
@@ -83,13 +87,46 @@ class Run:
             for step in self.stopped
         )
 
+    @property
+    def task_failed(self) -> bool:
+        """Whether the application itself says so."""
+        for root in self.tree.roots:
+            attributes, resource = root.span.attributes, root.span.source.resource
+            for key in _TASK_SUCCESS:
+                if key in attributes.wire or key in resource:
+                    return str(attributes.get(key, resource.get(key))).lower() == "false"
+        return False
+
     @cached_property
     def history(self) -> History:
         return History(self.first_models, self.all(TOOL), self.steps)
 
     def calls_in_order(self) -> list[Step]:
         """Every step of this trace, with the calls whose spans were lost."""
-        return sorted([*self.steps, *self.lost_calls], key=_position) if self.lost_calls else self.steps
+        spanless = [*self.lost_calls, *self.refused_calls]
+        return sorted([*self.steps, *spanless], key=_position) if spanless else self.steps
+
+    def offered_tools(self, call: Step) -> dict[str, Any] | None:
+        """The definitions that the model behind a tool call was given, as its span or its agent's records them."""
+        for holder in (call.request and call.request.model, call.agent):
+            if holder:
+                if holder not in self._offered:
+                    self._offered[holder] = holder.reader.offered_tools(holder)
+                if offered := self._offered[holder]:
+                    return offered
+        return None
+
+    def seems_refused(self, lost: Step) -> bool:
+        """Whether a call with no span may never have run: the model was told so, or got no data back."""
+        return type(lost.output) is Missing or type(lost.output) is str or not lost.succeeded
+
+    def count_as_refused(self, steps: set[Step]) -> None:
+        """A call that had no span because it was invalid leaves no gap."""
+        self.refused_calls += [step for step in self.lost_calls if step in steps]
+        self.lost_calls = [step for step in self.lost_calls if step not in steps]
+        self.gaps = [(step, reason) for step, reason in self.gaps if not (step.spanless and step in steps)]
+        for step in self.refused_calls:
+            step.error = ""
 
     def context(self, step: Step, key: str) -> Any:
         """An attribute of the nearest span, from the step outwards, that has it; else of the step's resource."""

@@ -73,6 +73,15 @@ class Message(msgspec.Struct, gc=False):
 Messages = list[Message] | Missing
 
 
+class Usage(msgspec.Struct, frozen=True):
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    """Among the input tokens."""
+    cost: float | None
+    """In US dollars, if the span records it."""
+
+
 class EdgeGroup(msgspec.Struct, frozen=True):
     """Edges of a workflow's definition that route a message together."""
 
@@ -102,6 +111,21 @@ class Reader:
     def asked_for_tools(self, step: Step) -> bool:
         """Whether a model's finish reason says so, which is known even when content is off."""
         return False
+
+    def finish_reason(self, step: Step) -> str:
+        """In lower case and in the provider's own words."""
+        return ""
+
+    def usage(self, step: Step) -> Usage | None:
+        return None
+
+    def offered_tools(self, step: Step) -> dict[str, Any] | None:
+        """The JSON Schema of each tool's arguments, by name. None unless the whole list is recorded."""
+        return None
+
+    def argument_schema(self, step: Step) -> Any:
+        """The JSON Schema on a tool's own span."""
+        return None
 
     def continues_stored_conversation(self, step: Step) -> bool:
         """Whether the provider, not the prompt, holds the earlier turns."""
@@ -166,6 +190,12 @@ class Step(msgspec.Struct, eq=False):
     """Who received the transfer, for a send, route or handoff."""
     delivery: Delivery | None = None
     fan_in: bool = False
+    actor: str = ""
+    """The name of the step's agent, in a dialect that gives agents no spans."""
+    is_retry: bool = False
+    """Whether the span stands for another attempt at its failed parent, or at the failed step before it."""
+    validates: bool = False
+    """Whether the span is the application's own check of a value."""
 
     order: float = 0
     """The position in the run. Steps with no span of their own sit between the whole numbers."""
@@ -214,7 +244,7 @@ class Step(msgspec.Struct, eq=False):
 
     @property
     def recalled(self) -> bool:
-        """A tool call of an earlier turn, or one whose span was lost. It is evidence, but is never blamed."""
+        """A tool call of an earlier turn, or one with no span. Contracts take it as evidence, and never blame it."""
         return self.spanless and self.kind is TOOL
 
     def encloses(self, other: Step) -> bool:

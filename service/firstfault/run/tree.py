@@ -83,7 +83,10 @@ class Tree:
 
     def assign_owners(self) -> None:
         """Tell each step which agent invocation and executor it belongs to."""
+        actors: dict[str, Step] = {}
         for step in self.top_down:
+            if step.actor:
+                step.agent = actors.setdefault(step.actor, Step(AGENT, step.actor, step.span, spanless=True))
             if parent := step.parent:
                 step.agent = step.agent or parent.agent
                 step.executor = parent.executor

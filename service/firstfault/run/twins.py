@@ -14,7 +14,7 @@ def merge_twins(tree: Tree) -> None:
     for step in tree.top_down:
         outer = nearest[step.parent]
         if step.kind is SPAN:
-            nearest[step] = outer
+            nearest[step] = None if step.is_retry else outer
             continue
         nearest[step] = step
         if outer and outer.kind is step.kind and _same_event(outer, step):

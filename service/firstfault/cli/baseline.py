@@ -1,0 +1,34 @@
+"""`firstfault baseline`."""
+
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from firstfault.analysis import Analyser
+from firstfault.cli.analysis_options import with_analyser
+from firstfault.cli.main import complain
+from firstfault.diagnosis.baseline import MIN_RUNS, WHOLE_RUN
+from firstfault.errors import ConfigError
+from firstfault.files.baselines import measure_baseline
+from firstfault.report.redaction import count
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--output", type=click.Path(path_type=Path), metavar="FILE", help="Where to save it. By default, stdout.")
+@with_analyser
+def baseline(files: tuple[str, ...], output: Path | None, analyser: Analyser) -> None:
+    """Save what healthy runs usually take, for --baseline."""
+    measured = measure_baseline(files, analyser.settings)
+    saved = msgspec.json.format(msgspec.json.encode(measured)) + b"\n"
+    try:
+        (output.write_bytes if output else sys.stdout.buffer.write)(saved)
+    except OSError as error:
+        raise ConfigError(f"{output}: {error.strerror}") from error
+    for workflow, steps in measured.workflows.items():
+        runs = steps[WHOLE_RUN]["latency_ms"].runs
+        complain(
+            f"{workflow}: {count(runs, 'run')}" + (f"; it takes {MIN_RUNS} to compare against" * (runs < MIN_RUNS))
+        )

@@ -1,0 +1,57 @@
+"""Run every check on one run: the rules, the contracts, and then the rules that review the others' failures."""
+
+from collections.abc import Iterable
+
+from firstfault.checks.recovery import mark_recovered
+from firstfault.checks.result import INPUT, Check, Result
+from firstfault.contracts.contract import Contract
+from firstfault.contracts.scope import Trial
+from firstfault.guard import AnalysisGuard
+from firstfault.rules.rule import Rule
+from firstfault.run.run import Run
+from firstfault.settings import Settings
+
+
+class Evaluation:
+    def __init__(self, run: Run, settings: Settings, guard: AnalysisGuard) -> None:
+        self._run = run
+        self._settings = settings
+        self._guard = guard if guard.budget.max_seconds else None
+        self._results: list[Result] = []
+        self.skipped = 0
+        """How many checks there was no time for."""
+
+    def results(self, trial: Trial, contracts: list[Contract], rules: list[Rule]) -> list[Result]:
+        run, settings, results = self._run, self._settings, self._results
+        for rule in rules:
+            if rule.apply and (self._guard is None or self._has_time(rule.check)):
+                self._add(rule.apply(run, settings), contracts)
+        # Rules go first, because an invalid call explains a missing span that contracts would take for a gap.
+        if run.lost_calls and (refused := {r.step for r in results if r.outcome == "fail" and r.step.recalled}):
+            run.count_as_refused(refused)
+            trial.forget_selections()
+        for contract in contracts:
+            for clause in contract.clauses:
+                if self._guard is None or self._has_time(clause.check):
+                    clause.evaluate(trial, results, show_values=settings.show_values)
+        failures = [result for result in results if result.outcome == "fail"]
+        if failures:
+            results += mark_recovered(run, failures)
+        for rule in rules:
+            if rule.review:
+                failures += self._add(rule.review(run, settings, failures), contracts)
+        return results
+
+    def _add(self, found: Iterable[Result], contracts: list[Contract]) -> list[Result]:
+        kept = list(found)
+        if kept:
+            kept = [r for r in kept if not any(contract.allows(r.check.id, r.step) for contract in contracts)]
+            self._results += kept
+        return kept
+
+    def _has_time(self, check: Check) -> bool:
+        if self._guard and self._guard.out_of_time:
+            self.skipped += 1
+            self._results.append(Result(check, self._run.root, INPUT, "unknown", "the time limit was reached"))
+            return False
+        return True

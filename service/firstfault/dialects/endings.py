@@ -34,7 +34,7 @@ class Endings:
     def read(self, step: Step) -> None:
         """Set `error` or `stop` on a step. An exception that its span survived is no error."""
         span = step.span
-        declared = span.attributes.text("error.type")
+        declared = span.attributes.text("error.type") or span.attributes.text("agenticlens.error_type")
         raised = [event.attributes.text("exception.type") for event in span.events if event.name.endswith("exception")]
         types = [name for name in (declared, *raised[-1:]) if _TYPE_NAME.fullmatch(name) and name not in _NO_TYPE]
         # The status message quotes content, so it may tell us of a stop but never names an error.

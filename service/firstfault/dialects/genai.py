@@ -6,9 +6,9 @@ Content may be in span attributes, in span events or in log records; logs were j
 from typing import Any
 
 from firstfault.dialects import evaluations
-from firstfault.dialects.dialect import Dialect
 from firstfault.dialects.events import CHOICE, PROMPT_EVENTS, REPLY_EVENTS, event_field, event_messages
 from firstfault.dialects.messages import read_messages, unwrap_blocks
+from firstfault.dialects.model_calls import ModelCalls
 from firstfault.otlp.span import Span
 from firstfault.run.content import DROPPED, NOT_RECORDED, Missing, decode
 from firstfault.run.step import AGENT, MODEL, RETRIEVAL, SPAN, TOOL, WORKFLOW, Messages, Step
@@ -31,7 +31,7 @@ _DETAILS = "gen_ai.client.inference.operation.details"
 _TOOL_FINISHES = ("tool_call", "tool-call", "tool_use", "function_call")
 
 
-class GenAI(Dialect):
+class GenAI(ModelCalls):
     def recognise(self, span: Span) -> Step | None:
         attributes = span.attributes
         operation = attributes.text(OPERATION)

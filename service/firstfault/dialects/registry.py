@@ -6,6 +6,7 @@ import msgspec
 
 from firstfault.dialects import (
     agent_framework,
+    agenticlens,
     claude_code,
     crewai,
     evaluations,
@@ -28,6 +29,9 @@ from firstfault.dialects.mapped import Mapped
 from firstfault.otlp.span import OWN_SCOPE, Event, Log, Span, Trace
 from firstfault.run.step import SPAN, Step
 from firstfault.settings import Settings
+
+VERSION = "1"
+"""Raised whenever a change to a dialect can change a report."""
 
 _mcp = mcp.Mcp()
 _openllmetry = openllmetry.OpenLLMetry()
@@ -62,6 +66,7 @@ _BY_KEY: tuple[tuple[str, Dialect], ...] = (
     (mastra.TYPE, mastra.Mastra()),
     (mastra.COMPONENT, mastra.LegacyMastra()),
     (google_adk.EVENT_ID, _google_adk),
+    (agenticlens.SPAN_TYPE, agenticlens.AgenticLens()),
     (genai.OPERATION, genai.GenAI()),
 )
 _NAMES = tuple(name for names, _ in _BY_NAME for name in names)

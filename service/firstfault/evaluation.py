@@ -9,6 +9,7 @@ from firstfault.contracts.scope import Trial
 from firstfault.guard import AnalysisGuard
 from firstfault.rules.rule import Rule
 from firstfault.run.run import Run
+from firstfault.run.step import TOOL
 from firstfault.settings import Settings
 
 
@@ -30,16 +31,37 @@ class Evaluation:
         if run.lost_calls and (refused := {r.step for r in results if r.outcome == "fail" and r.step.recalled}):
             run.count_as_refused(refused)
             trial.forget_selections()
-        for contract in contracts:
-            for clause in contract.clauses:
-                if self._guard is None or self._has_time(clause.check):
-                    clause.evaluate(trial, results, show_values=settings.show_values)
+        checked = self._check(trial, contracts)
+        results += self._without_wrappers(checked, contracts) if _failed(checked) else checked
         failures = [result for result in results if result.outcome == "fail"]
         if failures:
             results += mark_recovered(run, failures)
         for rule in rules:
             if rule.review:
                 failures += self._add(rule.review(run, settings, failures), contracts)
+        return results
+
+    def _check(self, trial: Trial, contracts: list[Contract]) -> list[Result]:
+        results: list[Result] = []
+        for contract in contracts:
+            for clause in contract.clauses:
+                if self._guard is None or self._has_time(clause.check):
+                    clause.evaluate(trial, results, show_values=self._settings.show_values)
+        return results
+
+    def _without_wrappers(self, results: list[Result], contracts: list[Contract]) -> list[Result]:
+        """Before blaming a result, see whether the checks only failed on a wrapper that some framework put around it."""
+        wrapped = [(step, step.output, inner) for step in self._run.all(TOOL) if (inner := step.unwrapped_output())]
+        if not wrapped:
+            return results
+        for step, _, inner in wrapped:
+            step.replace_output(inner)
+        again = self._check(Trial(self._run), contracts)
+        if _failed(again) < _failed(results):
+            self._run.notes.append("tool results were read from inside a wrapper, as the model was given them")
+            return again
+        for step, outer, _ in wrapped:
+            step.replace_output(outer)
         return results
 
     def _add(self, found: Iterable[Result], contracts: list[Contract]) -> list[Result]:
@@ -55,3 +77,7 @@ class Evaluation:
             self._results.append(Result(check, self._run.root, INPUT, "unknown", "the time limit was reached"))
             return False
         return True
+
+
+def _failed(results: list[Result]) -> int:
+    return [result.outcome for result in results].count("fail")

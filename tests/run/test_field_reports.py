@@ -218,3 +218,32 @@ def test_our_own_spans_are_not_judged_again():
     before = judge(run)
     run.add("fault: earlier", error="OSError", origin=source(scope="firstfault"))
     assert judge(run) == before
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda text: {"payload": text, "trace": 1},
+        lambda text: {"event": {"data": json.loads(text)}},
+        lambda text: [{"value": text}],
+    ],
+    ids=["encoded", "nested", "listed"],
+)
+def test_arguments_and_results_in_a_wrapper_that_no_dialect_knows_give_the_same_findings(wrap):
+    for scenario in (
+        "healthy-test",
+        "wrong-argument",
+        "stale-state",
+        "answer-mismatch",
+        "approval-mismatch",
+        "inband-error",
+    ):
+        for _, trace in labelled("maf-latest", scenario):
+            plain = support_analyser().check(trace)
+            for span in trace.spans:
+                wrapped = {
+                    k: json.dumps(wrap(v)) for k, v in span.attributes.items() if k.endswith((".arguments", ".result"))
+                }
+                span.attributes = Attributes({**span.attributes, **wrapped})
+            report = support_analyser().check(trace)
+            assert (report.verdict, located(report)) == (plain.verdict, located(plain)), scenario

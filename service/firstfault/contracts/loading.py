@@ -43,8 +43,12 @@ def contract_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 def load_contracts(*paths: str | os.PathLike[str], rules: Iterable[Rule] = ()) -> list[Contract]:
     """Compile contract files, or folders of them. `rules` are your own, if `allow` names any. Raises ConfigError."""
-    known = list(all_rules(rules))
-    return [_Compiler(YamlFile(path)).contract(known) for path in contract_files(paths)]
+    added = list(rules)
+    return [compile_contract(YamlFile(path), added) for path in contract_files(paths)]
+
+
+def compile_contract(source: YamlFile, rules: Iterable[Rule] = ()) -> Contract:
+    return _Compiler(source).contract(list(all_rules(rules)))
 
 
 class _Compiler:

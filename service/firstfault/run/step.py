@@ -10,6 +10,7 @@ import msgspec
 
 from firstfault.otlp.span import Span
 from firstfault.run.content import NOT_RECORDED, Missing, decode, decode_text
+from firstfault.run.envelopes import could_wrap, wraps
 from firstfault.run.errors_in_results import reported_error
 
 _UNREAD: Any = object()
@@ -301,6 +302,16 @@ class Step(msgspec.Struct, eq=False):
             self._responses = dict(enumerate(responses)) | {response.id: response for response in responses}
         return self._responses  # type: ignore[no-any-return]
 
+    def unwrapped_output(self) -> Any:
+        """The result as the model was given it, if the span's output is a wrapper around that; else None."""
+        if self.request and self.error is None and could_wrap(self.output) and (response := self.request.response()):
+            given = decode(response.content)
+            return given if given != self.output and wraps(self.output, given) else None
+        return None
+
+    def replace_output(self, value: Any) -> None:
+        self._output, self._reported_error = value, _UNREAD
+
     def _or_twins(self, value: Any, field: str) -> Any:
         if self.twins and type(value) is Missing:
             for twin in self.twins:
@@ -314,10 +325,12 @@ class Step(msgspec.Struct, eq=False):
                 return self.prompt
             return [{"role": message.role, "text": message.text} for message in self.prompt]
         value = self._or_twins(self.reader.input(self), "input")
-        if self.request and type(value) is not dict:
-            # The span lacks the arguments, or just their names. The model's request has both.
+        if self.request and (type(value) is not dict or could_wrap(value)):
+            # The span lacks the arguments or their names, or may have wrapped them. The model's request is plain.
             asked = decode(self.request.call.content)
-            return asked if type(asked) is dict else value
+            if type(asked) is not dict or type(value) is not dict:
+                return asked if type(asked) is dict else value
+            return asked if asked and (value.keys().isdisjoint(asked) or wraps(value, asked)) else value
         if type(value) is not Missing:
             return value
         if self.kind is AGENT:

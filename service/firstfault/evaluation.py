@@ -50,7 +50,7 @@ class Evaluation:
         return results
 
     def _without_wrappers(self, results: list[Result], contracts: list[Contract]) -> list[Result]:
-        """Before blaming a result, see whether the checks only failed on a wrapper that some framework put around it."""
+        """Before blaming a result, see whether the checks only failed on some framework's wrapper around it."""
         wrapped = [(step, step.output, inner) for step in self._run.all(TOOL) if (inner := step.unwrapped_output())]
         if not wrapped:
             return results

@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from firstfault.diagnosis.baseline import Baseline
     from firstfault.errors import ConfigError, FirstfaultError, GraphError, InputError
     from firstfault.files.baselines import load_baseline
+    from firstfault.files.reports import read_reports
     from firstfault.files.traces import read_traces
     from firstfault.frontier import AuditFinding, CheckRecord, audit
     from firstfault.guard import AnalysisBudget, AnalysisGuard, GuardStatus
     from firstfault.otlp.span import Trace
+    from firstfault.report.formats import render_html, render_markdown
+    from firstfault.report.investigation import Investigation
     from firstfault.report.model import Anomaly, Attribution, Finding, Gap, Report, Symptom, Unknown
     from firstfault.rules.rule import Rule, Violation, rule
     from firstfault.run.content import Missing
@@ -38,6 +41,7 @@ __all__ = [
     "GraphError",
     "GuardStatus",
     "InputError",
+    "Investigation",
     "Kind",
     "Missing",
     "Report",
@@ -53,7 +57,10 @@ __all__ = [
     "audit",
     "load_baseline",
     "load_contracts",
+    "read_reports",
     "read_traces",
+    "render_html",
+    "render_markdown",
     "rule",
 ]
 
@@ -63,10 +70,12 @@ _MODULES = (
     "frontier",
     "settings",
     "report.model",
+    "report.formats",
     "otlp.span",
     "run.run",
     "rules.rule",
     "files.traces",
+    "files.reports",
     "analysis",
     "files.baselines",
     "contracts.loading",

@@ -36,6 +36,7 @@ class Analysis(msgspec.Struct):
     report: Report
     run: Run | None
     """None for a trace without spans."""
+    failures: Sequence[Result] = ()
 
 
 class Analyser:
@@ -64,6 +65,19 @@ class Analyser:
 
     def check(self, trace: Trace) -> Report:
         return self.analyse(trace).report
+
+    def investigate(self, trace: Trace) -> Report:
+        """The report with its `investigation`. It reads and prices every step, so it is slower than `check`."""
+        from firstfault.investigation.assemble import investigate  # Keeps the start of `check` and of workers short.
+
+        analysis = self.analyse(trace)
+        report = analysis.report
+        if analysis.run is None:
+            return report
+        applied = [contract for contract in self.contracts if contract.label in report.contracts]
+        return msgspec.structs.replace(
+            report, investigation=investigate(analysis.run, report, analysis.failures, applied)
+        )
 
     def may_concern(self, spans: bytes) -> bool:
         """A quick test on serialised spans. A trace for which it is false throughout would not be judged."""
@@ -103,7 +117,7 @@ class Analyser:
         if evaluation.skipped:
             cut["max_seconds"] = f"{count(evaluation.skipped, 'check')} did not run"
         found = []
-        if any(result.outcome == "fail" for result in results):
+        if failures := [result for result in results if result.outcome == "fail"]:
             found = find(run, results, next((c.fallback_owner for c in contracts if c.fallback_owner), None))
             found = _most_severe(found, guard.budget.max_diagnoses, cut)
         findings, attribution = attribute(run, found)
@@ -126,8 +140,9 @@ class Analyser:
             contracts=tuple([contract.label for contract in contracts]),
             outcomes=_outcomes(contracts, results),
             versions=self._versions,
+            shows_values=self.settings.show_values,
         )
-        return Analysis(report, run)
+        return Analysis(report, run, failures)
 
     def _not_judged(self, trace: Trace, run: Run | None) -> Report:
         return Report(

@@ -80,6 +80,7 @@ def _finding(found: Located[Node], fallback_owner: str) -> Finding:
         recovered_by=result.recovered_by.span.span_id if result.recovered_by else None,
         severity=max(map(_severity, [result, *symptoms]), key=SEVERITY_RANK.__getitem__),
         evidence=result.detail,
+        next_step=category(result.category or check.category).next_step,
         contract=check.contract,
         symptoms=tuple(dict.fromkeys([Symptom(s.check.id, s.step.span.span_id) for s in symptoms])),
         unverified=tuple(dict.fromkeys([unknown(_result(node)) for node in found.unknown_ancestors])),

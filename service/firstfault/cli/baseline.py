@@ -1,6 +1,5 @@
 """`firstfault baseline`."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -9,8 +8,8 @@ import msgspec
 from firstfault.analysis import Analyser
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.main import complain
+from firstfault.cli.outcome import write
 from firstfault.diagnosis.baseline import MIN_RUNS, WHOLE_RUN
-from firstfault.errors import ConfigError
 from firstfault.files.baselines import measure_baseline
 from firstfault.report.redaction import count
 
@@ -23,10 +22,7 @@ def baseline(files: tuple[str, ...], output: Path | None, analyser: Analyser) ->
     """Save what healthy runs usually take, for --baseline."""
     measured = measure_baseline(files, analyser.settings)
     saved = msgspec.json.format(msgspec.json.encode(measured)) + b"\n"
-    try:
-        (output.write_bytes if output else sys.stdout.buffer.write)(saved)
-    except OSError as error:
-        raise ConfigError(f"{output}: {error.strerror}") from error
+    write(output, saved)
     for workflow, steps in measured.workflows.items():
         runs = steps[WHOLE_RUN]["latency_ms"].runs
         complain(

@@ -10,8 +10,9 @@ from firstfault.report.terminal import printable
 
 EXIT_BAD_INPUT = 2
 EXIT_GATE_FAILED = 4
+EXIT_INACCURATE = 5
 
-_COMMANDS = ("demo", "serve", "check", "doctor", "baseline", "rules", "audit")
+_COMMANDS = ("demo", "serve", "check", "show", "explain", "accuracy", "doctor", "baseline", "rules", "audit")
 
 
 class _Commands(click.Group):

@@ -4,10 +4,13 @@ from typing import Literal
 
 import msgspec
 
+from firstfault.report.investigation import Investigation
+
 Verdict = Literal["failed", "cancelled", "unknown", "recovered", "passed"]
 Confidence = Literal["confirmed", "uncertain"]
 Severity = Literal["block", "warn", "info"]
 
+SCHEMA_VERSION = "1"
 SEVERITY_RANK: dict[str, int] = {"info": 0, "warn": 1, "block": 2}
 
 
@@ -55,6 +58,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """Of the blame in this run. It is a weighting by rule, not a probability."""
     evidence: str
     """Redacted, unless values were asked for."""
+    next_step: str = ""
+    """What to do first about a failure of this category."""
     contract: str | None
     """`workflow@version` of the contract file, or None for a built-in rule."""
     symptoms: tuple[Symptom, ...] = ()
@@ -96,7 +101,9 @@ class Versions(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
-    schema_version: str = "1"
+    """What firstfault says about one trace."""
+
+    schema_version: str = SCHEMA_VERSION
     trace_id: str
     verdict: Verdict
     complete: bool
@@ -122,6 +129,10 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     outcomes: dict[str, dict[str, int]] = {}
     """For each check of those files, how often it gave `pass`, `fail` and `unknown`. Empty if it matched nothing."""
     versions: Versions = Versions()
+    shows_values: bool = False
+    """Whether evidence quotes recorded values."""
+    investigation: Investigation | None = None
+    """Null unless it was asked for."""
 
     def fails(self, severity: Severity = "block") -> bool:
         """Whether a finding is at least this severe."""

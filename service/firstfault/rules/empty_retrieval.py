@@ -5,6 +5,7 @@ that finds something recovers it. Tool calls are left to contracts, since for ma
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 from firstfault.checks.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
@@ -34,7 +35,10 @@ def _found_nothing(step: Step) -> bool:
     for key in _COUNTS:
         if key in step.span.attributes:
             return step.span.attributes.text(key) == "0"
-    output = step.output
+    return documents_in(step.output) == []
+
+
+def documents_in(output: Any) -> list[Any] | None:
     if type(output) is dict:
         output = next((output[key] for key in _LISTS if key in output), None)
-    return output == []  # type: ignore[no-any-return]
+    return output if type(output) is list else None

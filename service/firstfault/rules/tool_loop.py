@@ -29,7 +29,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             by_agent.setdefault(step.agent, []).append(step)
     run_failed = run.task_failed or run.root.error is not None
     for calls in by_agent.values():
-        for repeats in _repeats(calls, threshold, blind=run_failed):
+        for repeats in repeated_calls(calls, threshold, blind=run_failed):
             first = repeats[0]
             if holds_redaction([first.input, first.output]):
                 continue
@@ -43,7 +43,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
                 yield Result(CHECK, repeats[1], CONDUCT, "fail", f"{evidence} and the same result", doubt=doubt)
 
 
-def _repeats(calls: list[Step], threshold: int, *, blind: bool) -> Iterator[list[Step]]:
+def repeated_calls(calls: list[Step], threshold: int, *, blind: bool) -> Iterator[list[Step]]:
     """Groups of identical calls whose answer never changed. `blind` takes unrecorded results to be equal."""
     seen: set[Hashable] = set()
     streaks: dict[Hashable, list[Step]] = {}

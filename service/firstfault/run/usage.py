@@ -45,6 +45,9 @@ def duration_ms(step: Step) -> float:
     return max(step.span.end - step.span.start, 0) / 1e6
 
 
+def run_start(run: Run) -> int:
+    return min(step.span.start + step.skew for step in run.steps)
+
+
 def run_duration_ms(run: Run) -> float:
-    started = min(step.span.start + step.skew for step in run.steps)
-    return max(max(step.span.end + step.skew for step in run.steps) - started, 0) / 1e6
+    return max(max(step.span.end + step.skew for step in run.steps) - run_start(run), 0) / 1e6

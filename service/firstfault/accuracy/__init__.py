@@ -1,0 +1,1 @@
+"""How often the blame falls on the right step, in runs whose faults are known."""

@@ -1,0 +1,43 @@
+"""How a command reports bad input without stopping, and where its results go."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from firstfault.cli.main import EXIT_BAD_INPUT, complain
+from firstfault.errors import ConfigError, InputError
+
+
+class Problems:
+    """Pass it as `on_error`."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, error: InputError) -> None:
+        self.count += 1
+        complain(str(error))
+
+    def exit(self, otherwise: int = 0) -> None:
+        sys.exit(EXIT_BAD_INPUT if self.count else otherwise)
+
+
+def keep_apart(outputs: Iterable[Path | None], inputs: Iterable[str]) -> None:
+    """Refuse to write over a file that the command also reads or writes."""
+    taken = set(map(os.path.realpath, inputs))
+    for output in filter(None, outputs):
+        if (place := os.path.realpath(output)) in taken:
+            raise ConfigError(f"{output}: this command already reads or writes that file; name another")
+        taken.add(place)
+
+
+def write(path: Path | None, data: bytes | bytearray) -> None:
+    """To stdout, without a path."""
+    if path is None:
+        sys.stdout.buffer.write(data)
+        return
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be written: {error.strerror}") from error

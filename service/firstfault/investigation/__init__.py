@@ -1,0 +1,1 @@
+"""What a person wants to know about one run, beyond its findings. The service never works this out."""

@@ -1,0 +1,38 @@
+"""Sentences that every format shares. They hold text from the trace as it is, so each format must escape them."""
+
+from collections.abc import Iterable
+
+from firstfault.report.investigation import OutlineStep
+from firstfault.report.model import Report
+from firstfault.report.tree import MAX_LISTED
+
+
+def names_of(steps: Iterable[OutlineStep]) -> dict[str, str]:
+    return {step.span_id: step.label for step in steps}
+
+
+def place(span_id: str, names: dict[str, str]) -> str:
+    return f"{names[span_id]} (span {span_id})" if span_id in names else f"span {span_id}"
+
+
+def some(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= MAX_LISTED else [*lines[:MAX_LISTED], f"and {len(lines) - MAX_LISTED} more"]
+
+
+def sentence(note: str) -> str:
+    return f"{note[:1].upper()}{note[1:]}."
+
+
+def unusual(report: Report) -> list[str]:
+    return some([f"{a.step}: {a.metric} is {a.value:,.6g}, usually {a.median:,.6g}" for a in report.anomalies])
+
+
+def limits(report: Report, names: dict[str, str]) -> list[str]:
+    """What the report does not establish."""
+    lines = []
+    if any(not finding.recovered for finding in report.findings):
+        lines.append("Why it broke. The trace shows the boundary, not the code, data or prompt behind it.")
+    lines += [f"Cut short by {name}: {what}." for name, what in report.guardrails.items()]
+    lines += some([f"Gap at {place(gap.span_id, names)}: {gap.reason}." for gap in report.gaps])
+    lines += some([f"{u.check} at {place(u.span_id, names)}: {u.reason}." for u in report.unknown])
+    return lines + some([sentence(note) for note in report.notes])

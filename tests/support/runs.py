@@ -123,3 +123,18 @@ def judge(run, contract_file=None, **settings):
 
 def located(report):
     return [(finding.check, finding.span_id) for finding in report.findings]
+
+
+def investigate(run, contract_file=None, **settings):
+    contracts = load_contracts(contract_file) if contract_file else ()
+    return Analyser(contracts, Settings(**settings)).investigate(run.trace())
+
+
+def used(given, produced=50, model="gpt-4o", cached=0):
+    """The attributes of a model call that recorded its usage."""
+    return {
+        "gen_ai.request.model": model,
+        "gen_ai.usage.input_tokens": given,
+        "gen_ai.usage.output_tokens": produced,
+        "gen_ai.usage.cache_read.input_tokens": cached,
+    }

@@ -24,9 +24,12 @@ def read_labelled(
 ) -> Iterator[tuple[Trace, dict[str, Label] | None]]:
     """Each trace, with its label file's labels by trace id, or None if it has no such file."""
     groups: dict[Path | None, list[Input]] = {}
+    walked = set()
     for source in list_inputs(paths, on_error):
         governing = label_file or _label_file(source)
         members = groups.setdefault(governing, [])
+        if source.folder is not None:
+            walked.add(governing)
         if not _is_training(source.path) and not (governing and _is_same(source.path, governing)):
             members.append(source)
     for governing, sources in groups.items():
@@ -36,7 +39,7 @@ def read_labelled(
             unseen.pop(trace.trace_id, None)
             yield trace, labels
         # A lost file must not raise the score. Whoever names single files wants only some of the labels.
-        if unseen and all(source.folder is not None for source in sources):
+        if unseen and governing in walked:
             first = next(iter(unseen))
             on_error(InputError(f"{governing}: found no trace for {count(len(unseen), 'label')}, such as {first}"))
 

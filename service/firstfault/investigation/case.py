@@ -32,8 +32,8 @@ class Case:
     @cached_property
     def findings(self) -> dict[Result, Finding]:
         """The report's findings, in its order, by the failure behind each."""
-        behind = {(one.check.id, one.step.span.span_id, one.item): one for one in reversed(self.failures)}
-        return {behind[finding.check, finding.span_id, finding.item]: finding for finding in self.report.findings}
+        behind = {(r.check.id, r.step.span.span_id, r.item, r.detail): r for r in reversed(self.failures)}
+        return {behind[f.check, f.span_id, f.item, f.evidence]: f for f in self.report.findings}
 
     @cached_property
     def duplicates(self) -> list[list[Step]]:

@@ -13,6 +13,7 @@ from firstfault.report.wording import some
 
 MAX_IN_FULL = 40
 EXAMPLES_PER_GROUP = 3
+MAX_PLACES = 3
 MAX_GROUPS_WITH_EXAMPLES = 200
 
 _VERDICTS: tuple[str, ...] = (*get_args(Verdict), "not judged")
@@ -25,7 +26,16 @@ class Group(msgspec.Struct):
     severity: Severity = "info"
     runs: dict[str, bool] = {}
     """For each trace id, whether that run recovered from it."""
+    steps: Counter[str] = msgspec.field(default_factory=Counter)
     examples: list[Report] = []
+
+    @property
+    def places(self) -> list[str]:
+        """Where it failed most. One built-in rule can stand for several unrelated problems."""
+        if len(self.steps) == 1:
+            return list(self.steps)
+        commonest = [f"{step} ({number:,})" for step, number in self.steps.most_common(MAX_PLACES)]
+        return commonest + [f"and {len(self.steps) - MAX_PLACES} more"] * (len(self.steps) > MAX_PLACES)
 
     @property
     def unrecovered(self) -> int:
@@ -55,7 +65,7 @@ class Digest(msgspec.Struct):
 
     @property
     def headline(self) -> str:
-        return f"{self.verdicts['failed']:,} of {count(self.runs, 'run')} failed" if self.runs else "No runs"
+        return f"{self.verdicts['failed']:,} of {self.runs:,} runs failed" if self.runs else "No runs"
 
 
 def verdict_of(report: Report) -> str:
@@ -103,4 +113,5 @@ def _add(group: Group, finding: Finding, report: Report, *, keep: bool) -> None:
     elif keep and report.trace_id not in group.runs and len(group.examples) < EXAMPLES_PER_GROUP:
         group.examples.append(report)
     group.runs[report.trace_id] = group.runs.get(report.trace_id, True) and finding.recovered
+    group.steps[finding.step] += 1
     group.severity = max(group.severity, finding.severity, key=SEVERITY_RANK.__getitem__)

@@ -7,7 +7,7 @@ from click import unstyle
 
 from firstfault.report import text
 from firstfault.report.amounts import milliseconds
-from firstfault.report.digest import Digest, digest, verdict_of
+from firstfault.report.digest import Digest, Group, digest, verdict_of
 from firstfault.report.model import Report
 from firstfault.report.narrative import Narrative, Section
 from firstfault.report.redaction import count
@@ -17,8 +17,8 @@ MAX_GROUPS = 100
 MAX_IN_FULL = 10
 """GitHub takes 65,536 characters in a comment."""
 
-# Inline markup, and what GitHub turns into a link, an emoji or a formula. Inside a word, _ is plain.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~#]|\$(?=.*\$)|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+# Inline markup, and what GitHub turns into a link, an emoji or a formula. Inside a word, _ and # are plain.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~]|\A#|#\Z|\$(?=.*\$)|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 _STARTS_A_LIST = re.compile(r"\A(\d+(?=[.)](?: |\Z))|(?=[-+]))")
 _MENTION = re.compile(r"@(?=[\d.-]*[^\W\d])")
 
@@ -83,11 +83,8 @@ def _many(found: Digest) -> Iterator[str]:
     yield f"# {found.headline}"
     if found.runs:
         yield ", ".join(f"{number:,} {verdict}" for verdict, number in found.tally) + "."
-    rows = [
-        (g.check, g.owner, g.severity, f"{len(g.runs):,}", f"{g.unrecovered:,}", g.example.evidence, g.example_trace)
-        for g in found.groups[:MAX_GROUPS]
-    ]
-    headings = ("Check", "Owner", "Severity", "Runs", "Unrecovered", "For example", "Trace")
+    rows = [_group(group) for group in found.groups[:MAX_GROUPS]]
+    headings = ("Check", "Owner", "Severity", "Runs", "Unrecovered", "Where", "For example")
     yield from _section(Section("Findings by check and owner", rows, headings), "##")
     if len(found.groups) > MAX_GROUPS:
         yield f"Not listed: {count(len(found.groups) - MAX_GROUPS, 'smaller group')}."
@@ -96,3 +93,9 @@ def _many(found: Digest) -> Iterator[str]:
         yield f"Shown in full below: {count(len(shown), 'run')}. `firstfault explain --trace ID` gives any other."
         for report in shown:
             yield from _run(report, "##")
+
+
+def _group(group: Group) -> list[str]:
+    runs = [f"{len(group.runs):,}", f"{group.unrecovered:,}"]
+    example = f"{group.example.evidence} (trace {group.example_trace})"
+    return [group.check, group.owner, group.severity, *runs, ", ".join(group.places), example]

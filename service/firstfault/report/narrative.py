@@ -64,7 +64,7 @@ class Narrative:
     def facts(self, finding: Finding) -> list[tuple[str, list[str]]]:
         """All about a finding but its evidence."""
         item = "" if finding.item is None else f", item {finding.item}"
-        weighed = f"{finding.confidence}, with {finding.share:.0%} of the blame"
+        weighed = f"{finding.confidence}, with {_blame(finding)}"
         facts = {
             "Step": [f"{finding.step} (span {finding.span_id}){item}"],
             "Agent": [finding.agent] if finding.agent else [],
@@ -132,7 +132,11 @@ class Narrative:
 
 
 def _standing(finding: Finding) -> str:
-    return f"{'recovered' if finding.recovered else finding.confidence}, {finding.share:.0%} of the blame"
+    return f"{'recovered' if finding.recovered else finding.confidence}, {_blame(finding)}"
+
+
+def _blame(finding: Finding) -> str:
+    return f"{finding.share:.0%} of the blame" if finding.share >= 0.01 else "under 1% of the blame"
 
 
 def _listing(title: str, lines: list[str]) -> Section:

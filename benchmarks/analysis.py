@@ -4,6 +4,7 @@ The floor parses the protobuf, indexes each span's attribute keys, and decodes t
 """
 
 import gzip
+import os
 import random
 import subprocess
 import sys
@@ -100,10 +101,11 @@ def least_cpu(work: Callable[[], object], result: object = None) -> float:
 
 def whole_process() -> float:
     command = [Path(sys.executable).with_name("firstfault"), "check", TRACES / "maf-latest" / "wrong-argument.jsonl.gz"]
+    caching = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # As an installed package runs.
     seconds = []
     for _ in range(ROUNDS):
         started = time.perf_counter()
-        done = subprocess.run([*command, "--contracts", SUPPORT_CONTRACT], capture_output=True, check=False)
+        done = subprocess.run([*command, "--contracts", SUPPORT_CONTRACT], capture_output=True, env=caching)
         seconds.append(time.perf_counter() - started)
         assert done.returncode == 4, done.stderr
     return min(seconds)

@@ -104,3 +104,10 @@ def test_every_exported_name_resolves():
 def test_the_shipped_descriptors_are_those_of_the_proto_files(tmp_path):
     compile_views(tmp_path / "views.binpb")
     assert (tmp_path / "views.binpb").read_bytes() == TARGET.read_bytes()
+
+
+@pytest.mark.parametrize(("style", "opening"), [("markdown", "# "), ("html", "<!doctype html>")])
+def test_a_document_format_names_the_fault_and_still_fails_the_gate(style, opening):
+    result = check("wrong-argument", "--format", style)
+    assert result.stdout.lower().startswith(opening)
+    assert (result.exit_code, "request-adapter" in result.stdout) == (4, True)

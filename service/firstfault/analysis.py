@@ -68,9 +68,11 @@ class Analyser:
 
     def investigate(self, trace: Trace) -> Report:
         """The report with its `investigation`. It reads and prices every step, so it is slower than `check`."""
+        return self.with_investigation(self.analyse(trace))
+
+    def with_investigation(self, analysis: Analysis) -> Report:
         from firstfault.investigation.assemble import investigate  # Keeps the start of `check` and of workers short.
 
-        analysis = self.analyse(trace)
         report = analysis.report
         if analysis.run is None:
             return report

@@ -8,7 +8,7 @@ import msgspec
 from firstfault.analysis import Analyser
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.main import complain
-from firstfault.cli.outcome import write
+from firstfault.cli.outcome import Problems, keep_apart, write
 from firstfault.diagnosis.baseline import MIN_RUNS, WHOLE_RUN
 from firstfault.files.baselines import measure_baseline
 from firstfault.report.redaction import count
@@ -20,11 +20,13 @@ from firstfault.report.redaction import count
 @with_analyser
 def baseline(files: tuple[str, ...], output: Path | None, analyser: Analyser) -> None:
     """Save what healthy runs usually take, for --baseline."""
-    measured = measure_baseline(files, analyser.settings)
-    saved = msgspec.json.format(msgspec.json.encode(measured)) + b"\n"
-    write(output, saved)
+    keep_apart([output], files)
+    problems = Problems()
+    measured = measure_baseline(problems.read(files), analyser.settings)
+    write(output, msgspec.json.format(msgspec.json.encode(measured)) + b"\n")
     for workflow, steps in measured.workflows.items():
         runs = steps[WHOLE_RUN]["latency_ms"].runs
         complain(
             f"{workflow}: {count(runs, 'run')}" + (f"; it takes {MIN_RUNS} to compare against" * (runs < MIN_RUNS))
         )
+    problems.exit()

@@ -1,13 +1,10 @@
 """`firstfault doctor`."""
 
-import sys
-
 import click
 
 from firstfault.analysis import Analyser
 from firstfault.cli.analysis_options import with_analyser
-from firstfault.cli.check import TraceFiles
-from firstfault.cli.main import EXIT_BAD_INPUT
+from firstfault.cli.outcome import Problems
 from firstfault.doctor.survey import Survey
 from firstfault.doctor.text import render
 
@@ -20,9 +17,9 @@ def doctor(files: tuple[str, ...], analyser: Analyser) -> None:
 
     A FILE may be a folder, or - for standard input.
     """
-    traces, survey = TraceFiles(files), Survey(analyser.contracts)
-    for trace in traces:
+    problems, survey = Problems(), Survey(analyser.contracts)
+    for trace in problems.read(files):
         survey.add(analyser.analyse(trace))
     if survey.traces:
         click.echo(render(survey))
-    sys.exit(EXIT_BAD_INPUT if traces.had_problems else 0)
+    problems.exit()

@@ -2,11 +2,16 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from firstfault.cli.main import EXIT_BAD_INPUT, complain
 from firstfault.errors import ConfigError, InputError
+from firstfault.files.traces import read_traces
+from firstfault.otlp.span import Trace
+from firstfault.report.redaction import count
+from firstfault.report.terminal import printable
+from firstfault.report.wording import some
 
 
 class Problems:
@@ -17,7 +22,14 @@ class Problems:
 
     def __call__(self, error: InputError) -> None:
         self.count += 1
-        complain(str(error))
+        complain(printable(str(error)))
+
+    def read(self, files: Iterable[str]) -> Iterator[Trace]:
+        """The traces in the files on a command line. Problems go to stderr as they come, and the reading goes on."""
+        skipped: list[str] = []
+        yield from read_traces(files, self, on_skip=skipped.append, progress=True)
+        if skipped:
+            complain(printable(f"passed over {count(len(skipped), 'file')} with no traces: {', '.join(some(skipped))}"))
 
     def exit(self, otherwise: int = 0) -> None:
         sys.exit(EXIT_BAD_INPUT if self.count else otherwise)

@@ -10,7 +10,6 @@ from firstfault.cli.main import complain
 from firstfault.cli.outcome import Problems
 from firstfault.errors import InputError
 from firstfault.files.reports import holds_reports, read_reports
-from firstfault.files.traces import read_traces
 from firstfault.otlp.span import Trace
 from firstfault.report.digest import urgency
 from firstfault.report.model import Report
@@ -77,7 +76,7 @@ class Runs:
         for path in saved:
             yield from read_reports(path, self._problems)
         if traces := [path for path in self._files if path not in saved]:
-            yield from read_traces(traces, self._problems)
+            yield from self._problems.read(traces)
 
 
 def _has_span(run: Trace | Report, prefix: str) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -11,6 +11,7 @@ from firstfault.analysis import Analyser
 from firstfault.diagnosis.baseline import Baseline
 from firstfault.errors import ConfigError, InputError
 from firstfault.files.traces import read_traces
+from firstfault.otlp.span import Trace
 from firstfault.run.step import SPAN
 from firstfault.settings import Settings
 
@@ -21,20 +22,15 @@ def load_baseline(path: str | os.PathLike[str], settings: Settings | None = None
     """From a saved baseline, or from a trace file or folder. Raises ConfigError or InputError."""
     path = Path(path)
     if not _is_saved(path):
-        return measure_baseline([path], settings)
+        return measure_baseline(read_traces([path]), settings)
     try:
         return msgspec.convert(json.loads(path.read_bytes()), Baseline)
     except ValueError as error:
         raise ConfigError(f"{path}: not a baseline that this release can read: {error}") from error
 
 
-def measure_baseline(
-    paths: Iterable[str | os.PathLike[str]],
-    settings: Settings | None = None,
-    on_error: Callable[[InputError], None] | None = None,
-) -> Baseline:
+def measure_baseline(traces: Iterable[Trace], settings: Settings | None = None) -> Baseline:
     analyser = Analyser((), settings)
-    traces = read_traces(paths, on_error) if on_error else read_traces(paths)
     runs = (analyser.read(trace)[0] for trace in traces)
     baseline = Baseline.of(run for run in runs if run and any(step.kind is not SPAN for step in run.steps))
     if not baseline.workflows:

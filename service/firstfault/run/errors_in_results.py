@@ -15,6 +15,11 @@ _ERROR_TEXT = re.compile(
 )
 _NO_ERROR = frozenset({"none", "null", "no", "false", "ok", "success", "0", "n/a", "no error"})
 _NOT_FOUND = re.compile(r"not[ _-]?found|no such|does not exist|unknown|invalid|malformed", re.IGNORECASE)
+# A refusal, such as "declined" or "denied", is left out: for an approval or a payment it is a proper answer.
+_DID_NOT_HAPPEN = re.compile(
+    r"(?:\w+[_-])?(?:failed|failure|error|errored)|exception|unsuccessful|aborted|crashed|timed?[_ -]?out"
+    r"|unavailable|unreachable|undeliver(?:ed|able)|not[_ -](?:sent|delivered)|bounced"
+)
 _SIGNAL_KEYS = frozenset({"error", "errors", "isError", "is_error", "success", "ok", "status"})
 
 
@@ -46,9 +51,9 @@ def reported_error(tool: str, result: Any) -> str | None:
     status = status.lower() if type(status := result.get("status")) is str else ""
     if status == "error":
         return 'output.status is "error"'
-    if status in ("failed", "failure"):
+    if _DID_NOT_HAPPEN.fullmatch(status) and not status.startswith(("no_", "no-")):
         # Asked about a failed job or payment, a lookup that says so has worked.
-        return None if only_reads(tool) else f'output.status is "{status}"'
+        return None if only_reads(tool) else "output.status says that the action did not take place"
     return _error_field(result)
 
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from firstfault.analysis import Analyser
-from firstfault.contracts.loading import _Compiler, contract_files
+from firstfault.contracts.loading import compile_contract, contract_files
 from firstfault.errors import ConfigError
 from firstfault.pipeline import logs
 from firstfault.pipeline.config import Config
@@ -15,7 +15,7 @@ POLL_SECONDS = 1
 
 
 def build_analyser(files: list[YamlFile], config: Config) -> Analyser:
-    return Analyser([_Compiler(file).contract() for file in files], config)
+    return Analyser([compile_contract(file) for file in files], config)
 
 
 class Rulebook:

@@ -2,8 +2,15 @@
 
 import pytest
 
-from firstfault import Analyser
-from tests.support.corpus import CLAIMS_FOLDERS, SUPPORT_FOLDERS, assert_matches_label, labelled, support_analyser
+from firstfault import Analyser, load_contracts
+from tests.support.corpus import (
+    CLAIMS_FOLDERS,
+    SUPPORT_CONTRACT,
+    SUPPORT_FOLDERS,
+    assert_matches_label,
+    labelled,
+    support_analyser,
+)
 
 SEEN_BY_RULES = [
     "type-mismatch",
@@ -35,6 +42,18 @@ def test_runs_with_lost_spans_or_no_content_are_unknown_with_no_finding(folder):
     reports = [support_analyser().check(trace) for label, trace in labelled(folder) if is_invisible(label)]
     assert len(reports) == 7
     assert {(report.verdict, report.findings) for report in reports} == {("unknown", ())}
+
+
+@pytest.mark.parametrize("folder", CLAIMS_FOLDERS)
+def test_the_claims_contract_gets_every_run_right(folder):
+    analyser = Analyser(load_contracts(SUPPORT_CONTRACT.with_name("claims.yaml")))
+    for label, trace in labelled(folder):
+        report = analyser.check(trace)
+        if is_invisible(label):
+            assert (report.verdict, report.findings) == ("unknown", ())
+        else:
+            assert_matches_label(report, label)
+            assert (report.verdict == "passed") == (not label["faults"])
 
 
 @pytest.mark.parametrize("folder", CLAIMS_FOLDERS)

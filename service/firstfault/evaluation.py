@@ -24,6 +24,9 @@ class Evaluation:
 
     def results(self, trial: Trial, contracts: list[Contract], rules: list[Rule]) -> list[Result]:
         run, settings, results = self._run, self._settings, self._results
+        for contract in contracts:
+            if contract.cancel_events:
+                run.look_for_cancellation(run.steps, contract.cancel_events)
         for rule in rules:
             if rule.apply and (self._guard is None or self._has_time(rule.check)):
                 self._add(rule.apply(run, settings), contracts)
@@ -35,7 +38,7 @@ class Evaluation:
         results += self._without_wrappers(checked, contracts) if _failed(checked) else checked
         failures = [result for result in results if result.outcome == "fail"]
         if failures:
-            results += mark_recovered(run, failures)
+            results += mark_recovered(run, failures, {r.step: r.stand_in for r in results if r.stand_in})
         for rule in rules:
             if rule.review:
                 failures += self._add(rule.review(run, settings, failures), contracts)

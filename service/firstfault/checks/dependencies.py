@@ -8,11 +8,11 @@ Coming earlier in a conversation is no dependency. The graph is explored on dema
 """
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from enum import Enum, auto
 from functools import cached_property
 
-from firstfault.checks.result import AFTERWARDS, CONDUCT, INPUT, OUTPUT, Boundary, Check, Result
+from firstfault.checks.result import AFTERWARDS, APART, CONDUCT, INPUT, OUTPUT, Boundary, Check, Result
 from firstfault.run.lineage import Lineage
 from firstfault.run.order import MILLISECOND
 from firstfault.run.run import Run
@@ -52,16 +52,22 @@ class Dependencies:
         self._of: dict[Check, dict[Step, dict[int | None, Result]]] = {}
         self._leads: dict[tuple[Step, Boundary, str | None], Result] = {}
         self._runs: dict[Check, dict[Step | None, list[Result]]] = {}
+        self._items: dict[tuple[Check, Hashable], list[Result]] = {}
         for result in results:
+            if result.item_key is not None:
+                self._items.setdefault((result.check, result.item_key), []).append(result)
             self._at.setdefault((result.step, result.boundary), []).append(result)
             self._of.setdefault(result.check, {}).setdefault(result.step, {})[result.item] = result
+        for same_item in self._items.values():
+            same_item.sort(key=_moment)
         self._wasteful = any(result.boundary is CONDUCT for result in results)
         self._gaps: dict[Step, list[Node]] = {}
         for step, reason in run.gaps:
             self._gaps.setdefault(step, []).append(Result(TRACE_IS_WHOLE, step, INPUT, "unknown", reason))
         for result in sorted([r for r in results if r.outcome == "fail"], key=lambda r: r.check.depth):
-            if result.check.contract:
-                self._leads.setdefault((result.step, result.boundary, result.check.owner), result)
+            if result.check.contract and result.boundary is not APART:
+                if not result.check.keyed:  # One bad item explains nothing about the others.
+                    self._leads.setdefault((result.step, result.boundary, result.check.owner), result)
                 self._leads.setdefault((result.step, result.boundary, None), result)
 
     def prerequisites(self, node: Node) -> Sequence[Node]:
@@ -89,22 +95,37 @@ class Dependencies:
 
     def _of_result(self, result: Result) -> list[Node]:
         step, check = result.step, result.check
-        nodes: list[Node] = [(step, _ENTRY[result.boundary]), *self._sources(step, list(result.read_inputs))]
-        nodes += [(read, DONE) for read in result.read_steps if read is not step]
-        if check.judges_answer:
-            nodes.append((step, SEEN))
+        items = {target: item for target in check.depends_on if (item := self._same_item(result, target))}
+        nodes: list[Node] = [*items.values()]
+        if result.boundary is not APART:
+            nodes += [(step, _ENTRY[result.boundary]), *self._sources(step, list(result.read_inputs))]
+            # An item that has a counterpart rests on that alone, and not on the rest of the batch.
+            batches = {item.step for item in items.values()}
+            nodes += [(read, DONE) for read in result.read_steps if read is not step and read not in batches]
+            if check.judges_answer and not items:
+                nodes.append((step, SEEN))
         if result.repeats:
             nodes.append(result.repeats)
         if result.doubt:
             nodes.append(Result(TRACE_IS_WHOLE, step, INPUT, "unknown", result.doubt))
         for target in check.depends_on:
-            nodes += self._declared(result, target)
+            if result.item_key is None or not target.keyed:
+                nodes += self._declared(result, target)
         if result.outcome == "fail":
             # One event is one finding: an owner's failures at a boundary merge, and a rule yields to a contract.
             lead = self._leads.get((step, result.boundary, check.owner if check.contract else None))
             if lead and lead is not result and lead.check is not check:
                 nodes.append(lead)
         return nodes
+
+    def _same_item(self, result: Result, target: Check) -> Result | None:
+        """The target's latest result for the item with the same key."""
+        candidates = self._items.get((target, result.item_key), [])
+        stop = bisect_right(candidates, _moment(result) + MILLISECOND, key=_moment)
+        for other in reversed(candidates[max(stop - MAX_CANDIDATES, 0) : stop]):
+            if other.boundary <= result.boundary if other.step is result.step else self._is_earlier(other, result):
+                return other
+        return None
 
     def _sources(self, step: Step, used: object) -> list[Node]:
         return [(source, DONE) for source in self._lineage.sources(step, used)] if used else []
@@ -162,7 +183,7 @@ class Dependencies:
         step = result.step
         ran = self._of.get(target, {})
         if here := ran.get(step):
-            if next(iter(here.values())).boundary > result.boundary:
+            if APART > next(iter(here.values())).boundary > result.boundary:
                 return []
             if target.for_each and target.for_each == result.check.for_each:
                 return [here[result.item]] if result.item in here else []

@@ -82,6 +82,10 @@ def _finding(found: Located[Node], fallback_owner: str) -> Finding:
         evidence=result.detail,
         next_step=category(result.category or check.category).next_step,
         contract=check.contract,
-        symptoms=tuple(dict.fromkeys([Symptom(s.check.id, s.step.span.span_id) for s in symptoms])),
+        symptoms=tuple(
+            dict.fromkeys(
+                [Symptom(s.check.id, s.step.span.span_id, s.item if s.check.keyed else None) for s in symptoms]
+            )
+        ),
         unverified=tuple(dict.fromkeys([unknown(_result(node)) for node in found.unknown_ancestors])),
     )

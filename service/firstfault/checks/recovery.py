@@ -1,6 +1,6 @@
 """Mark the failures that a later call made up for, and tie repeated attempts to the first."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from itertools import islice
 
 from firstfault.checks.result import INPUT, Check, Result
@@ -18,9 +18,23 @@ RETRY_IS_THE_SAME = Check(id="recovery", category="telemetry_gap", decides_verdi
 _URL_KEYS = ("url.full", "http.url")
 
 
-def mark_recovered(run: Run, results: list[Result]) -> list[Result]:
+def mark_recovered(run: Run, results: list[Result], stand_ins: Mapping[Step, Step]) -> list[Result]:
     """Set `recovered_by` and `repeats` on failures. Returns an unknown for each recovery that could not be verified."""
-    return _Recovery(run, results).mark()
+    return _Recovery(run, results).mark(stand_ins)
+
+
+def failed_attempts_before(run: Run, steps: Iterable[Step]) -> dict[Step, Step]:
+    """For each of `steps` that is a retry, the failed attempt just before it. `steps` are in run order."""
+    latest: dict[Hashable, Step] = {}
+    attempts = {}
+    for step in steps:
+        keys = subject_keys(step.name, step.input, ()) if _is_call(step) and type(step.input) is dict else ()
+        operation = (step.kind, step.name, step.agent and step.agent.name, keys, _subject(step, keys))
+        before = latest.get(operation)
+        if before and not before.succeeded and before.stop is None and run.order.precedes(before, step):
+            attempts[step] = before
+        latest[operation] = step
+    return attempts
 
 
 class _Recovery:
@@ -35,7 +49,7 @@ class _Recovery:
         self._retries: dict[Step, Step] = {}
         """For each recovered step, the one that took its place."""
 
-    def mark(self) -> list[Result]:
+    def mark(self, stand_ins: Mapping[Step, Step]) -> list[Result]:
         unverified = []
         first_attempts: dict[Hashable, Result] = {}
         for step in sorted(self._failures, key=lambda step: step.order):
@@ -46,6 +60,7 @@ class _Recovery:
             if retry and not retry.is_retry and _is_call(step) and Missing in (type(step.input), type(retry.input)):
                 reason = "a later call succeeded, but its subject cannot be compared: arguments not recorded"
                 unverified.append(Result(RETRY_IS_THE_SAME, step, INPUT, "unknown", reason))
+            retry = retry or stand_ins.get(step)
             for failure in redeemable:
                 failure.recovered_by = retry
                 subject = _subject(step, keys) if failure.check.contract is None else fingerprint(step.input)

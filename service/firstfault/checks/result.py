@@ -1,6 +1,6 @@
 """A check, and what it gave at one step. Contracts and built-in rules both speak in these terms."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -19,9 +19,11 @@ class Boundary(IntEnum):
     """An obligation that a step leaves behind. Nothing that uses the step's output depends on it."""
     CONDUCT = 3
     """Effort or time wasted at a step. It spoils no value, but explains an enclosing step that gave up."""
+    APART = 4
+    """An obligation that holds whatever happened in and before the step. It has only the edges that it declares."""
 
 
-INPUT, OUTPUT, AFTERWARDS, CONDUCT = Boundary
+INPUT, OUTPUT, AFTERWARDS, CONDUCT, APART = Boundary
 
 
 class Check(msgspec.Struct, eq=False, kw_only=True):
@@ -41,6 +43,8 @@ class Check(msgspec.Struct, eq=False, kw_only=True):
     depth: int = 0
     """The length of the longest chain of `depends_on` above this check."""
     for_each: str | None = None
+    keyed: bool = False
+    """Whether its items have keys, by which other checks can depend on them one by one."""
     recoverable: bool = True
     """Whether a later call can make up for a failure."""
     judges_answer: bool = False
@@ -71,6 +75,9 @@ class Result(msgspec.Struct, eq=False):
     """The earlier failure of which this one is another attempt."""
     doubt: str | None = None
     """Why a failure may not be what it seems."""
+    item_key: Hashable = None
+    stand_in: Step | None = None
+    """The declared fallback that took this step's place."""
 
     @property
     def recovered(self) -> bool:

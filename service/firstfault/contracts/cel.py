@@ -16,8 +16,8 @@ from firstfault.errors import nearest, suggestion
 from firstfault.otlp.views import view
 from firstfault.run.wording import mentions
 
-VARIABLES = ("input", "output", "step", "context", "request", "item", "that")
-LOOKUPS = ("calls", "results")
+VARIABLES = ("input", "output", "step", "context", "request", "recorded", "received", "item", "that")
+LOOKUPS = ("calls", "results", "failures")
 ARITHMETIC = {
     "_+_": "json_add",
     "_-_": "json_subtract",

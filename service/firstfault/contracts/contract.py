@@ -1,22 +1,24 @@
 """A contract file, compiled, and how its checks are run on the steps that they select."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
 
-from firstfault.checks.result import AFTERWARDS, INPUT, Boundary, Check, Result
+from firstfault.checks.result import Boundary, Check, Result
 from firstfault.contracts.expression import Expression
+from firstfault.contracts.facts import ended_after_cancel
 from firstfault.contracts.forms.form import Form, Judgement
 from firstfault.contracts.forms.once_per import OncePer
 from firstfault.contracts.scope import Broken, Scope, Trial
 from firstfault.contracts.selector import Selector
 from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing
+from firstfault.run.content import Missing, fingerprint
 from firstfault.run.history import EARLIER
 from firstfault.run.step import TOOL, Step
 
 LOST_SPAN = Missing("the call has no span")
+CUT_OFF = Missing("the run was cancelled before its answer was finished")
 _SHOW_VALUES = Redactor(show_values=True)
 
 
@@ -30,7 +32,12 @@ class Clause(msgspec.Struct, kw_only=True):
     boundary: Boundary
     when: Expression | None
     for_each: Expression | None
+    item_key: Expression | None
     redactor: Redactor
+    needs_success: bool
+    needs_output: bool
+    concerns: Callable[[Trial, Step], bool] | None
+    """For a form that is about only some of the selected steps."""
 
     def evaluate(self, trial: Trial, results: list[Result], *, show_values: bool) -> None:
         redactor = _SHOW_VALUES if show_values else self.redactor
@@ -38,8 +45,12 @@ class Clause(msgspec.Struct, kw_only=True):
         if self.at is None:
             answer, no_output = trial.run.answer
             steps = [answer]
+            if trial.run.stopped and ended_after_cancel(trial.run, answer) is True:
+                no_output = no_output or CUT_OFF
         else:
             steps = trial.select(self.at)
+        if self.concerns:
+            steps = [step for step in steps if self.concerns(trial, step)]
         if not steps:
             return
         trial.start_check()
@@ -47,9 +58,9 @@ class Clause(msgspec.Struct, kw_only=True):
         if counts_successes and self.at and TOOL in self.at.kinds:
             steps = [*filter(self.at.matches, trial.run.history.calls), *steps]
         for step in steps:
-            if (counts_successes or self.boundary is AFTERWARDS) and not step.succeeded:
-                continue
-            if self.boundary is not INPUT and (step.error is not None or step.stop):
+            if (self.needs_success and not step.succeeded) or (
+                self.needs_output and (step.error is not None or step.stop)
+            ):
                 continue
             if not step.spanless or not step.recalled:
                 self._at_step(Scope(trial, step, self.boundary, no_output), redactor, results)
@@ -102,6 +113,9 @@ class Clause(msgspec.Struct, kw_only=True):
 
     def _result(self, scope: Scope, judgement: Judgement, item: int | None) -> Result:
         result = Result(self.check, scope.step, self.boundary, "pass", "", item, scope.read_steps, scope.read_inputs)
+        result.stand_in = scope.stand_in
+        if self.item_key and item is not None and type(key := self.item_key.evaluate(scope)) not in (Missing, Broken):
+            result.item_key = fingerprint(key)
         if isinstance(judgement, Missing):
             result.outcome, result.detail = "unknown", judgement.reason
         elif judgement is not None:
@@ -123,6 +137,7 @@ class Contract(msgspec.Struct, kw_only=True):
     """The file applies to a run in which one of these finds a step."""
     allowances: Sequence[tuple[str, Selector]]
     clauses: Sequence[Clause]
+    cancel_events: frozenset[str] = frozenset()
 
     def applies(self, trial: Trial) -> bool:
         return any(trial.select(selector) for selector in self.triggers)

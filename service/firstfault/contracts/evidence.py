@@ -5,7 +5,7 @@ from typing import Any
 
 from firstfault.contracts.cel import ARITHMETIC
 from firstfault.contracts.expression import Expression
-from firstfault.contracts.paths import constant
+from firstfault.contracts.paths import Path, constant
 from firstfault.contracts.scope import Broken, Scope
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import Missing
@@ -15,6 +15,7 @@ _INFIX = {name: name.strip("_@") for name in (*_EXPECTED, "_&&_", "_||_")} | {
     name: symbol.strip("_") for symbol, name in ARITHMETIC.items()
 }
 _MAX_VALUES = 4
+_NO_CONTENT = (("error",), ("gap_ms",))
 
 
 def explain(expression: Expression, scope: Scope, redactor: Redactor) -> str:
@@ -28,6 +29,8 @@ def explain(expression: Expression, scope: Scope, redactor: Redactor) -> str:
         return f"{text}: {outcome.reason}{_values(part, scope, redactor)}"
     if part.path:
         return f"{_without_has(part)} is missing" if part.path.presence else f"{text} is false, expected true"
+    if part.function == "!_" and (negated := part.operands[0].path) and not negated.presence:
+        return f"{negated} is true, expected false"
     if len(part.operands) == 2 and all(map(_text, part.operands)):
         left, right = part.operands
         if part.function in _EXPECTED:
@@ -39,8 +42,12 @@ def explain(expression: Expression, scope: Scope, redactor: Redactor) -> str:
 
 def show(expression: Expression, value: Any, redactor: Redactor) -> str:
     """A size says nothing of content, and what is computed from revealed fields and literals is revealed."""
-    revealed = expression.function == "size" or all(redactor.reveals(path.keys) for path in expression.paths)
+    revealed = expression.function == "size" or all(_revealed(path, redactor) for path in expression.paths)
     return redactor.show(value, revealed=revealed)
+
+
+def _revealed(path: Path, redactor: Redactor) -> bool:
+    return (path.root in ("step", "that") and path.keys in _NO_CONTENT) or redactor.reveals(path.keys)
 
 
 def _without_has(part: Expression) -> str:
@@ -65,7 +72,7 @@ def _aside(part: Expression, scope: Scope, redactor: Redactor) -> str:
 def _values(part: Expression, scope: Scope, redactor: Redactor) -> str:
     read = [(path, scope.resolve(path)) for path in part.paths[:_MAX_VALUES]]
     shown = [
-        f"{path} is {redactor.show(value, revealed=redactor.reveals(path.keys))}"
+        f"{path} is {redactor.show(value, revealed=_revealed(path, redactor))}"
         for path, value in read
         if type(value) is not Missing and type(value) is not Broken
     ]

@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any
 
 from firstfault.contracts import cel
+from firstfault.contracts.facts import STEP_FIELDS, THAT_FIELDS
 from firstfault.contracts.paths import Path, children, constant, lift
-from firstfault.contracts.scope import STEP_FIELDS, Broken, Scope
+from firstfault.contracts.scope import Broken, Scope
 from firstfault.errors import suggestion
 from firstfault.run.content import Missing
 from firstfault.run.wording import mentions
@@ -104,11 +105,15 @@ def _validate(path: Path, allowed: set[str]) -> None:
     if path.root == "item" and "item" not in allowed:
         raise ValueError("'item' exists only under for_each; add for_each to the check")
     if path.root == "that" and "that" not in allowed:
-        raise ValueError("'that' exists only in the 'where' of preceded_by or followed_by")
+        raise ValueError(
+            "'that' exists only in the 'where' of preceded_by, followed_by or falls_back_to, and in on_retry"
+        )
     if path.root == "context" and not path.keys:
         raise ValueError('context needs a key in quotes, as in context["app.user_id"]')
+    if (path.root, *path.keys) in (("recorded",), ("that", "recorded")):
+        raise ValueError("recorded needs the name that the application gave, as in recorded.order_matches")
     if path.root in ("step", "that"):
-        fields = [*STEP_FIELDS, *(["input", "output"] if path.root == "that" else [])]
+        fields = [*STEP_FIELDS, *(THAT_FIELDS if path.root == "that" else ())]
         if not path.keys or path.keys[0] not in fields:
             field = str(path.keys[0]) if path.keys else ""
             raise ValueError(f"{path.root} has no field '{field}'; {suggestion(field, fields)}")

@@ -35,6 +35,7 @@ class Selection(Strict, frozen=True, kw_only=True):
 
 class Related(Selection, frozen=True, kw_only=True):
     where: Code | None = None
+    nearest: bool = False
 
 
 class Allowance(Selection, frozen=True, kw_only=True):
@@ -56,14 +57,18 @@ class CheckEntry(Strict, frozen=True, kw_only=True):
     depends_on: Name | list[Name] = []
     when: Code | None = None
     for_each: str | None = None
+    item_key: str | None = None
+    boundary: Literal["input", "output", "apart"] | None = None
     expect: Code | None = None
     schema: Schemas | None = None
     preceded_by: Related | None = None
     followed_by: Related | None = None
+    falls_back_to: Related | None = None
+    on_retry: Code | None = None
     once_per: str | Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
 
 
-FORMS = ("expect", "schema", "preceded_by", "followed_by", "once_per")
+FORMS = ("expect", "schema", "preceded_by", "followed_by", "once_per", "on_retry", "falls_back_to")
 
 
 class ContractFile(Strict, frozen=True, kw_only=True):
@@ -73,6 +78,7 @@ class ContractFile(Strict, frozen=True, kw_only=True):
     fallback_owner: Name | None = None
     match: Selection | None = None
     reveal: Name | list[Name] = []
+    cancel_events: Name | list[Name] = []
     allow: list[Allowance] = []
     checks: list[CheckEntry] = []
 

@@ -1,29 +1,21 @@
 """Load contract files. A mistake stops the load, with the file, the line and a suggestion."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
-from firstfault.checks.result import AFTERWARDS, INPUT, OUTPUT, Check
+from firstfault.checks.result import Check
+from firstfault.contracts.clauses import ClauseCompiler
 from firstfault.contracts.contract import Clause, Contract
-from firstfault.contracts.expression import Expression, compile_expression
-from firstfault.contracts.format import FORMS, CheckEntry, ContractFile, Selection, listed
-from firstfault.contracts.forms.expect import Expect
-from firstfault.contracts.forms.form import Form
-from firstfault.contracts.forms.once_per import OncePer
-from firstfault.contracts.forms.related import Related
-from firstfault.contracts.forms.schema import Schema
+from firstfault.contracts.format import CheckEntry, ContractFile, Selection, listed
 from firstfault.contracts.selector import Selector
 from firstfault.errors import ConfigError, suggestion
 from firstfault.frontier import parents_first
-from firstfault.report.redaction import Redactor
 from firstfault.rules.registry import all_rules, no_such_rule
 from firstfault.rules.rule import Rule
-from firstfault.yamlfile import Location, YamlFile
+from firstfault.yamlfile import YamlFile
 
-T = TypeVar("T")
 _SUFFIXES = (".yaml", ".yml")
 
 
@@ -55,6 +47,7 @@ class _Compiler:
     def __init__(self, source: YamlFile) -> None:
         self._source = source
         self._file = source.convert(ContractFile)
+        self._clauses = ClauseCompiler(source, listed(self._file.reveal))
         self._label = f"{self._file.workflow or source.path.stem}@{self._file.version}"
 
     def contract(self, rules: list[str]) -> Contract:
@@ -65,20 +58,23 @@ class _Compiler:
         clauses = [
             clause
             for number, entry in enumerate(file.checks)
-            for clause in self._clauses(number, entry, checks[entry.id])
+            for clause in self._clauses.compile(number, entry, checks[entry.id])
         ]
         allowances = []
         for number, allowance in enumerate(file.allow):
             if allowance.rule not in rules:
                 raise self._source.error(["allow", number, "rule"], no_such_rule(allowance.rule, rules))
-            allowances.append((allowance.rule, self._attempt(["allow", number], partial(Selector, allowance))))
-        triggers = [self._selector(["match"], file.match)] if file.match else self._named_steps(clauses, allowances)
+            allowances.append((allowance.rule, self._clauses.attempt(["allow", number], partial(Selector, allowance))))
+        triggers = (
+            [self._clauses.selector(["match"], file.match)] if file.match else self._named_steps(clauses, allowances)
+        )
         return Contract(
             label=self._label,
             fallback_owner=file.fallback_owner,
             triggers=triggers,
             allowances=allowances,
             clauses=clauses,
+            cancel_events=frozenset(listed(file.cancel_events)),
         )
 
     def _named_steps(self, clauses: list[Clause], allowances: list[tuple[str, Selector]]) -> list[Selector]:
@@ -126,73 +122,10 @@ class _Compiler:
             depends_on=depends_on,
             depth=max([target.depth + 1 for target in depends_on], default=0),
             for_each=entry.for_each,
-            recoverable=entry.once_per is None and entry.followed_by is None,
+            keyed=entry.item_key is not None,
+            recoverable=(entry.once_per, entry.followed_by, entry.on_retry) == (None, None, None)
+            and entry.boundary != "apart",
             decides_verdict=True,
             judges_order=entry.preceded_by is not None,
             judges_answer=entry.at == "answer",
         )
-
-    def _clauses(self, number: int, entry: CheckEntry, check: Check) -> list[Clause]:
-        where: Location = ["checks", number]
-        at = self._selector([*where, "at"], entry.at) if isinstance(entry.at, Selection) else None
-        names = {"item"} if entry.for_each else set()
-        when = None if entry.when is None else self._expression([*where, "when"], entry.when, names)
-        for_each = None
-        if entry.for_each is not None:
-            for_each = self._expression([*where, "for_each"], entry.for_each, set(), condition=False)
-        modifiers = [expression for expression in (when, for_each) if expression]
-        clauses = []
-        for form in self._forms(where, entry, names):
-            check.category = check.category or form.category
-            reads_output = at is None or form.reads_output or any(e.reads("output") for e in modifiers)
-            named = [name for expression in (*modifiers, *form.expressions) for name in expression.named()]
-            redactor = Redactor(
-                listed(self._file.reveal), [*named, *(form.schema.named() if isinstance(form, Schema) else ())]
-            )
-            boundary = AFTERWARDS if entry.followed_by else OUTPUT if reads_output else INPUT
-            clauses.append(
-                Clause(
-                    check=check, at=at, form=form, boundary=boundary, when=when, for_each=for_each, redactor=redactor
-                )
-            )
-        return clauses
-
-    def _forms(self, where: Location, entry: CheckEntry, names: set[str]) -> list[Form]:
-        given = [key for key in FORMS if getattr(entry, key) is not None]
-        if len(given) != 1:
-            problem = f"has both '{given[0]}' and '{given[1]}'; make two checks of it" if given else "checks nothing"
-            advice = "" if given else f"; add one of: {', '.join(FORMS)}"
-            raise self._source.error(where, f"'{entry.id}' {problem}{advice}")
-        where = [*where, given[0]]
-        if entry.expect is not None:
-            return [Expect(self._expression(where, entry.expect, names))]
-        if entry.schema is not None:
-            sides = [(side, getattr(entry.schema, side)) for side in ("input", "output") if getattr(entry.schema, side)]
-            if not sides or entry.for_each:
-                problem = "a schema cannot see 'item'; use its 'items' keyword" if sides else "add 'input' or 'output'"
-                raise self._source.error(where, f"schema: {problem}")
-            return [self._attempt([*where, side], partial(Schema, side, schema)) for side, schema in sides]
-        if related := entry.preceded_by or entry.followed_by:
-            condition = None
-            if related.where is not None:
-                condition = self._expression([*where, "where"], related.where, names | {"that"})
-            return [Related(self._selector(where, related), condition, earlier=entry.preceded_by is not None)]
-        return [OncePer([self._expression(where, key, names, condition=False) for key in listed(entry.once_per)])]
-
-    def _selector(self, where: Location, selection: Selection) -> Selector:
-        selector = self._attempt(where, partial(Selector, selection))
-        if selector.selects_everything:
-            raise self._source.error(where, f"'{where[-1]}' names no step; add a key such as tool, agent or span")
-        return selector
-
-    def _expression(
-        self, where: Location, source: str | bool, names: set[str], *, condition: bool = True
-    ) -> Expression:
-        return self._attempt(where, partial(compile_expression, source, condition=condition, allowed=names))
-
-    def _attempt(self, where: Location, build: Callable[[], T]) -> T:
-        try:
-            return build()
-        except ValueError as error:
-            key = next(part for part in reversed(where) if isinstance(part, str))
-            raise self._source.error(where, f"in '{key}': {error}") from error

@@ -17,7 +17,7 @@ class Path(msgspec.Struct, frozen=True):
     root: str
     keys: tuple[str | int, ...] = ()
     tool: str | None = None
-    """The argument of `calls` or `results`."""
+    """The argument of `calls`, `results` or `failures`."""
     presence: bool = False
     """Whether the expression asks if the path exists, not for its value."""
 

@@ -1,18 +1,18 @@
 """What an expression can see at one step, and a record of what it read there."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import msgspec
 
 from firstfault.checks.result import INPUT, Boundary
+from firstfault.contracts.facts import STEP_FIELDS, gap_ms, received, recorded
 from firstfault.contracts.paths import Path
 from firstfault.contracts.selector import Selector
 from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redacted
 from firstfault.run.history import EARLIER
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
 from firstfault.run.step import TOOL, Step
-from firstfault.run.usage import duration_ms
 
 BASE_COMPARISONS = 100_000
 COMPARISONS_PER_SPAN = 50
@@ -22,17 +22,6 @@ OVER_BUDGET = Missing("too many steps to compare; narrow the check with an equal
 UNRESOLVED_ORDER = Missing("the order of steps in different processes is unresolved")
 GAPS = Missing("the trace has gaps, which may hide the step")
 EARLIER_TURNS = Missing("earlier turns of the conversation are not recorded")
-
-STEP_FIELDS: dict[str, Callable[[Step], Any]] = {
-    "name": lambda step: step.name,
-    "kind": lambda step: str(step.kind),
-    "span_id": lambda step: step.span.span_id,
-    "agent": lambda step: step.agent and step.agent.name,
-    "agent_id": lambda step: step.agent and step.agent.id,
-    "duration_ms": duration_ms,
-    "failed": lambda step: not step.succeeded,
-    "attributes": lambda step: dict(step.span.attributes),
-}
 
 
 class Broken(msgspec.Struct, frozen=True):
@@ -89,6 +78,8 @@ class Scope(msgspec.Struct, eq=False):
     read_inputs: list[Any] = []
     doubt: Missing | None = None
     """Set once the calls or the request were read, and may be incomplete."""
+    stand_in: Step | None = None
+    """The fallback that was found for this step."""
 
     def resolve(self, path: Path) -> Any:
         """The value at a path; `Missing` if the trace cannot say; `Broken` if recorded content lacks it."""
@@ -123,8 +114,14 @@ class Scope(msgspec.Struct, eq=False):
             case "request":
                 self.doubt = self.doubt or (EARLIER_TURNS if run.history.unrecorded else None)
                 return run.request(self.step), keys
+            case "received":
+                return received(self.step), keys
+            case "recorded":
+                return self._recorded(self.step, path, 1)
             case "step" | "that":
-                return _fields(self.that if path.root == "that" and self.that else self.step, path)
+                return self._field(self.that if path.root == "that" and self.that else self.step, path)
+            case "failures":
+                return self._earlier_failures(path.tool or ""), keys
             case _:
                 return self._earlier_calls(path.tool or "", whole=path.root == "calls"), keys
 
@@ -137,13 +134,33 @@ class Scope(msgspec.Struct, eq=False):
             return Broken("")
         return Missing(f"{Path('context', path.keys[:1])} not recorded")
 
-    def _earlier_calls(self, tool: str, *, whole: bool) -> Any:
+    def _recorded(self, step: Step, path: Path, depth: int) -> tuple[Any, tuple[str | int, ...]]:
+        """The first `depth` keys of the path end in the recorded name."""
+        value = recorded(self.trial.run, step, str(path.keys[depth - 1]))
+        if value is None:
+            asks_if_there = path.presence and len(path.keys) == depth and not step.span.dropped_attributes
+            value = Broken("") if asks_if_there else Missing(f"{Path(path.root, path.keys[:depth])} is not on the span")
+        return value, path.keys[depth:]
+
+    def _field(self, step: Step, path: Path) -> tuple[Any, tuple[str | int, ...]]:
+        field, keys = path.keys[0], path.keys[1:]
+        if field == "recorded":
+            return self._recorded(step, path, 2)
+        if field == "gap_ms":
+            return gap_ms(self.step, step), keys
+        if field == "attributes" and keys:
+            value = step.span.attributes.get(str(keys[0]))
+            if value is None:
+                value = Broken("") if path.presence else Missing(f"{Path(path.root, path.keys[:2])} not recorded")
+            return value, keys[1:]
+        return STEP_FIELDS[str(field)](self.trial.run, step), keys
+
+    def _earlier(self, calls: list[Step]) -> list[Step] | Missing:
         trial, step = self.trial, self.step
-        calls = trial.successful_calls(tool)
         trial.comparisons -= len(calls)
         if trial.comparisons < 0:
             return OVER_BUDGET
-        earlier = [c for c in trial.run.history.calls if c.name == tool and c.succeeded] if whole else []
+        earlier = []
         for call in calls:
             inside = self.boundary is not INPUT and (step.encloses(call) or call.agent is step)
             precedes = call is not step and (inside or trial.run.order.precedes(call, step))
@@ -151,6 +168,23 @@ class Scope(msgspec.Struct, eq=False):
                 return UNRESOLVED_ORDER
             if precedes:
                 earlier.append(call)
+        return earlier
+
+    def _earlier_failures(self, tool: str) -> Any:
+        """Handling a failure badly is a fault of its own, so these are not among the steps that were read."""
+        calls = self._earlier(self.trial.run.named(TOOL, tool))
+        if isinstance(calls, Missing):
+            return calls
+        self.doubt = self.doubt or self.trial.doubt_about_absence(earlier_turns=False)
+        return [call.error or "" for call in calls if not call.succeeded and call.stop is None]
+
+    def _earlier_calls(self, tool: str, *, whole: bool) -> Any:
+        trial = self.trial
+        earlier = self._earlier(trial.successful_calls(tool))
+        if isinstance(earlier, Missing):
+            return earlier
+        if whole:
+            earlier[:0] = [call for call in trial.run.history.calls if call.name == tool and call.succeeded]
         self.doubt = self.doubt or trial.doubt_about_absence(earlier_turns=whole)
         self.read_steps += [call for call in earlier if call.order != EARLIER]
         for call in earlier:
@@ -158,16 +192,6 @@ class Scope(msgspec.Struct, eq=False):
                 if type(value) is Missing:
                     return value
         return [{"input": call.input, "output": call.output} if whole else call.output for call in earlier]
-
-
-def _fields(step: Step, path: Path) -> tuple[Any, tuple[str | int, ...]]:
-    field, *keys = path.keys
-    if field == "attributes" and keys:
-        value = step.span.attributes.get(str(keys[0]))
-        if value is None:
-            value = Broken("") if path.presence else Missing(f"{Path(path.root, path.keys[:2])} not recorded")
-        return value, tuple(keys[1:])
-    return STEP_FIELDS[str(field)](step), tuple(keys)
 
 
 def _descend(value: Any, keys: tuple[Any, ...], path: Path) -> Any:

@@ -14,11 +14,13 @@ SCHEMA_VERSION = "1"
 SEVERITY_RANK: dict[str, int] = {"info": 0, "warn": 1, "block": 2}
 
 
-class Symptom(msgspec.Struct, frozen=True):
+class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
     """A check that failed downstream of a finding."""
 
     check: str
     span_id: str
+    item: int | None = None
+    """The position in the `for_each` list, for a check with an `item_key`."""
 
 
 class Unknown(msgspec.Struct, frozen=True):

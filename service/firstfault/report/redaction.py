@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from firstfault.conventions import DIGEST
 from firstfault.run.content import fingerprint
 
 MAX_SHAPE_CHARS = 40
@@ -72,6 +73,8 @@ class Redactor:
             return f"a list of {count(len(value), 'item')}"
         if fingerprint(value) in self._named:
             return literal(value)
+        if type(value) is str and value.startswith(DIGEST):
+            return "digest"
         if type(value) is str:
             return f'"{shape(value)}"' if len(value) <= MAX_SHAPE_CHARS else f"text of {len(value)} characters"
         if type(value) is int or type(value) is float:

@@ -1,9 +1,11 @@
 """A run: the steps of one trace, linked up, with what the trace is known to lack."""
 
 from bisect import bisect_right
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
 
+from firstfault.conventions import CANCELLED
 from firstfault.run.calls import link_models, pair_calls
 from firstfault.run.content import NOT_RECORDED, Missing
 from firstfault.run.handoffs import is_handoff, link_handoffs
@@ -39,6 +41,8 @@ class Run:
         self.of_kind: dict[Kind, list[Step]] = {}
         """Steps in run order. Handoffs that have no span are here too."""
         self.stopped: list[Step] = []
+        """The steps that were paused, cancelled or redirected, or that saw the run being cancelled."""
+        self._cancel_event: tuple[Step, int] | None = None
         self._offered: dict[Step, dict[str, Any] | None] = {}
         self._named: dict[Kind, dict[str, list[Step]]] = {}
         self._context: dict[tuple[Step, str], Any] = {}
@@ -47,6 +51,8 @@ class Run:
             span = step.span
             if step.stop:
                 self.stopped.append(step)
+            if span.events:
+                self.look_for_cancellation((step,), (CANCELLED,))
             if span.links or span.dropped_links or span.dropped_attributes:
                 self._follow_links(step)
         self.first_models = link_models(self.all(MODEL))
@@ -81,11 +87,27 @@ class Run:
     @property
     def cancelled(self) -> bool:
         """Whether the run as a whole was cancelled, and not just a branch of it."""
-        return any(
-            step.stop is Stop.CANCELLED
-            and (step.parent is None or (step.kind is AGENT and not step.delegated and not step.executor))
-            for step in self.stopped
-        )
+        return self.cancellation is not None
+
+    @cached_property
+    def _cancelled_step(self) -> tuple[Step, int] | None:
+        for step in self.stopped:
+            outermost = step.parent is None or (step.kind is AGENT and not step.delegated and not step.executor)
+            if step.stop is Stop.CANCELLED and outermost:
+                return step, step.span.end
+        return None
+
+    @property
+    def cancellation(self) -> tuple[Step, int] | None:
+        """The step that shows the run being cancelled, and the time on that step's clock."""
+        return self._cancel_event or self._cancelled_step
+
+    def look_for_cancellation(self, steps: Iterable[Step], event_names: Collection[str]) -> None:
+        for step in steps:
+            for event in step.span.events:
+                if event.name in event_names and (self._cancel_event is None or event.time < self._cancel_event[1]):
+                    self._cancel_event = step, event.time
+                    self.stopped.append(step)
 
     @property
     def task_failed(self) -> bool:

@@ -8,6 +8,7 @@ import msgspec
 from firstfault.contracts.evidence import explain
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.forms.form import Judgement, damage
+from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import EARLIER_TURNS, OVER_BUDGET, UNRESOLVED_ORDER, Broken, Scope
 from firstfault.contracts.selector import Selector
 from firstfault.report.redaction import Redactor
@@ -32,12 +33,12 @@ class _Candidates(msgspec.Struct):
 class Related:
     category = "ordering_violation"
 
-    def __init__(self, selector: Selector, where: Expression | None, *, earlier: bool) -> None:
-        self._selector, self._where, self._earlier = selector, where, earlier
+    def __init__(self, selector: Selector, where: Expression | None, *, earlier: bool, nearest: bool) -> None:
+        self._selector, self._where, self._earlier, self._only_nearest = selector, where, earlier, nearest
         self.selectors: Sequence[Selector] = [selector]
         self.expressions: Sequence[Expression] = [where] if where else []
         self.reads_output = bool(where and where.reads("output"))
-        joins = [sides for part in (where.conjuncts if where else ()) if (sides := _join(part))]
+        joins = [sides for part in (where.conjuncts if where and not nearest else ()) if (sides := _join(part))]
         self._theirs, self._ours = [theirs for theirs, _ in joins], [ours for _, ours in joins]
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
@@ -49,16 +50,23 @@ class Related:
                 return OVER_BUDGET
             fits = self._fits(scope, that) if in_order is not False else False
             if fits is True and in_order:
-                scope.read_steps += [that] if self._earlier and that.order != EARLIER else []
+                self._found(scope, that, certain=True)
                 return None
             if fits is True or isinstance(fits, Missing):
+                self._found(scope, that, certain=False)
                 undecided = undecided or (fits if isinstance(fits, Missing) else UNRESOLVED_ORDER)
+            if self._only_nearest and in_order:
+                return undecided or trial.doubt_about_absence(earlier_turns=False) or self._failure(scope, redactor)
         if not self._earlier and (trial.run.paused or trial.run.cancelled):
             return STILL_RUNNING
         undecided = undecided or trial.doubt_about_absence(earlier_turns=self._earlier)
         if self._earlier and list(self._selector.kinds) != [TOOL] and trial.run.history.evident:
             return undecided or EARLIER_TURNS  # A prompt recalls tool calls, but no other kind of step.
         return undecided or self._failure(scope, redactor)
+
+    def _found(self, scope: Scope, that: Step, *, certain: bool) -> None:
+        if certain and self._earlier and that.order != EARLIER:
+            scope.read_steps.append(that)
 
     def _fits(self, scope: Scope, that: Step) -> bool | Missing | Broken:
         if that.recalled and that.order != EARLIER and type(that.output) is Missing:
@@ -97,6 +105,7 @@ class Related:
         nearest = _first_in_order(self._nearest_first(scope)) or _first_in_order(
             self._nearest_first(scope, indexed=False)
         )
+        nearest = nearest[:1] if self._only_nearest else nearest
         if self._earlier:
             scope.read_steps += [that for that in nearest if that.order != EARLIER]
         else:
@@ -106,7 +115,10 @@ class Related:
         if not nearest or self._where is None:
             return f"no {side} {self._selector.text} succeeded"
         scope.that = nearest[0]
-        return f"no {side} {self._selector.text} fits; in the nearest, {explain(self._where, scope, redactor)}"
+        why = explain(self._where, scope, redactor)
+        if self._only_nearest:
+            return f"in the nearest {side} {self._selector.text}, {why}"
+        return f"no {side} {self._selector.text} fits; in the nearest, {why}"
 
 
 def _first_in_order(candidates: Iterator[tuple[Step, bool | None]]) -> list[Step]:
@@ -117,9 +129,13 @@ def _join(part: Expression) -> tuple[Expression, Expression] | None:
     """The two sides of an equality between `that` alone and anything else."""
     if part.function == "_==_":
         for theirs, ours in (part.operands, part.operands[::-1]):
-            if theirs.paths and all(path.root == "that" for path in theirs.paths) and not ours.reads("that"):
+            if theirs.paths and all(map(_is_theirs_alone, theirs.paths)) and not ours.reads("that"):
                 return theirs, ours
     return None
+
+
+def _is_theirs_alone(path: Path) -> bool:
+    return path.root == "that" and path.keys[0] != "gap_ms"
 
 
 def _key(sides: list[Expression], scope: Scope) -> Hashable | None:

@@ -1,0 +1,39 @@
+"""`on_retry`: what must be true of a call that repeats a failed one."""
+
+from firstfault.checks.recovery import failed_attempts_before
+from firstfault.contracts.expression import Expression
+from firstfault.contracts.forms.expect import Expect
+from firstfault.contracts.forms.form import Judgement
+from firstfault.contracts.scope import Scope, Trial
+from firstfault.contracts.selector import Selector
+from firstfault.report.redaction import Redactor
+from firstfault.run.content import Missing
+from firstfault.run.step import RETRIEVAL, TOOL, Step
+
+MAY_BE_NO_RETRY = Missing("it may be no retry, but a call about something else: arguments not recorded")
+
+
+class OnRetry(Expect):
+    category = "retry_violation"
+
+    def __init__(self, at: Selector, condition: Expression) -> None:
+        super().__init__(condition)
+        self._at = at
+
+    def concerns(self, trial: Trial, step: Step) -> bool:
+        return step in self._attempts(trial)
+
+    def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
+        step = scope.step
+        that = scope.that = self._attempts(scope.trial)[step]
+        scope.read_steps.append(that)
+        judgement = super().judge(scope, redactor)
+        if isinstance(judgement, str) and step.kind in (TOOL, RETRIEVAL) and type(step.input) is Missing:
+            return MAY_BE_NO_RETRY
+        return judgement
+
+    def _attempts(self, trial: Trial) -> dict[Step, Step]:
+        key = (OnRetry, self._at.text)
+        if (attempts := trial.memo.get(key)) is None:
+            attempts = trial.memo[key] = failed_attempts_before(trial.run, trial.select(self._at))
+        return attempts

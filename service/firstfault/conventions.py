@@ -1,0 +1,8 @@
+"""The attributes and events that applications write for us. `docs/recording.md` is the manual."""
+
+RECORDED = "firstfault.recorded."
+"""Followed by a name: a comparison, a digest or a state snapshot."""
+CANCELLED = "firstfault.cancelled"
+DIGEST = "hmac:"
+"""Followed by a tag for the key and scope, a colon and the digest."""
+DIGEST_CHARS = 32

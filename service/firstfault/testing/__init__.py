@@ -1,0 +1,1 @@
+"""Judge the spans that a test produces."""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from firstfault.otlp.span import Trace
     from firstfault.report.formats import render_html, render_markdown
     from firstfault.report.investigation import Investigation
-    from firstfault.report.model import Anomaly, Attribution, Finding, Gap, Report, Symptom, Unknown
+    from firstfault.report.model import Anomaly, Attribution, Evaluation, Finding, Gap, Report, Status, Symptom, Unknown
     from firstfault.rules.rule import Rule, Violation, rule
     from firstfault.run.content import Missing
     from firstfault.run.run import Run
@@ -35,6 +35,7 @@ __all__ = [
     "CheckRecord",
     "ConfigError",
     "Contract",
+    "Evaluation",
     "Finding",
     "FirstfaultError",
     "Gap",
@@ -48,6 +49,7 @@ __all__ = [
     "Rule",
     "Run",
     "Settings",
+    "Status",
     "Step",
     "StepMapping",
     "Symptom",

@@ -1,7 +1,7 @@
 """The pure core: from a trace and contracts to a report. The service, the command line and the library all call it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from importlib.metadata import version
 
@@ -9,8 +9,12 @@ import msgspec
 
 from firstfault.checks import taxonomy
 from firstfault.checks.findings import Found, find, unknown
+from firstfault.checks.grading import evaluations
 from firstfault.checks.result import Result
+from firstfault.checks.status import status
 from firstfault.contracts.contract import Contract
+from firstfault.contracts.coverage import for_this_version, incompleteness
+from firstfault.contracts.policy import apply_policy
 from firstfault.contracts.scope import Trial
 from firstfault.diagnosis.attribution import attribute
 from firstfault.diagnosis.baseline import Baseline
@@ -19,11 +23,13 @@ from firstfault.dialects.registry import Dialects
 from firstfault.evaluation import Evaluation
 from firstfault.guard import AnalysisGuard
 from firstfault.otlp.span import Trace
+from firstfault.report import model
 from firstfault.report.model import SEVERITY_RANK, Finding, Gap, Report, Verdict, Versions
-from firstfault.report.redaction import count
+from firstfault.report.redaction import Redactor, count
 from firstfault.rules.registry import enabled_rules
 from firstfault.rules.rule import Rule
 from firstfault.run.content import Missing
+from firstfault.run.grades import at_root
 from firstfault.run.run import Run
 from firstfault.run.step import SPAN, TOOL
 from firstfault.run.trimming import trim
@@ -61,7 +67,11 @@ class Analyser:
             taxonomy=taxonomy.VERSION,
             dialects=registry.VERSION,
             rules={rule.check.id: rule.check.version for rule in self._rules},
+            checks={c.check.id: c.check.version for one in contracts for c in one.every_clause if c.check.version != 1},
         )
+        self._any_tied = any(contract.versions.tied for contract in contracts)
+        self._any_shadow = any(contract.shadow_clauses for contract in contracts)
+        self._any_critical = any(contract.require_complete for contract in contracts)
 
     def check(self, trace: Trace) -> Report:
         return self.analyse(trace).report
@@ -100,31 +110,42 @@ class Analyser:
         if not reading.steps:
             return None, cut
         run = Run(reading.steps, assume_remote=self.settings.assume_remote_parents)
+        if reading.gradings:
+            run.gradings = at_root(reading.gradings, run.root.span.span_id)
         run.notes += reading.notes
         run.gaps += [(run.root, what) for what in cut.values()]
         run.gaps += [(run.root, f"span {span_id} sent log records, but is missing") for span_id in reading.unheard]
         return run, cut
 
-    def analyse(self, trace: Trace) -> Analysis:
+    def analyse(self, trace: Trace, edit: Callable[[Run], None] | None = None) -> Analysis:
+        """`edit` may change the run before it is judged, as a replay does."""
         guard = AnalysisGuard(self.settings.guardrails)
         run, cut = self.read(trace)
         if run is None:
             return Analysis(self._not_judged(trace, None), None)
+        if edit:
+            edit(run)
         trial = Trial(run)
-        contracts = [contract for contract in self.contracts if contract.applies(trial)]
-        if not contracts and not cut and all(kind is SPAN or not steps for kind, steps in run.of_kind.items()):
+        matched = [contract for contract in self.contracts if contract.applies(trial)]
+        # A file in shadow mode must not bring an ordinary trace before the built-in rules.
+        ordinary = all(contract.in_shadow for contract in matched) and _has_no_agent_step(run)
+        if ordinary and not matched and not cut:
             return Analysis(self._not_judged(trace, run), run)
+        contracts, uncovered = for_this_version(matched, trial) if self._any_tied else (matched, [])
         evaluation = Evaluation(run, self.settings, guard)
-        results = evaluation.results(trial, contracts, self._rules)
+        results = evaluation.results(trial, contracts, [] if ordinary and matched else self._rules) + uncovered
         if evaluation.skipped:
             cut["max_seconds"] = f"{count(evaluation.skipped, 'check')} did not run"
         found = []
         if failures := [result for result in results if result.outcome == "fail"]:
-            found = find(run, results, next((c.fallback_owner for c in contracts if c.fallback_owner), None))
-            found = _most_severe(found, guard.budget.max_diagnoses, cut)
+            found = _most_severe(
+                _frontier(run, results, [c for c in contracts if not c.in_shadow]), guard.budget.max_diagnoses, cut
+            )
         findings, attribution = attribute(run, found)
         anomalies, notes = self.baseline.compare(run) if self.baseline else ((), [])
         undecided = sorted([result for result in results if result.outcome == "unknown"], key=lambda r: r.step.order)
+        grades = self._evaluations(run, contracts) if run.gradings else ()
+        tried = evaluation.in_shadow(contracts) if self._any_shadow else []
         report = Report(
             trace_id=trace.trace_id,
             verdict=_verdict(run, findings, undecided, evaluation.skipped),
@@ -132,6 +153,10 @@ class Analyser:
             root_span_id=run.root.span.span_id,
             span_count=len(run.steps),
             findings=findings,
+            status=status(run, results),
+            blocked=incompleteness(matched, contracts, run, undecided) if self._any_critical else (),
+            shadow=_shadow_findings(run, results, tried, contracts) if tried else (),
+            evaluations=grades,
             attribution=attribution,
             unknown=tuple(dict.fromkeys(map(unknown, undecided))),
             anomalies=anomalies,
@@ -140,11 +165,15 @@ class Analyser:
             notes=(*run.notes, *notes, *_blind_spots(run)),
             conventions=tuple(sorted({step.convention for step in run.steps if step.convention})),
             contracts=tuple([contract.label for contract in contracts]),
-            outcomes=_outcomes(contracts, results),
+            outcomes=_outcomes(contracts, results + tried),
             versions=self._versions,
             shows_values=self.settings.show_values,
         )
         return Analysis(report, run, failures)
+
+    def _evaluations(self, run: Run, contracts: list[Contract]) -> tuple[model.Evaluation, ...]:
+        reveal = [field for contract in contracts for field in contract.reveal]
+        return tuple(evaluations(run, Redactor(reveal, show_values=self.settings.show_values)))
 
     def _not_judged(self, trace: Trace, run: Run | None) -> Report:
         return Report(
@@ -157,6 +186,25 @@ class Analyser:
             notes=(NOT_JUDGED,),
             versions=self._versions,
         )
+
+
+def _has_no_agent_step(run: Run) -> bool:
+    return all(kind is SPAN or not steps for kind, steps in run.of_kind.items())
+
+
+def _frontier(run: Run, results: list[Result], contracts: list[Contract]) -> list[Found]:
+    found = find(run, results, next((c.fallback_owner for c in contracts if c.fallback_owner), None))
+    policy = [rule for contract in contracts for rule in contract.policy]
+    return [apply_policy(one, policy) for one in found] if policy else found
+
+
+def _shadow_findings(
+    run: Run, live: list[Result], tried: list[Result], contracts: list[Contract]
+) -> tuple[Finding, ...]:
+    """The findings that the checks in shadow mode would have, if they were live."""
+    failures = {result for result in tried if result.outcome == "fail"}
+    found = _frontier(run, live + tried, contracts) if failures else ()
+    return tuple([one.finding for one in found if one.result in failures])
 
 
 def _most_severe(found: list[Found], limit: int | None, cut: dict[str, str]) -> list[Found]:
@@ -187,7 +235,7 @@ def _blind_spots(run: Run) -> list[str]:
 
 
 def _outcomes(contracts: list[Contract], results: list[Result]) -> dict[str, dict[str, int]]:
-    outcomes: dict[str, dict[str, int]] = {c.check.id: {} for contract in contracts for c in contract.clauses}
+    outcomes: dict[str, dict[str, int]] = {c.check.id: {} for contract in contracts for c in contract.every_clause}
     for result in results:
         if result.check.contract:
             tally = outcomes[result.check.id]

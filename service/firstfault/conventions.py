@@ -6,3 +6,5 @@ CANCELLED = "firstfault.cancelled"
 DIGEST = "hmac:"
 """Followed by a tag for the key and scope, a colon and the digest."""
 DIGEST_CHARS = 32
+EVALUATION = "firstfault.evaluation."
+"""Followed by what the conventions have no key for: versions, and who reviewed."""

@@ -44,6 +44,17 @@ class Evaluation:
                 failures += self._add(rule.review(run, settings, failures), contracts)
         return results
 
+    def in_shadow(self, contracts: list[Contract]) -> list[Result]:
+        """Call it last, so that nothing live can depend on it. It takes only the time that is left."""
+        trial = Trial(self._run)
+        results: list[Result] = []
+        for clause in [clause for contract in contracts for clause in contract.shadow_clauses]:
+            if self._guard is None or not self._guard.out_of_time:
+                clause.evaluate(trial, results, show_values=self._settings.show_values)
+        if failures := [result for result in results if result.outcome == "fail"]:
+            mark_recovered(self._run, failures, {})
+        return results
+
     def _check(self, trial: Trial, contracts: list[Contract]) -> list[Result]:
         results: list[Result] = []
         for contract in contracts:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from firstfault import Analyser, load_contracts, read_traces
+from firstfault import Analyser, Status, load_contracts, read_traces
 from tests.support.corpus import ROOT
 from tests.support.sdk import PASSED, RECIPES, UNKNOWN, summary
 
@@ -53,3 +53,16 @@ def test_the_same_workflow_without_the_one_fault_passes(reports):
 
 def test_the_merge_is_unknown_when_it_records_nothing(reports):
     assert summary(reports["unrecorded"]) == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"),
+    [
+        ("none", Status(execution="passed", behaviour="passed", workflow="passed")),
+        ("type", Status(execution="failed", behaviour="unchecked", workflow="failed")),
+        ("lookup", Status(execution="failed", behaviour="passed", workflow="failed")),
+        ("ignored", Status(execution="passed", behaviour="failed", workflow="failed")),
+    ],
+)
+def test_execution_behaviour_and_workflow_are_reported_apart(reports, fault, status):
+    assert reports[fault].status == status

@@ -65,7 +65,7 @@ class Dependencies:
         for step, reason in run.gaps:
             self._gaps.setdefault(step, []).append(Result(TRACE_IS_WHOLE, step, INPUT, "unknown", reason))
         for result in sorted([r for r in results if r.outcome == "fail"], key=lambda r: r.check.depth):
-            if result.check.contract and result.boundary is not APART:
+            if result.check.contract and result.boundary is not APART and not result.check.graded:
                 if not result.check.keyed:  # One bad item explains nothing about the others.
                     self._leads.setdefault((result.step, result.boundary, result.check.owner), result)
                 self._leads.setdefault((result.step, result.boundary, None), result)
@@ -102,8 +102,10 @@ class Dependencies:
             # An item that has a counterpart rests on that alone, and not on the rest of the batch.
             batches = {item.step for item in items.values()}
             nodes += [(read, DONE) for read in result.read_steps if read is not step and read not in batches]
-            if check.judges_answer and not items:
+            if (check.judges_answer or (check.graded and step.kind is MODEL)) and not items:
                 nodes.append((step, SEEN))
+            if check.graded and step.speaker:
+                nodes.append((step.speaker, DONE))
         if result.repeats:
             nodes.append(result.repeats)
         if result.doubt:

@@ -1,5 +1,6 @@
 """Turn the results of a run's checks into findings."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from firstfault.checks.dependencies import Dependencies, Node
@@ -17,6 +18,7 @@ BROKEN_CYCLE = "the trace's causal edges form a cycle, which was broken"
 class Found(NamedTuple):
     finding: Finding
     result: Result
+    symptoms: Sequence[Result] = ()
 
 
 def find(run: Run, results: list[Result], fallback_owner: str | None) -> list[Found]:
@@ -34,7 +36,7 @@ def find(run: Run, results: list[Result], fallback_owner: str | None) -> list[Fo
     else:
         frontier = locate(failures, Dependencies(run, results).prerequisites, _state, note_cycle)
     frontier.sort(key=lambda found: _position(_result(found.node)))
-    return [Found(_finding(found, fallback_owner or UNASSIGNED), _result(found.node)) for found in frontier]
+    return [_found(located, fallback_owner or UNASSIGNED) for located in frontier]
 
 
 def unknown(result: Result) -> Unknown:
@@ -56,17 +58,17 @@ def _position(result: Result) -> tuple[float, int]:
     return result.step.order, result.boundary
 
 
-def _severity(result: Result) -> Severity:
+def severity_of(result: Result) -> Severity:
     severity = result.severity or result.check.severity or category(result.category or result.check.category).severity
     return "warn" if result.recovered and severity == "block" else severity
 
 
-def _finding(found: Located[Node], fallback_owner: str) -> Finding:
+def _found(found: Located[Node], fallback_owner: str) -> Found:
     result = _result(found.node)
     step, check = result.step, result.check
     symptoms = sorted(map(_result, found.symptoms), key=_position)
     agent = step.agent or step.executor
-    return Finding(
+    finding = Finding(
         check=check.id,
         span_id=step.span.span_id,
         item=result.item,
@@ -78,10 +80,11 @@ def _finding(found: Located[Node], fallback_owner: str) -> Finding:
         confidence="uncertain" if found.unknown_ancestors else "confirmed",
         recovered=result.recovered,
         recovered_by=result.recovered_by.span.span_id if result.recovered_by else None,
-        severity=max(map(_severity, [result, *symptoms]), key=SEVERITY_RANK.__getitem__),
+        severity=max(map(severity_of, [result, *symptoms]), key=SEVERITY_RANK.__getitem__),
         evidence=result.detail,
         next_step=category(result.category or check.category).next_step,
         contract=check.contract,
+        check_version=check.version,
         symptoms=tuple(
             dict.fromkeys(
                 [Symptom(s.check.id, s.step.span.span_id, s.item if s.check.keyed else None) for s in symptoms]
@@ -89,3 +92,4 @@ def _finding(found: Located[Node], fallback_owner: str) -> Finding:
         ),
         unverified=tuple(dict.fromkeys([unknown(_result(node)) for node in found.unknown_ancestors])),
     )
+    return Found(finding, result, symptoms)

@@ -10,6 +10,8 @@ from firstfault.report.model import Severity
 from firstfault.run.step import Step
 
 Outcome = Literal["pass", "fail", "unknown"]
+CERTAINTY = 0.95
+GRADE_CERTAINTY = 0.6
 
 
 class Boundary(IntEnum):
@@ -32,7 +34,7 @@ class Check(msgspec.Struct, eq=False, kw_only=True):
     severity: Severity | None = None
     """By default, the category's."""
     version: int = 1
-    certainty: float = 0.95
+    certainty: float = CERTAINTY
     """How far a failure of this check is trusted when blame is shared out."""
     decides_verdict: bool = False
     """Whether an unknown result makes the verdict unknown."""
@@ -49,6 +51,8 @@ class Check(msgspec.Struct, eq=False, kw_only=True):
     """Whether a later call can make up for a failure."""
     judges_answer: bool = False
     judges_order: bool = False
+    graded: bool = False
+    """Whether it relays an outside evaluator's opinion, which must not explain away a deterministic failure."""
 
     def __repr__(self) -> str:
         return f"<check {self.id}>"

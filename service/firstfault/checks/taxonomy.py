@@ -41,6 +41,7 @@ CATEGORIES = {
     "approval_violation": Category("policy", "block", 0.9, "Make the action verify its approval's subject and scope."),
     "duplicate_side_effect": Category("policy", "block", 0.9, "Undo the repeat, and give the tool an idempotency key."),
     "retry_violation": Category("policy", "block", 0.85, "Compare the retry or fallback code with its agreed policy."),
+    "failed_evaluation": Category("quality", "warn", 0.5, "Read the grader's explanation; check its rubric.", False),
     "state_error": Category("state", "block", 0.85, "Find which run, session and version wrote and read the value."),
     "invalid_arguments": Category(
         "model", "block", 0.85, "Clarify the tool's schema, or have the provider enforce it."

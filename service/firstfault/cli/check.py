@@ -67,7 +67,7 @@ def _print_text(analyses: Iterable[Analysis]) -> None:
     for analysis in analyses:
         report = analysis.report
         verdicts[report.verdict if report.judged else "not judged"] += 1
-        if report.judged and (report.verdict != "passed" or report.notes or report.anomalies):
+        if report.judged and (report.verdict != "passed" or report.notes or report.shadow or report.anomalies):
             click.echo(text.render(report, analysis.run) + "\n")
     tally = ", ".join(f"{number} {verdict}" for verdict, number in verdicts.most_common())
     click.echo(f"{count(verdicts.total(), 'trace')}{': ' * bool(tally)}{tally}")

@@ -66,8 +66,11 @@ class Runs:
             return self._analyser.investigate(run)
         if not run.shows_values or self._analyser.settings.show_values:
             return run
-        findings = tuple(msgspec.structs.replace(finding, evidence=WITHHELD) for finding in run.findings)
-        return msgspec.structs.replace(run, findings=findings, shows_values=False)
+        findings, shadow = (
+            tuple(msgspec.structs.replace(finding, evidence=WITHHELD) for finding in listed)
+            for listed in (run.findings, run.shadow)
+        )
+        return msgspec.structs.replace(run, findings=findings, shadow=shadow, evaluations=(), shows_values=False)
 
     def _read(self) -> Iterator[Trace | Report]:
         saved = dict.fromkeys(filter(holds_reports, self._files))

@@ -11,11 +11,13 @@ from firstfault.contracts.format import FORMS, CheckEntry, Selection, listed
 from firstfault.contracts.forms.expect import Expect
 from firstfault.contracts.forms.falls_back_to import FallsBackTo
 from firstfault.contracts.forms.form import Form
+from firstfault.contracts.forms.graded import Graded
 from firstfault.contracts.forms.on_retry import OnRetry
 from firstfault.contracts.forms.once_per import OncePer
 from firstfault.contracts.forms.related import Related
 from firstfault.contracts.forms.schema import Schema
 from firstfault.contracts.selector import Selector
+from firstfault.contracts.versions import WorkflowVersions, numbers
 from firstfault.report.redaction import Redactor
 from firstfault.yamlfile import Location, YamlFile
 
@@ -23,9 +25,10 @@ T = TypeVar("T")
 
 
 class ClauseCompiler:
-    def __init__(self, source: YamlFile, reveal: list[str]) -> None:
+    def __init__(self, source: YamlFile, reveal: list[str], versions: WorkflowVersions) -> None:
         self._source = source
         self._reveal = reveal
+        self._versions = versions
 
     def compile(self, number: int, entry: CheckEntry, check: Check) -> list[Clause]:
         where: Location = ["checks", number]
@@ -36,6 +39,8 @@ class ClauseCompiler:
         if entry.item_key and not for_each:
             raise self._source.error([*where, "item_key"], "item_key names the items of a list; add for_each")
         item_key = self._optional([*where, "item_key"], entry.item_key, names, condition=False)
+        if entry.since and numbers(entry.since) is None:
+            raise self._source.error([*where, "since"], "'since' must start with a number, as in \"2.4\"")
         modifiers = [expression for expression in (when, for_each) if expression]
         clauses = []
         for form in self._forms(where, entry, at, names):
@@ -55,6 +60,7 @@ class ClauseCompiler:
                     redactor=Redactor(self._reveal, [*named, *(form.schema.named() if type(form) is Schema else ())]),
                     needs_success=entry.once_per is not None or entry.followed_by is not None,
                     needs_output=boundary is OUTPUT or (reads_output and boundary is not AFTERWARDS),
+                    too_old=partial(self._versions.too_old, since=entry.since) if entry.since else None,
                     concerns=getattr(form, "concerns", None),
                 )
             )
@@ -63,7 +69,13 @@ class ClauseCompiler:
     def _boundary(self, where: Location, entry: CheckEntry, *, reads_output: bool) -> Boundary:
         if entry.boundary == "apart":
             return Boundary.APART
-        natural = AFTERWARDS if entry.followed_by or entry.falls_back_to else OUTPUT if reads_output else INPUT
+        natural = (
+            AFTERWARDS
+            if entry.followed_by or entry.falls_back_to or entry.graded
+            else OUTPUT
+            if reads_output
+            else INPUT
+        )
         chosen = Boundary[entry.boundary.upper()] if entry.boundary else natural
         if chosen < natural:
             problem = f"'{entry.id}' looks past its step's {entry.boundary}, so it cannot sit there; remove 'boundary'"
@@ -89,6 +101,11 @@ class ClauseCompiler:
             if at is None:
                 raise self._source.error(where, "an answer is never retried; select a tool, a model or a span")
             return [OnRetry(at, self._expression(where, entry.on_retry, names | {"that"}))]
+        if criteria := entry.graded:
+            reference = self._optional(
+                [*where, "reference_version"], criteria.reference_version, names, condition=False
+            )
+            return [Graded(criteria, reference, of_answer=at is None)]
         if related := entry.preceded_by or entry.followed_by or entry.falls_back_to:
             condition = self._optional([*where, "where"], related.where, names | {"that"})
             other = self.selector(where, related)

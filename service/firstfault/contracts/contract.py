@@ -10,11 +10,14 @@ from firstfault.contracts.expression import Expression
 from firstfault.contracts.facts import ended_after_cancel
 from firstfault.contracts.forms.form import Form, Judgement
 from firstfault.contracts.forms.once_per import OncePer
+from firstfault.contracts.policy import PolicyRule
 from firstfault.contracts.scope import Broken, Scope, Trial
 from firstfault.contracts.selector import Selector
+from firstfault.contracts.versions import WorkflowVersions
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import Missing, fingerprint
 from firstfault.run.history import EARLIER
+from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 
 LOST_SPAN = Missing("the call has no span")
@@ -38,17 +41,12 @@ class Clause(msgspec.Struct, kw_only=True):
     needs_output: bool
     concerns: Callable[[Trial, Step], bool] | None
     """For a form that is about only some of the selected steps."""
+    too_old: Callable[[Run, Step], Missing | None] | None
+    """For a check that needs a certain version of the workflow."""
 
     def evaluate(self, trial: Trial, results: list[Result], *, show_values: bool) -> None:
         redactor = _SHOW_VALUES if show_values else self.redactor
-        no_output = None
-        if self.at is None:
-            answer, no_output = trial.run.answer
-            steps = [answer]
-            if trial.run.stopped and ended_after_cancel(trial.run, answer) is True:
-                no_output = no_output or CUT_OFF
-        else:
-            steps = trial.select(self.at)
+        steps, no_output = (trial.select(self.at), None) if self.at else _answer(trial.run)
         if self.concerns:
             steps = [step for step in steps if self.concerns(trial, step)]
         if not steps:
@@ -61,6 +59,9 @@ class Clause(msgspec.Struct, kw_only=True):
             if (self.needs_success and not step.succeeded) or (
                 self.needs_output and (step.error is not None or step.stop)
             ):
+                continue
+            if self.too_old and step.order != EARLIER and (old := self.too_old(trial.run, step)):
+                results.append(Result(self.check, step, self.boundary, "unknown", old.reason))
                 continue
             if not step.spanless or not step.recalled:
                 self._at_step(Scope(trial, step, self.boundary, no_output), redactor, results)
@@ -123,6 +124,12 @@ class Clause(msgspec.Struct, kw_only=True):
         return result
 
 
+def _answer(run: Run) -> tuple[list[Step], Missing | None]:
+    step, no_output = run.answer
+    cut_off = run.stopped and ended_after_cancel(run, step) is True
+    return [step], no_output or (CUT_OFF if cut_off else None)
+
+
 MAX_SHARED_READS = 16
 """When items cannot be traced to their calls, each depends on this many of the latest."""
 
@@ -137,7 +144,28 @@ class Contract(msgspec.Struct, kw_only=True):
     """The file applies to a run in which one of these finds a step."""
     allowances: Sequence[tuple[str, Selector]]
     clauses: Sequence[Clause]
-    cancel_events: frozenset[str] = frozenset()
+    """Those that are not in shadow mode."""
+    shadow_clauses: Sequence[Clause]
+    cancel_events: frozenset[str]
+    reveal: Sequence[str]
+    policy: Sequence[PolicyRule]
+    require_complete: bool
+    in_shadow: bool
+    """Whether the whole file is in shadow mode, and so may change no verdict."""
+    versions: WorkflowVersions
+
+    @property
+    def workflow(self) -> str:
+        return self.label.rpartition("@")[0]
+
+    @property
+    def every_clause(self) -> list[Clause]:
+        return [*self.clauses, *self.shadow_clauses]
+
+    def version_mismatch(self, trial: Trial) -> Missing | None:
+        """For a run that the file applies to."""
+        step = next(step for selector in self.triggers for step in trial.select(selector))
+        return self.versions.mismatch(trial.run, step)
 
     def applies(self, trial: Trial) -> bool:
         return any(trial.select(selector) for selector in self.triggers)

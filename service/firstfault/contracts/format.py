@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from firstfault.report.model import Severity
+from firstfault.report.model import Confidence, Severity
 
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 OneOrMore = Name | Annotated[list[Name], msgspec.Meta(min_length=1)]
@@ -47,13 +47,36 @@ class Schemas(Strict, frozen=True, kw_only=True):
     output: dict[str, Any] | None = None
 
 
+class Criteria(Strict, frozen=True, kw_only=True):
+    by: Name
+    at_least: float | None = None
+    at_most: float | None = None
+    labels: OneOrMore | None = None
+    reference_version: str | None = None
+
+
+class PolicyEntry(Strict, frozen=True, kw_only=True):
+    id: Name
+    description: str | None = None
+    check: OneOrMore | None = None
+    category: OneOrMore | None = None
+    at: Selection | None = None
+    recovered: bool | None = None
+    confidence: Confidence | None = None
+    severity: Severity | None = None
+    owner: Name | None = None
+
+
 class CheckEntry(Strict, frozen=True, kw_only=True):
     id: Name
     at: Selection | Literal["answer"]
     description: str | None = None
     owner: Name | None = None
     category: Name | None = None
-    severity: Severity = "block"
+    severity: Severity | None = None
+    shadow: bool = False
+    version: Annotated[int, msgspec.Meta(ge=1)] = 1
+    since: Name | None = None
     depends_on: Name | list[Name] = []
     when: Code | None = None
     for_each: str | None = None
@@ -65,10 +88,11 @@ class CheckEntry(Strict, frozen=True, kw_only=True):
     followed_by: Related | None = None
     falls_back_to: Related | None = None
     on_retry: Code | None = None
+    graded: Criteria | None = None
     once_per: str | Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
 
 
-FORMS = ("expect", "schema", "preceded_by", "followed_by", "once_per", "on_retry", "falls_back_to")
+FORMS = ("expect", "schema", "preceded_by", "followed_by", "once_per", "on_retry", "falls_back_to", "graded")
 
 
 class ContractFile(Strict, frozen=True, kw_only=True):
@@ -76,6 +100,12 @@ class ContractFile(Strict, frozen=True, kw_only=True):
     version: str | int | float = 1
     description: str | None = None
     fallback_owner: Name | None = None
+    retired_owners: Name | list[Name] = []
+    workflow_version: OneOrMore | None = None
+    version_attribute: Name = "service.version"
+    shadow: bool = False
+    require_complete: bool = False
+    policy: list[PolicyEntry] = []
     match: Selection | None = None
     reveal: Name | list[Name] = []
     cancel_events: Name | list[Name] = []

@@ -5,16 +5,23 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from firstfault.checks.result import Check
+import msgspec
+
+from firstfault.checks.findings import UNASSIGNED
+from firstfault.checks.result import CERTAINTY, GRADE_CERTAINTY, Check
+from firstfault.checks.taxonomy import CATEGORIES
 from firstfault.contracts.clauses import ClauseCompiler
 from firstfault.contracts.contract import Clause, Contract
-from firstfault.contracts.format import CheckEntry, ContractFile, Selection, listed
+from firstfault.contracts.format import CheckEntry, ContractFile, PolicyEntry, Selection, listed
+from firstfault.contracts.policy import PolicyRule
 from firstfault.contracts.selector import Selector
+from firstfault.contracts.versions import WorkflowVersions
 from firstfault.errors import ConfigError, suggestion
 from firstfault.frontier import parents_first
+from firstfault.otlp.patterns import Names
 from firstfault.rules.registry import all_rules, no_such_rule
 from firstfault.rules.rule import Rule
-from firstfault.yamlfile import YamlFile
+from firstfault.yamlfile import Location, YamlFile
 
 _SUFFIXES = (".yaml", ".yml")
 
@@ -47,13 +54,18 @@ class _Compiler:
     def __init__(self, source: YamlFile) -> None:
         self._source = source
         self._file = source.convert(ContractFile)
-        self._clauses = ClauseCompiler(source, listed(self._file.reveal))
+        self._versions = WorkflowVersions(self._file.version_attribute, listed(self._file.workflow_version))
+        self._clauses = ClauseCompiler(source, listed(self._file.reveal), self._versions)
+        self._shadowed = {entry.id for entry in self._file.checks if entry.shadow or self._file.shadow}
         self._label = f"{self._file.workflow or source.path.stem}@{self._file.version}"
 
     def contract(self, rules: list[str]) -> Contract:
         file = self._file
-        if not file.checks and not file.allow:
-            raise self._source.error([], "the file has no checks; list some under 'checks'")
+        if not file.checks and not file.allow and not (file.match and (file.policy or file.require_complete)):
+            advice = "add 'match', to say which traces it covers" if file.policy else "list some under 'checks'"
+            raise self._source.error([], f"the file has no checks; {advice}")
+        if file.fallback_owner in listed(file.retired_owners):
+            raise self._source.error(["fallback_owner"], "the fallback owner is retired; name one that is not")
         checks = self._checks()
         clauses = [
             clause
@@ -68,14 +80,38 @@ class _Compiler:
         triggers = (
             [self._clauses.selector(["match"], file.match)] if file.match else self._named_steps(clauses, allowances)
         )
+        policy = [self._policy_rule(number, entry, [*checks, *rules]) for number, entry in enumerate(file.policy)]
+        live = not file.shadow
         return Contract(
             label=self._label,
-            fallback_owner=file.fallback_owner,
+            fallback_owner=file.fallback_owner if live else None,
             triggers=triggers,
-            allowances=allowances,
-            clauses=clauses,
-            cancel_events=frozenset(listed(file.cancel_events)),
+            allowances=allowances if live else (),
+            clauses=[clause for clause in clauses if clause.check.id not in self._shadowed],
+            shadow_clauses=[clause for clause in clauses if clause.check.id in self._shadowed],
+            cancel_events=frozenset(listed(file.cancel_events) if live else ()),
+            reveal=listed(file.reveal),
+            policy=policy,
+            require_complete=file.require_complete and live,
+            in_shadow=file.shadow,
+            versions=self._versions,
         )
+
+    def _policy_rule(self, number: int, entry: PolicyEntry, known: list[str]) -> PolicyRule:
+        where: Location = ["policy", number]
+        if entry.severity is None and entry.owner is None:
+            raise self._source.error(where, f"the policy rule '{entry.id}' sets nothing; add 'severity' or 'owner'")
+        categories = {*CATEGORIES, *[check.category for check in self._file.checks if check.category]}
+        for key, names, choices in (("check", entry.check, known), ("category", entry.category, categories)):
+            for name in listed(names):
+                if not any(choice in Names([name]) for choice in choices):
+                    raise self._source.error([*where, key], f"no {key} is called '{name}'; {suggestion(name, choices)}")
+        at = self._clauses.selector([*where, "at"], entry.at) if entry.at else None
+        owner = entry.owner and (self._owner(entry.owner) or UNASSIGNED)
+        return PolicyRule(msgspec.structs.replace(entry, owner=owner), at, self._label)
+
+    def _owner(self, named: str | None) -> str | None:
+        return named if named and named not in listed(self._file.retired_owners) else self._file.fallback_owner
 
     def _named_steps(self, clauses: list[Clause], allowances: list[tuple[str, Selector]]) -> list[Selector]:
         selectors = [selector for _, selector in allowances if not selector.selects_everything]
@@ -102,7 +138,9 @@ class _Compiler:
         needs = {entry.id: listed(entry.depends_on) for entry in entries}
         checks: dict[str, Check] = {}
         for name, targets in parents_first(needs, needs.__getitem__, partial(self._reject_cycle, needs, numbers)):
-            checks[name] = self._check(entries[numbers[name]], [checks[target] for target in targets])
+            # A check in shadow mode can neither explain a live one nor cast doubt on it.
+            heeded = [checks[target] for target in targets if name in self._shadowed or target not in self._shadowed]
+            checks[name] = self._check(entries[numbers[name]], heeded)
         return checks
 
     def _reject_cycle(self, needs: dict[str, list[str]], numbers: dict[str, int], start: str) -> None:
@@ -116,14 +154,17 @@ class _Compiler:
         return Check(
             id=entry.id,
             category=entry.category or "",
-            severity=entry.severity,
-            owner=entry.owner or self._file.fallback_owner,
+            severity=entry.severity or ("warn" if entry.graded else "block"),
+            version=entry.version,
+            certainty=GRADE_CERTAINTY if entry.graded else CERTAINTY,
+            graded=entry.graded is not None,
+            owner=self._owner(entry.owner),
             contract=self._label,
             depends_on=depends_on,
             depth=max([target.depth + 1 for target in depends_on], default=0),
             for_each=entry.for_each,
             keyed=entry.item_key is not None,
-            recoverable=(entry.once_per, entry.followed_by, entry.on_retry) == (None, None, None)
+            recoverable=all(form is None for form in (entry.once_per, entry.followed_by, entry.on_retry, entry.graded))
             and entry.boundary != "apart",
             decides_verdict=True,
             judges_order=entry.preceded_by is not None,

@@ -34,7 +34,7 @@ def attribute(run: Run, found: list[Found]) -> tuple[tuple[Finding, ...], Attrib
     total = sum(weights)
     by_span: dict[str, float] = {}
     by_agent: dict[str, float] = {}
-    for (finding, _), weight in zip(found, weights, strict=True):
+    for (finding, *_), weight in zip(found, weights, strict=True):
         by_span[finding.span_id] = by_span.get(finding.span_id, 0) + weight / total
         if finding.agent:
             by_agent[finding.agent] = by_agent.get(finding.agent, 0) + weight / total

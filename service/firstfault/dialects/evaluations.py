@@ -4,7 +4,7 @@ import msgspec
 
 from firstfault.dialects.dialect import Family, make_plain
 from firstfault.otlp.span import Event, Log, Span
-from firstfault.run.step import SPAN
+from firstfault.run.step import SPAN, Step
 
 EVENT = "gen_ai.evaluation.result"
 _RESPONSE_ID = "gen_ai.response.id"
@@ -51,14 +51,15 @@ def is_evaluator(span: Span) -> bool:
     )
 
 
-def set_evaluators_aside(family: Family) -> None:
-    """An evaluator's failures are not the agent's, and its judge's verdict is not the agent's answer."""
+def set_evaluators_aside(family: Family) -> set[Step]:
+    """An evaluator's failures are not the agent's, and its judge's verdict is not the agent's answer. Returns them."""
     evaluators = {step for step in family.steps if step.kind is SPAN and is_evaluator(step.span)}
     if not evaluators:
-        return
+        return evaluators
     inside = {step for step in family.steps if not evaluators.isdisjoint(family.ancestors(step))}
     # With no agent step outside them, these spans are a harness, and what they hold is the run under test.
     harness = all(step.kind is SPAN or step in inside for step in family.steps)
     for step in evaluators if harness else evaluators | inside:
         make_plain(step)
         step.error = step.stop = None
+    return evaluators

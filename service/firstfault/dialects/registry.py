@@ -25,8 +25,10 @@ from firstfault.dialects import (
 )
 from firstfault.dialects.dialect import Dialect, Family
 from firstfault.dialects.endings import Endings
+from firstfault.dialects.grades import read_grades
 from firstfault.dialects.mapped import Mapped
 from firstfault.otlp.span import OWN_SCOPE, Event, Log, Span, Trace
+from firstfault.run.grades import Gradings
 from firstfault.run.step import SPAN, Step
 from firstfault.settings import Settings
 
@@ -82,6 +84,7 @@ class Reading(msgspec.Struct):
     notes: list[str]
     unheard: list[str]
     """The ids of spans that sent GenAI log records, but did not arrive themselves."""
+    gradings: Gradings
 
 
 class Dialects:
@@ -105,8 +108,7 @@ class Dialects:
         for dialect in _REVIEWERS:
             if dialect in readers:
                 dialect.review([step for step in steps if step.reader is dialect], family)
-        evaluations.set_evaluators_aside(family)
-        return Reading(steps, notes, unheard)
+        return Reading(steps, notes, unheard, read_grades(family, evaluations.set_evaluators_aside(family)))
 
     def _step(self, span: Span) -> Step:
         step = self._recognise(span) or Step(SPAN, span.name, span)

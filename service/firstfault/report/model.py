@@ -9,6 +9,7 @@ from firstfault.report.investigation import Investigation
 Verdict = Literal["failed", "cancelled", "unknown", "recovered", "passed"]
 Confidence = Literal["confirmed", "uncertain"]
 Severity = Literal["block", "warn", "info"]
+Standing = Literal["failed", "unknown", "recovered", "passed", "unchecked"]
 
 SCHEMA_VERSION = "1"
 SEVERITY_RANK: dict[str, int] = {"info": 0, "warn": 1, "block": 2}
@@ -64,6 +65,9 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """What to do first about a failure of this category."""
     contract: str | None
     """`workflow@version` of the contract file, or None for a built-in rule."""
+    check_version: int = 1
+    policy: str | None = None
+    """The policy rule that set the severity."""
     symptoms: tuple[Symptom, ...] = ()
     unverified: tuple[Unknown, ...] = ()
     """Undecided prerequisites: why the finding is uncertain."""
@@ -93,6 +97,44 @@ class Anomaly(msgspec.Struct, frozen=True):
     """The modified z-score, or None if the baseline never varied."""
 
 
+class Status(msgspec.Struct, frozen=True, kw_only=True):
+    """How the run stands on three separate questions. Symptoms count here as well as findings."""
+
+    execution: Standing = "unchecked"
+    """Whether its steps ran without an error, and its messages arrived."""
+    behaviour: Standing = "unchecked"
+    """Whether its parts kept their own contracts."""
+    workflow: Standing = "unchecked"
+    """Whether the answer, or the run as a whole, was right."""
+
+
+class Override(msgspec.Struct, frozen=True, kw_only=True):
+    """A person's grade, which takes the place of the grader's."""
+
+    score: float | None
+    label: str | None
+    reviewer: str | None
+    reason: str | None
+
+
+class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
+    """One run of an outside grader. Its free text is withheld unless it was asked for."""
+
+    name: str
+    span_id: str
+    """Of the step that it judged."""
+    outcome: str
+    """`pass`, `fail`, `evaluation_unknown`, `needs_review`, or `unrated` if nothing says what passes."""
+    score: float | None
+    label: str | None
+    explanation: str | None
+    grader_version: str | None
+    rubric: str | None
+    reference_id: str | None
+    reference_version: str | None
+    override: Override | None
+
+
 class Versions(msgspec.Struct, frozen=True, kw_only=True):
     """What produced a report. Counts of findings are comparable only while these stay the same."""
 
@@ -100,6 +142,8 @@ class Versions(msgspec.Struct, frozen=True, kw_only=True):
     taxonomy: str = ""
     dialects: str = ""
     rules: dict[str, int] = {}
+    checks: dict[str, int] = {}
+    """The contract checks whose version is not 1."""
 
 
 class Report(msgspec.Struct, frozen=True, kw_only=True):
@@ -116,6 +160,12 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     span_count: int
     findings: tuple[Finding, ...] = ()
     """The frontier, likeliest cause first."""
+    status: Status = Status()
+    blocked: tuple[str, ...] = ()
+    """Why a contract that requires complete evidence fails the gate, whatever the findings."""
+    shadow: tuple[Finding, ...] = ()
+    """What checks in shadow mode found. It affects nothing else."""
+    evaluations: tuple[Evaluation, ...] = ()
     attribution: Attribution = Attribution(status="no_failure")
     unknown: tuple[Unknown, ...] = ()
     anomalies: tuple[Anomaly, ...] = ()
@@ -137,5 +187,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """Null unless it was asked for."""
 
     def fails(self, severity: Severity = "block") -> bool:
-        """Whether a finding is at least this severe."""
-        return any(SEVERITY_RANK[finding.severity] >= SEVERITY_RANK[severity] for finding in self.findings)
+        """Whether a finding is at least this severe, or required evidence is missing."""
+        return bool(self.blocked) or any(
+            SEVERITY_RANK[finding.severity] >= SEVERITY_RANK[severity] for finding in self.findings
+        )

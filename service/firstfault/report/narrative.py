@@ -8,7 +8,7 @@ from firstfault.report.investigation import Inefficiency, Investigation, Timelin
 from firstfault.report.model import Finding, Report
 from firstfault.report.redaction import count
 from firstfault.report.tree import MAX_LISTED
-from firstfault.report.wording import limits, names_of, place, sentence, some, unusual
+from firstfault.report.wording import in_shadow, limits, names_of, place, sentence, some, unusual
 
 MAX_KEY_EVENTS = 30
 NEEDS_TRACE = (
@@ -113,6 +113,7 @@ class Narrative:
         sections += [
             _listing("Unusual against the baseline", unusual(report)),
             _listing("Next steps", self.next_steps),
+            _listing("In shadow mode", in_shadow(report, self._names)),
             _listing("Not established", unproven),
         ]
         return [section for section in sections if section.rows]

@@ -11,7 +11,7 @@ from firstfault.report.outline import outline
 from firstfault.report.redaction import count
 from firstfault.report.terminal import printable
 from firstfault.report.tree import MAX_LISTED, rows, title, worth_showing
-from firstfault.report.wording import limits, names_of, place, some, unusual
+from firstfault.report.wording import in_shadow, limits, names_of, place, some, unusual
 from firstfault.run.run import Run
 
 _COLOURS = {"failed": "red", "cancelled": "yellow", "unknown": "yellow", "recovered": "cyan", "passed": "green"}
@@ -39,6 +39,9 @@ def render(report: Report, run: Run | None = None) -> str:
             "",
             f"  … and {count(len(report.findings) - MAX_LISTED, 'more finding')}; --format json lists them all",
         ]
+    if report.shadow:
+        lines += ["", style("  In shadow mode", bold=True)]
+        lines += [f"    - {printable(line)}" for line in in_shadow(report, names)]
     if report.anomalies:
         lines += ["", style("  Unusual against the baseline", bold=True)]
         lines += [f"    - {printable(line)}" for line in unusual(report)]

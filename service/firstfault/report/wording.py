@@ -27,11 +27,16 @@ def unusual(report: Report) -> list[str]:
     return some([f"{a.step}: {a.metric} is {a.value:,.6g}, usually {a.median:,.6g}" for a in report.anomalies])
 
 
+def in_shadow(report: Report, names: dict[str, str]) -> list[str]:
+    return some([f"{f.check} at {place(f.span_id, names)}: {f.evidence}" for f in report.shadow])
+
+
 def limits(report: Report, names: dict[str, str]) -> list[str]:
     """What the report does not establish."""
     lines = []
     if any(not finding.recovered for finding in report.findings):
         lines.append("Why it broke. The trace shows the boundary, not the code, data or prompt behind it.")
+    lines += [f"Blocked: {reason}." for reason in report.blocked]
     lines += [f"Cut short by {name}: {what}." for name, what in report.guardrails.items()]
     lines += some([f"Gap at {place(gap.span_id, names)}: {gap.reason}." for gap in report.gaps])
     lines += some([f"{u.check} at {place(u.span_id, names)}: {u.reason}." for u in report.unknown])

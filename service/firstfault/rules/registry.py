@@ -8,6 +8,7 @@ from firstfault.errors import ConfigError, suggestion
 from firstfault.rules import (
     budget,
     empty_retrieval,
+    failed_evaluation,
     failed_span,
     handoff_loop,
     inband_error,
@@ -45,6 +46,7 @@ BUILT_IN = [
         starved_fan_in,
         budget,
         injected_fault,
+        failed_evaluation,
         incomplete_task,
     )
 ]

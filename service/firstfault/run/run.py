@@ -8,6 +8,7 @@ from typing import Any
 from firstfault.conventions import CANCELLED
 from firstfault.run.calls import link_models, pair_calls
 from firstfault.run.content import NOT_RECORDED, Missing
+from firstfault.run.grades import Gradings
 from firstfault.run.handoffs import is_handoff, link_handoffs
 from firstfault.run.history import History
 from firstfault.run.order import Order
@@ -42,6 +43,7 @@ class Run:
         """Steps in run order. Handoffs that have no span are here too."""
         self.stopped: list[Step] = []
         """The steps that were paused, cancelled or redirected, or that saw the run being cancelled."""
+        self.gradings: Gradings = {}
         self._cancel_event: tuple[Step, int] | None = None
         self._offered: dict[Step, dict[str, Any] | None] = {}
         self._named: dict[Kind, dict[str, list[Step]]] = {}

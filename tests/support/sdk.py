@@ -24,7 +24,7 @@ class App:
         self.capture = Capture()
         self._now = None if provider else 1_700_000_000_000_000_001
         provider = provider or TracerProvider(shutdown_on_exit=False)
-        provider.add_span_processor(self.capture)
+        self.capture.watch(provider)
         self._tracer = provider.get_tracer("app")
 
     def wait(self, milliseconds=2):

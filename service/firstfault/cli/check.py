@@ -12,9 +12,13 @@ from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.main import EXIT_GATE_FAILED, complain
 from firstfault.cli.outcome import Problems, write
 from firstfault.doctor.unmatched import Unmatched
+from firstfault.errors import InputError
+from firstfault.files.reports import read_reports
+from firstfault.gate import Coverage
 from firstfault.report import text
 from firstfault.report.formats import FORMATS
-from firstfault.report.model import Severity
+from firstfault.report.junit import Suite
+from firstfault.report.model import Report, Severity
 from firstfault.report.redaction import count
 from firstfault.report.terminal import printable
 
@@ -25,29 +29,47 @@ from firstfault.report.terminal import printable
 @click.option(
     "--format",
     "style",
-    type=click.Choice(["text", "json", *FORMATS]),
+    type=click.Choice(["text", "json", *FORMATS, "junit"]),
     default="text",
-    help="json prints one line for each trace; markdown and html, one document.",
+    help="json prints one line for each trace; the others after it, one document.",
 )
 @click.option(
     "--fail-on",
     type=click.Choice(["block", "warn", "info", "never"]),
-    default="block",
-    show_default=True,
-    help="Exit with 4 if a finding is at least this severe.",
+    help="Exit with 4 if a finding is at least this severe. When given, also if nothing was checked.  [default: block]",
 )
-def check(files: tuple[str, ...], analyser: Analyser, style: str, fail_on: Severity | Literal["never"]) -> None:
+@click.option(
+    "--compare-to",
+    type=click.Path(dir_okay=False),
+    metavar="FILE",
+    help="The JSON output of an earlier run. Exit with 4 if less was checked than then.",
+)
+def check(
+    files: tuple[str, ...],
+    analyser: Analyser,
+    style: str,
+    fail_on: Severity | Literal["never"] | None,
+    compare_to: str | None,
+) -> None:
     """Find the first fault in each trace of some files.
 
     A FILE may be a folder, or - for standard input.
     """
     problems, unmatched = Problems(), Unmatched(analyser.contracts)
+    saved = _saved_coverage(compare_to) if compare_to else None
+    is_gate = fail_on != "never" and bool(fail_on or compare_to or style == "junit")
+    coverage, suite = Coverage(), Suite()
     gates: Counter[bool] = Counter()
+
+    def fails(report: Report) -> bool:
+        return fail_on != "never" and report.fails(fail_on or "block")
 
     def analyses() -> Iterator[Analysis]:
         for analysis in map(analyser.analyse, problems.read(files)):
             unmatched.add(analysis)
-            gates[fail_on != "never" and analysis.report.fails(fail_on)] += 1
+            gates[fails(analysis.report)] += 1
+            if is_gate or saved:
+                coverage.add(analysis.report)
             yield analysis
 
     if style == "text":
@@ -55,11 +77,28 @@ def check(files: tuple[str, ...], analyser: Analyser, style: str, fail_on: Sever
     elif style == "json":
         for analysis in analyses():
             write(None, msgspec.json.encode(analysis.report) + b"\n")
+    elif style == "junit":
+        for analysis in analyses():
+            suite.add(analysis.report, fails=fails(analysis.report))
     else:
         write(None, FORMATS[style](map(analyser.with_investigation, analyses())).encode())
-    for problem in unmatched.problems() if gates else ():
+    shortfalls = [
+        *(coverage.emptiness(analyser.contracts) if is_gate else ()),
+        *(coverage.losses(saved) if saved else ()),
+    ]
+    if style == "junit":
+        suite.add_problems([*shortfalls, *["some input could not be read; see stderr"] * bool(problems.count)])
+        write(None, suite.document())
+    for problem in (*(unmatched.problems() if gates else ()), *shortfalls):
         complain(printable(problem))
-    problems.exit(EXIT_GATE_FAILED if gates[True] else 0)
+    problems.exit(EXIT_GATE_FAILED if gates[True] or shortfalls else 0)
+
+
+def _saved_coverage(path: str) -> Coverage:
+    saved = Coverage(read_reports(path))
+    if not saved.judged:
+        raise InputError(f"{path}: holds no judged run to compare with; save one with --format json")
+    return saved
 
 
 def _print_text(analyses: Iterable[Analysis]) -> None:

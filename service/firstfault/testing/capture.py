@@ -2,19 +2,26 @@
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakSet
 
-from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
+from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
 from opentelemetry.trace import StatusCode
 
 from firstfault.otlp.span import FLAG_PARENT_IS_REMOTE, FLAG_REMOTENESS_KNOWN, Attributes, Event, Source, Span, Trace
 
 
 class Capture(SpanProcessor):
-    """Add it to a `TracerProvider`. It keeps each span that ends while it is `active`."""
+    """Keeps each span that ends in a watched provider while it is `active`."""
 
     def __init__(self) -> None:
         self.active = True
         self.spans: list[ReadableSpan] = []
+        self._watched: WeakSet[TracerProvider] = WeakSet()
+
+    def watch(self, provider: TracerProvider) -> None:
+        if provider not in self._watched:
+            self._watched.add(provider)
+            provider.add_span_processor(self)
 
     def on_end(self, span: ReadableSpan) -> None:
         if self.active:

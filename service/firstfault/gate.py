@@ -1,0 +1,36 @@
+"""Whether a set of runs was checked enough for a green result to mean something."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from firstfault.contracts.contract import Contract
+from firstfault.report.model import Report
+from firstfault.report.redaction import count
+
+
+class Coverage:
+    def __init__(self, reports: Iterable[Report] = ()) -> None:
+        self.judged = 0
+        self.decided: Counter[str] = Counter()
+        """For each contract check, in how many traces it passed or failed."""
+        for report in reports:
+            self.add(report)
+
+    def add(self, report: Report) -> None:
+        self.judged += report.judged
+        self.decided.update([check for check, tally in report.outcomes.items() if "pass" in tally or "fail" in tally])
+
+    def emptiness(self, contracts: Sequence[Contract]) -> Iterator[str]:
+        """Checks in shadow mode do not count, since they cannot fail a gate."""
+        live = {clause.check.id for contract in contracts for clause in contract.clauses}
+        if not self.judged:
+            yield "nothing was checked: no trace has an agent step or a matching contract"
+        elif live and live.isdisjoint(self.decided):
+            yield "nothing was checked: no contract check passed or failed; `firstfault doctor` says what is missing"
+
+    def losses(self, saved: "Coverage") -> Iterator[str]:
+        if self.judged < saved.judged:
+            yield f"judged {count(self.judged, 'trace')}, and the saved run {saved.judged}"
+        for check, before in saved.decided.items():
+            if self.decided[check] < before:
+                yield f"{check} was decided in {count(self.decided[check], 'trace')}, and in {before} of the saved run"

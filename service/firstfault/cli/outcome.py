@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NoReturn
 
 from firstfault.cli.main import EXIT_BAD_INPUT, complain
 from firstfault.errors import ConfigError, InputError
@@ -31,7 +32,7 @@ class Problems:
         if skipped:
             complain(printable(f"passed over {count(len(skipped), 'file')} with no traces: {', '.join(some(skipped))}"))
 
-    def exit(self, otherwise: int = 0) -> None:
+    def exit(self, otherwise: int = 0) -> NoReturn:
         sys.exit(EXIT_BAD_INPUT if self.count else otherwise)
 
 

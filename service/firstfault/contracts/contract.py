@@ -44,6 +44,10 @@ class Clause(msgspec.Struct, kw_only=True):
     too_old: Callable[[Run, Step], Missing | None] | None
     """For a check that needs a certain version of the workflow."""
 
+    @property
+    def expressions(self) -> list[Expression]:
+        return [*filter(None, (self.when, self.for_each)), *self.form.expressions]
+
     def evaluate(self, trial: Trial, results: list[Result], *, show_values: bool) -> None:
         redactor = _SHOW_VALUES if show_values else self.redactor
         steps, no_output = (trial.select(self.at), None) if self.at else _answer(trial.run)

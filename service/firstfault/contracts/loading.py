@@ -117,7 +117,7 @@ class _Compiler:
         selectors = [selector for _, selector in allowances if not selector.selects_everything]
         for clause in clauses:
             selectors += [selector for selector in (clause.at, *clause.form.selectors) if selector]
-            for expression in filter(None, (clause.when, clause.for_each, *clause.form.expressions)):
+            for expression in clause.expressions:
                 selectors += [Selector(Selection(tool=path.tool)) for path in expression.paths if path.tool]
         return list({selector.text: selector for selector in selectors}.values())
 

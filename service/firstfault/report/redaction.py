@@ -54,12 +54,16 @@ class Redactor:
 
     def __init__(self, reveal: Iterable[str] = (), named: Iterable[Any] = (), *, show_values: bool = False) -> None:
         self._reveal = frozenset(reveal)
-        self._named = frozenset(map(fingerprint, named))
+        self.named = list(named)
+        self._named = frozenset(map(fingerprint, self.named))
         self._show_values = show_values
 
     def reveals(self, keys: Iterable[str | int]) -> bool:
         """Whether the value at the end of these keys may show."""
         return self._show_values or next((k for k in reversed([*keys]) if type(k) is str), None) in self._reveal
+
+    def names(self, value: Any) -> bool:
+        return fingerprint(value) in self._named
 
     def key(self, key: str) -> str:
         return key if self._show_values or key in self._named or key in self._reveal else shape(key[:MAX_SHAPE_CHARS])
@@ -71,7 +75,7 @@ class Redactor:
             return f"a map of {count(len(value), 'key')}"
         if type(value) is list:
             return f"a list of {count(len(value), 'item')}"
-        if fingerprint(value) in self._named:
+        if self.names(value):
             return literal(value)
         if type(value) is str and value.startswith(DIGEST):
             return "digest"

@@ -309,6 +309,9 @@ class Step(msgspec.Struct, eq=False):
             return given if given != self.output and wraps(self.output, given) else None
         return None
 
+    def replace_input(self, value: Any) -> None:
+        self._input = value
+
     def replace_output(self, value: Any) -> None:
         self._output, self._reported_error = value, _UNREAD
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import click
 import msgspec
@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from firstfault.analysis import Analyser
 from firstfault.contracts.loading import load_contracts
-from firstfault.pipeline.config import Config, load_config
+from firstfault.pipeline.config import About, Config, load_config
 
 Command = Callable[..., None]
 
@@ -22,21 +22,23 @@ _ANALYSIS_HELP = {
     "loop_threshold": "How many identical calls with identical results make a loop.",
 }
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Config)}
-SETTINGS = [name for name, field in _FIELDS.items() if name in _ANALYSIS_HELP or hasattr(field.type, "__metadata__")]
+_ABOUT = {name: note for name, field in _FIELDS.items() for note in get_args(field.type) if isinstance(note, About)}
+_ABOUT |= {name: About(description) for name, description in _ANALYSIS_HELP.items()}
+SETTINGS = list(_ABOUT)
 """Those that a flag can give. The others have structure, and belong in the file."""
 
 
 def _option(name: str) -> Callable[[Command], Command]:
-    field = _FIELDS[name]
-    kind, about = get_args(field.type) if hasattr(field.type, "__metadata__") else (field.type, msgspec.Meta())
-    flag, description = f"--{name.replace('_', '-')}", about.description or _ANALYSIS_HELP.get(name, "")
+    field, (description, metavar) = _FIELDS[name], _ABOUT[name]
+    kind = get_args(field.type)[0] if get_origin(field.type) is Annotated else field.type
+    flag = f"--{name.replace('_', '-')}"
     if kind is bool:
         return click.option(f"{flag}/--no-{flag[2:]}", default=field.default, help=description)
     if field.default:
         description += f"  [default: {field.default}]"
     if get_origin(kind) is Literal:
         return click.option(flag, type=click.Choice(get_args(kind)), help=description)
-    metavar = about.title or ("N" if kind in (int, float) else "TEXT")
+    metavar = metavar or ("N" if kind in (int, float) else "TEXT")
     return click.option(flag, multiple=field.default == (), metavar=metavar, help=description)
 
 

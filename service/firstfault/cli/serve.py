@@ -12,13 +12,10 @@ from firstfault.cli.analysis_options import SETTINGS, with_config
 from firstfault.pipeline import logs
 from firstfault.pipeline.config import Config
 from firstfault.report.redaction import count
-from firstfault.settings import Settings
-
-_FIRST = ("contracts", "export")
 
 
 @click.command()
-@with_config(sorted(SETTINGS, key=lambda name: (name not in _FIRST, name in Settings.__struct_fields__)))
+@with_config(SETTINGS)
 @click.option("--validate", is_flag=True, help="Check the config, contracts, secrets and certificates, and exit.")
 def serve(config: Config, validate: bool) -> None:
     """Receive OTLP, judge each agent trace, and send it on.

@@ -22,7 +22,7 @@ class TooManyItemsError(ValueError):
 
 
 def unpack(request: bytes, limit: float = float("inf")) -> list[Group]:
-    """Raises DecodeError, or TooManyItemsError if groups and items together are more than `limit`."""
+    """Includes empty groups. Raises DecodeError, or TooManyItemsError for more than `limit` groups and items."""
     groups: list[Group] = []
     resources = views.Request.FromString(request).resources
     left = _spend(limit, len(resources))
@@ -31,12 +31,12 @@ def unpack(request: bytes, limit: float = float("inf")) -> list[Group]:
         left = _spend(left, len(resource.scopes))
         for scope in resource.scopes:
             left = _spend(left, len(scope.items))
-            if items := scope.items[:]:
-                scope.ClearField("items")
-                scopes.append((scope.SerializeToString(), items))
+            items = scope.items[:]
+            scope.ClearField("items")
+            scopes.append((scope.SerializeToString(), items))
         resource.ClearField("scopes")
         shell = resource.SerializeToString()
-        groups += [((shell, scope), items) for scope, items in scopes]
+        groups += [((shell, scope), items) for scope, items in scopes or [(b"", [])]]
     return groups
 
 

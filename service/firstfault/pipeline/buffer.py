@@ -165,7 +165,7 @@ class Buffer:
                 data = b"".join([part.data for job in ordinary for part in job.stored.fragments if part.held])
                 self.bystanders.add("traces", data, [job.trace_id for job in ordinary], now)
         for job in jobs:
-            self.open.finish(job.trace_id, now)
+            self.open.finish(job.trace_id)
         _count(self._metrics, jobs, outcomes)
 
     def _close(self, job: Job, outcome: Outcome, now: float) -> bool:

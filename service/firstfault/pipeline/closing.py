@@ -89,11 +89,15 @@ class OpenTraces:
         self.by_id[trace_id] = trace
         self._active.pop(trace_id, None)
         self._waiting.pop(trace_id, None)
-        if trace.cut or now - trace.opened >= self._config.max_age:
-            self._due[trace_id] = trace.cut or "max_age"
-        else:
+        if trace.cut:
+            self._due[trace_id] = trace.cut
+            return
+        self._active[trace_id] = None
+        if now - trace.opened >= self._config.max_age:  # It stays active too, for a full verdict when it does end.
+            trace.opened = now
+            self._due[trace_id] = "max_age"
+        elif self._due.get(trace_id) != "max_age":
             self._due.pop(trace_id, None)
-            self._active[trace_id] = None
 
     def note_deafness(self, now: float) -> None:
         """Senders are being turned away, so silence says nothing about a trace that still lacks spans."""
@@ -132,16 +136,13 @@ class OpenTraces:
         return taken
 
     def is_reopened(self, trace_id: bytes) -> bool:
-        """Whether more arrived since the trace was taken."""
+        """Whether a trace that was taken has more to come: a span arrived since, or it was only taken for its age."""
         return trace_id in self._active or trace_id in self._waiting or trace_id in self._due
 
-    def finish(self, trace_id: bytes, now: float) -> None:
+    def finish(self, trace_id: bytes) -> None:
         self._being_judged.remove(trace_id)
         if not self.is_reopened(trace_id):
             del self.by_id[trace_id]
-        elif self._due.get(trace_id) == "max_age":
-            self.by_id[trace_id].opened = now
-            self.heard(trace_id, self.by_id[trace_id], now)
 
     def put_back(self, taken: list[tuple[bytes, CloseReason]]) -> None:
         """For traces that could not be read."""

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import msgspec
@@ -22,7 +22,11 @@ OFF = "off"
 _YEAR = 365 * 86400
 _SCHEMES = ("http", "https", "grpc", "grpcs", "file")
 _PATH_KEYS = ("data_dir", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
-_HEADER_NAME = re.compile(r"[\w.-]+", re.ASCII)
+_HEADER_NAME = re.compile(r"[\w.-]+(?<!-bin)", re.ASCII | re.IGNORECASE)
+
+Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
+Timeout = Annotated[float, Meta(gt=0, le=3600)]
+Mebibytes = Annotated[float, Meta(gt=0, le=1024)]
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -44,8 +48,8 @@ class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
     cert_file: str | None = None
     key_file: str | None = None
     compression: Literal["none", "gzip"] = "none"
-    timeout: Annotated[float, Meta(gt=0, le=3600)] = 30
-    max_batch_mib: Annotated[float, Meta(gt=0, le=1024)] = 3.5
+    timeout: Timeout = 30
+    max_batch_mib: Mebibytes = 3.5
 
     def __post_init__(self) -> None:
         # No message quotes the URL, which may hold a password.
@@ -64,7 +68,7 @@ class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
         if (self.ca_file or self.cert_file) and parts.scheme not in ("https", "grpcs"):
             raise ValueError("certificates need an https:// or grpcs:// URL")
         if not all(map(_HEADER_NAME.fullmatch, self.headers)):
-            raise ValueError("a header's name may hold only letters, digits, '-', '_' and '.'")
+            raise ValueError("a header's name may hold only letters, digits, '-', '_' and '.', and not end in -bin")
 
     @property
     def label(self) -> str:
@@ -80,79 +84,58 @@ class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
         return Path(unquote(self.url[5:].removeprefix("//")))
 
 
-def _about(description: str, **limits: Any) -> Meta:
-    return Meta(description=description, **limits)
+class About(NamedTuple):
+    """The help text of a setting's flag."""
 
-
-def _seconds(description: str) -> Meta:
-    return Meta(description=description, ge=0, le=_YEAR, title="SECONDS")
-
-
-def _file(description: str) -> Meta:
-    return Meta(description=description, title="FILE")
+    description: str
+    metavar: str = ""
 
 
 class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    contracts: Annotated[
-        str | tuple[str, ...], _about("A contract file, or a folder of them. May repeat.", title="PATH")
-    ] = ()
+    contracts: Annotated[str | tuple[str, ...], About("A contract file, or a folder of them. May repeat.", "PATH")] = ()
     export: Annotated[
         str | tuple[str | Destination, ...],
-        _about("Where to send: http://, https://, grpc://, grpcs:// or file:. May repeat.", title="URL"),
+        About("Where to send: http://, https://, grpc://, grpcs:// or file:. May repeat.", "URL"),
     ] = ()
-    export_headers: Annotated[
-        str, _about("Headers for each destination that is given as a bare URL.", title="NAME=VALUE,...")
-    ] = ""
+    export_headers: Annotated[str, About("Headers for each destination given as a bare URL.", "NAME=VALUE,...")] = ""
     mode: Annotated[
         Literal["stream", "hold", "findings"],
-        _about("Forward original spans at once, when their trace closes, or not at all."),
+        About("Forward original spans at once, when their trace closes, or not at all."),
     ] = "stream"
-    grpc: Annotated[str, _about("Where to listen for OTLP over gRPC, or 'off'.", title="HOST:PORT")] = "127.0.0.1:4317"
+    grpc: Annotated[str, About("Where to take OTLP over gRPC, or 'off'.", "HOST:PORT")] = "127.0.0.1:4317"
     http: Annotated[
-        str, _about("Where to listen for OTLP over HTTP, /healthz, /readyz and /metrics, or 'off'.", title="HOST:PORT")
+        str, About("Where to take OTLP over HTTP and serve /healthz, /readyz and /metrics, or 'off'.", "HOST:PORT")
     ] = "127.0.0.1:4318"
-    admin: Annotated[
-        str, _about("One more address for /healthz, /readyz and /metrics, always without TLS.", title="HOST:PORT")
-    ] = OFF
-    data_dir: Annotated[str, _about("The buffer directory.", title="DIR", min_length=1)] = "firstfault-data"
-    disk_budget_mib: Annotated[float, _about("The size of the buffer at which senders are refused.", ge=1, le=1e9)] = (
-        2048
-    )
-    fsync: Annotated[bool, _about("Acknowledge only what would survive a power cut.")] = True
+    admin: Annotated[str, About("One more address for those three pages, always without TLS.", "HOST:PORT")] = OFF
+    data_dir: Annotated[str, Meta(min_length=1), About("The buffer directory.", "DIR")] = "firstfault-data"
+    disk_budget_mib: Annotated[float, Meta(ge=1, le=1e9), About("The buffer size at which senders are refused.")] = 2048
+    fsync: Annotated[bool, About("Acknowledge only what would survive a power cut. On by default.")] = True
 
-    settle: Annotated[float, _seconds("The quiet time after which a whole trace closes.")] = 6
-    idle: Annotated[float, _seconds("The quiet time after which any trace closes.")] = 300
-    max_age: Annotated[float, _seconds("The age at which a trace that never goes quiet closes.")] = 3600
-    retention: Annotated[float, _seconds("How long a closed agent trace is kept, for late spans to reopen.")] = 600
-    forget_after: Annotated[float, _seconds("How long its id is kept after that, so that no fragment is judged.")] = (
-        86400
-    )
+    settle: Annotated[Seconds, About("The quiet time after which a whole trace closes.", "SECONDS")] = 6
+    idle: Annotated[Seconds, About("The quiet time after which any trace closes.", "SECONDS")] = 300
+    max_age: Annotated[Seconds, About("How often a trace that never goes quiet is judged.", "SECONDS")] = 3600
+    retention: Annotated[Seconds, About("How long a late span can reopen a closed agent trace.", "SECONDS")] = 600
+    forget_after: Annotated[Seconds, About("How long after that its fragments are not judged.", "SECONDS")] = 86400
 
-    workers: Annotated[int, _about("The most processes that judge traces.", ge=1, le=256)] = 2
-    judge_timeout: Annotated[float, _about("The time allowed to judge one trace.", gt=0, le=3600, title="SECONDS")] = 60
-    max_request_mib: Annotated[float, _about("The largest request, after decompression too.", gt=0, le=1024)] = 64
-    max_trace_spans: Annotated[int, _about("The most spans of one trace that are checked.", ge=1)] = 50_000
-    max_trace_mib: Annotated[float, _about("The most data of one trace that is checked.", gt=0, le=1024)] = 128
-    max_open_traces: Annotated[int, _about("The number of open traces at which new ones are refused.", ge=1)] = 500_000
-    max_backoff: Annotated[
-        float, _about("The longest pause between export attempts.", gt=0, le=3600, title="SECONDS")
-    ] = 30
-    dead_letter_mib: Annotated[float, _about("The space for what backends refuse for good.", gt=0, le=1e9)] = 128
+    workers: Annotated[int, Meta(ge=1, le=256), About("The most processes that judge traces.")] = 2
+    judge_timeout: Annotated[Timeout, About("The time allowed to judge one trace.", "SECONDS")] = 60
+    max_request_mib: Annotated[Mebibytes, About("The largest request, after decompression too.")] = 64
+    max_trace_spans: Annotated[int, Meta(ge=1), About("The most spans of one trace that are checked.")] = 50_000
+    max_trace_mib: Annotated[Mebibytes, About("The most data of one trace that is checked.")] = 128
+    max_open_traces: Annotated[int, Meta(ge=1), About("With this many traces open, new ones are refused.")] = 500_000
+    max_backoff: Annotated[Timeout, About("The longest pause between export attempts.", "SECONDS")] = 30
+    dead_letter_mib: Annotated[float, Meta(gt=0, le=1e9), About("The space for what backends refuse for good.")] = 128
 
-    strip_content: Annotated[bool, _about("Forward only the attributes that are known to hold no content.")] = False
-    keep_attributes: Annotated[
-        tuple[str, ...], _about("One more attribute to forward when stripping; * matches any text.", title="KEY")
-    ] = ()
-    tls_cert_file: Annotated[str | None, _file("The certificate chain of both receivers.")] = None
-    tls_key_file: Annotated[str | None, _file("Its private key.")] = None
-    tls_client_ca_file: Annotated[str | None, _file("Take only clients with a certificate from this authority.")] = None
-    token: Annotated[
-        str | None, _about("The bearer token that senders must give: ${env:NAME}, ${file:PATH} or itself.")
-    ] = None
-    tenant: Annotated[str | None, _about("The one X-Scope-OrgID that is accepted, and sent on.")] = None
+    strip_content: Annotated[bool, About("Forward only the attributes that are known to hold no content.")] = False
+    keep_attributes: Annotated[tuple[str, ...], About("One more that is; * matches any text. May repeat.", "KEY")] = ()
+    tls_cert_file: Annotated[str | None, About("The certificate chain of both receivers.", "FILE")] = None
+    tls_key_file: Annotated[str | None, About("Its private key.", "FILE")] = None
+    tls_client_ca_file: Annotated[str | None, About("Take only clients that this authority certified.", "FILE")] = None
+    token: Annotated[str | None, About("The senders' bearer token, or ${env:NAME} or ${file:PATH} for it.")] = None
+    tenant: Annotated[str | None, About("The one X-Scope-OrgID that is accepted, and sent on.")] = None
 
-    own_metrics_interval: Annotated[float, _seconds("How often to export our own metrics by OTLP; 0 is never.")] = 0
-    log_format: Annotated[Literal["auto", "json", "text"], _about("auto is text on a terminal, else JSON.")] = "auto"
+    own_metrics_interval: Annotated[Seconds, About("How often to export our own metrics; 0 is never.", "SECONDS")] = 0
+    log_format: Annotated[Literal["auto", "json", "text"], About("auto is text on a terminal, else JSON.")] = "auto"
 
     @property
     def contract_paths(self) -> tuple[str, ...]:

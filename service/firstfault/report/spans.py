@@ -5,6 +5,7 @@ Nothing here depends on the time or on chance, so one trace always gives the sam
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -26,7 +27,8 @@ OWN_SCOPE_GROUP: bytes = views.ScopeGroup(
 WireSpan = lenient(trace_pb2.Span)
 _TRACE_FLAGS = 0xFF
 _VERDICT = "verdict"
-Facts = dict[str, str | bool | int | list[str] | None]
+Fact = str | bool | int | tuple[str, ...] | None
+Facts = dict[str, Fact]
 
 
 class Exported(msgspec.Struct, frozen=True):
@@ -65,8 +67,8 @@ def revise(
             f"{place}.{seen[place]}", finding.span_id, name, _finding_facts(finding), {"firstfault.rank": rank}, finding
         )
 
-    withdrawn = [span_id for key, (_, span_id) in before.spans.items() if key != _VERDICT and key not in standing]
-    facts = _verdict_facts(report) | {"firstfault.findings": [span_id for _, span_id in standing.values()]}
+    withdrawn = tuple(span_id for key, (_, span_id) in before.spans.items() if key != _VERDICT and key not in standing)
+    facts = _verdict_facts(report) | {"firstfault.findings": tuple(span_id for _, span_id in standing.values())}
     circumstances: Facts = {
         "firstfault.close_reason": close_reason,
         "firstfault.span_count": report.span_count,
@@ -124,14 +126,14 @@ def _verdict_facts(report: Report) -> Facts:
         "firstfault.unknown": _some(f"{u.check} at {u.span_id}: {u.reason}" for u in report.unknown),
         "firstfault.gaps": _some(f"{gap.span_id}: {gap.reason}" for gap in report.gaps),
         "firstfault.notes": _some(report.notes),
-        "firstfault.conventions": list(report.conventions),
-        "firstfault.contracts": list(report.contracts),
+        "firstfault.conventions": report.conventions,
+        "firstfault.contracts": report.contracts,
     }
 
 
-def _some(lines: Iterable[str]) -> list[str]:
-    listed = list(lines)
-    return listed if len(listed) <= MAX_LISTED else [*listed[:MAX_LISTED], f"and {len(listed) - MAX_LISTED} more"]
+def _some(lines: Iterable[str]) -> tuple[str, ...]:
+    listed = tuple(lines)
+    return listed if len(listed) <= MAX_LISTED else (*listed[:MAX_LISTED], f"and {len(listed) - MAX_LISTED} more")
 
 
 def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: Finding | None) -> bytes:
@@ -157,12 +159,17 @@ def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: F
         kind=trace_pb2.Span.SPAN_KIND_INTERNAL,
         start_time_unix_nano=time,
         end_time_unix_nano=time,
-        attributes=_attributes(facts),
     )
     if finding:
         span.links.add(trace_id=parent.trace_id, span_id=parent.span_id, flags=flags)
         span.events.add(time_unix_nano=time, **_evaluation(finding, {}))
-    return bytes(span.SerializeToString())
+    return b"".join([span.SerializeToString(), *[_serialised(key, value) for key, value in facts.items()]])
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _serialised(key: str, value: Fact) -> bytes:
+    """The bytes that add one attribute to a span. Most are the same for trace after trace."""
+    return bytes(WireSpan(attributes=_attributes({key: value})).SerializeToString())
 
 
 def _label(finding: Finding) -> str:
@@ -179,13 +186,13 @@ def _evaluation(finding: Finding, more: Facts) -> dict[str, Any]:
 
 
 def _attributes(facts: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [{"key": key.encode(), "value": _value(value)} for key, value in facts.items() if value not in (None, [])]
+    return [{"key": key.encode(), "value": _value(value)} for key, value in facts.items() if value not in (None, ())]
 
 
 def _value(value: Any) -> dict[str, Any]:
     if type(value) is str:
         return {"string_value": _text(value)}
-    if type(value) is list:
+    if type(value) is tuple:
         return {"array_value": {"values": [_value(item) for item in value]}}
     return {"bool_value" if type(value) is bool else "int_value": value}
 

@@ -104,7 +104,9 @@ class Backend:
                     return
                 if self.headers["Content-Encoding"] == "gzip":
                     body = gzip.decompress(body)
-                reply = receive(self.path.rpartition("/")[2], body, [*self.headers.items(), ("path", self.path)])
+                reply = receive(
+                    self.path.partition("?")[0].rpartition("/")[2], body, [*self.headers.items(), ("path", self.path)]
+                )
                 self.send_response(reply.http)
                 for name, value in (*reply.headers, ("Content-Length", len(reply.body))):
                     self.send_header(name, value)

@@ -91,6 +91,10 @@ class Client:
         """Wait until nothing that has closed is unjudged, and nothing is queued."""
         eventually(lambda: (value := self.metrics())("judge_backlog_traces") + value("queued_items") == 0)
 
+    def emptied(self):
+        """Wait until no trace is open either."""
+        eventually(lambda: (value := self.metrics())("open_traces") + value("queued_items") == 0)
+
     def unaccounted(self, destination, signal="traces"):
         value, lane = self.metrics(), {"destination": destination, "signal": signal}
         came = value("accepted_items", signal=signal) + value("added_items", signal=signal)

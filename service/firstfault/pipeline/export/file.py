@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
+from google.protobuf.message import DecodeError
 
 from firstfault.otlp.envelope import Signal
 from firstfault.otlp.transcode import to_json
-from firstfault.pipeline.export.sender import OutageError
+from firstfault.pipeline.export.sender import OutageError, RejectedError
 
 _FILES = 4
 _LINE_START = b'{"resource'
@@ -31,6 +32,8 @@ class FileSender:
             await asyncio.to_thread(self._append, signal, request, notes)
         except OSError as error:
             raise OutageError(error.strerror or type(error).__name__) from None
+        except DecodeError:
+            raise RejectedError("values nest too deeply to be written as JSON") from None
         return 0
 
     async def close(self) -> None:

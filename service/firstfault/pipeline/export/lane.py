@@ -147,7 +147,7 @@ class Lane:
 
     async def _bury(self, request: bytes, error: RejectedError) -> None:
         self._warn("the destination refused an item for good", reason=str(error), kept_in=str(self._dead_letters.path))
-        with suppress(OutageError):  # A full disk must not stop the queue, whose draining is what frees it.
+        with suppress(OutageError, RejectedError):  # A full disk must not stop the queue, whose draining frees it.
             notes = {"destination": self.label, "refusal": str(error), "explanation": error.explanation}
             await self._dead_letters.send(self.signal, request, **notes)
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 import msgspec
+from google.protobuf.message import DecodeError
 
 from firstfault.analysis import Analyser
-from firstfault.otlp.envelope import Origin, items_of, pack_items, resource_and_scope, unpack
+from firstfault.otlp.envelope import Origin, Signal, items_of, pack_items, resource_and_scope, unpack
 from firstfault.otlp.protobuf import decode_log, decode_source, decode_span
-from firstfault.otlp.span import Trace
+from firstfault.otlp.span import Log, Span, Trace
+from firstfault.otlp.transcode import to_json, to_protobuf
 from firstfault.pipeline import logs
 from firstfault.pipeline.closing import CloseReason
 from firstfault.pipeline.config import Config
@@ -138,18 +140,36 @@ class Judge:
 def _decode(job: Job) -> tuple[Trace, _Spans]:
     trace = Trace(job.trace_id.hex())
     spans: _Spans = {}
-    for fragment in job.stored.fragments:
-        for origin, items in unpack(fragment.data):
-            if fragment.signal == "logs":
-                trace.logs += map(decode_log, items)
-                continue
-            source = decode_source(*resource_and_scope(origin))
-            for data in items:
-                span = decode_span(data, source)
-                if spans.get(span.span_id) != (origin, data):  # Else it was sent twice.
-                    spans.setdefault(span.span_id, (origin, data))
-                    trace.spans.append(span)
+    for signal, _, request in job.stored.fragments:
+        try:
+            decoded = _decode_request(signal, request)
+        except DecodeError:
+            # Intake has parsed all of it, so the fault is a key that is not UTF-8. A trip through JSON mends those.
+            decoded = [
+                (item, _decode_request(signal, to_protobuf(signal, _as_json(signal, item)))[0][1])
+                for item in items_of(request)
+            ]
+        for item, record in decoded:
+            if isinstance(record, Log):
+                trace.logs.append(record)
+            elif spans.get(record.span_id) != item:  # Else it was sent twice.
+                spans.setdefault(record.span_id, item)
+                trace.spans.append(record)
     return trace, spans
+
+
+def _decode_request(signal: Signal, request: bytes) -> list[tuple[tuple[Origin, bytes], Span | Log]]:
+    decoded: list[tuple[tuple[Origin, bytes], Span | Log]] = []
+    for origin, items in unpack(request):
+        source = decode_source(*resource_and_scope(origin))
+        decoded += [
+            ((origin, data), decode_log(data) if signal == "logs" else decode_span(data, source)) for data in items
+        ]
+    return decoded
+
+
+def _as_json(signal: Signal, item: tuple[Origin, bytes]) -> bytes:
+    return msgspec.json.encode(to_json(signal, pack_items([item])))
 
 
 def _as_cut_short(report: Report, trace: Trace, reason: CloseReason) -> Report:

@@ -1,7 +1,6 @@
 """OTLP over gRPC, and the gRPC health service. Requests stay bytes."""
 
 import asyncio
-from functools import partial
 from typing import Any
 
 import grpc
@@ -35,9 +34,15 @@ class GrpcReceiver:
         self._server = grpc.aio.server(options=options)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         for signal, service in GRPC_SERVICES.items():
-            # On the wire this is a unary method. Declared as a stream, it lets us decide when to read the message.
-            handler: Any = grpc.stream_unary_rpc_method_handler(partial(self._export, signal))
-            self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, {"Export": handler})])
+            methods = {"Export": self._handler(signal)}
+            self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, methods)])
+
+    def _handler(self, signal: Signal) -> Any:
+        async def export(_: object, context: Any) -> bytes:  # gRPC inspects it on each call, and a partial slowly.
+            return await self._export(signal, context)
+
+        # On the wire this is a unary method. Declared as a stream, it lets us decide when to read the message.
+        return grpc.stream_unary_rpc_method_handler(export)
 
     async def start(self, config: Config) -> str:
         """Returns the address, with its real port."""
@@ -68,7 +73,7 @@ class GrpcReceiver:
         await self._health.enter_graceful_shutdown()
         await self._server.stop(grace=1)
 
-    async def _export(self, signal: Signal, _: object, context: Any) -> bytes:
+    async def _export(self, signal: Signal, context: Any) -> bytes:
         try:
             metadata = context.invocation_metadata()
             self._intake.admit(dict(metadata), [value for key, value in metadata if key == TENANT_HEADER])

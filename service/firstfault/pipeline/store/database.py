@@ -78,12 +78,13 @@ class Database:
                 )
             if (result := self.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise damaged(self.directory, result.splitlines()[-1])
+        self._page_bytes = self.number("PRAGMA page_size")
         self.execute("PRAGMA journal_mode = WAL")
         self.execute("PRAGMA synchronous = NORMAL")
         self.execute("PRAGMA secure_delete = ON")
         self.execute("PRAGMA temp_store = MEMORY")  # So that no content lands outside the directory.
         self.execute("PRAGMA cache_size = -16384")
-        self.execute(f"PRAGMA wal_autocheckpoint = {_LOG_BYTES // _PAGE_BYTES}")
+        self.execute(f"PRAGMA wal_autocheckpoint = {_LOG_BYTES // self._page_bytes}")
         self.execute(f"PRAGMA journal_size_limit = {2 * _LOG_BYTES}")
         if fresh:
             marks = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
@@ -139,12 +140,12 @@ class Database:
             self._flushing = None
 
     def used_bytes(self) -> int:
-        return (self.number("PRAGMA page_count") - self.number("PRAGMA freelist_count")) * _PAGE_BYTES
+        return (self.number("PRAGMA page_count") - self.number("PRAGMA freelist_count")) * self._page_bytes
 
     def disk_room(self) -> int:
         """What the disk could still take, less what the log needs so that deleting stays possible."""
         free = shutil.disk_usage(self.directory).free + os.fstat(self._log).st_size - 2 * _LOG_BYTES
-        return free + (self.number("PRAGMA freelist_count") * _PAGE_BYTES if free < 1 << 30 else 0)
+        return free + (self.number("PRAGMA freelist_count") * self._page_bytes if free < 1 << 30 else 0)
 
     def try_writing(self) -> None:
         """Raises a StorageError if the disk still takes nothing."""

@@ -29,7 +29,8 @@ def open_traces(folder: Path, traces: int = 100_000) -> dict:
                 service.send(pack_items(batch))
             service.drained()
             figures = {"open traces": service.metric("open_traces"), "MiB": round(service.resident_mib())}
-            figures |= {"processes": len(service.family()), "disk MiB": round(_disk_mib(service))}
+            each = [round(process.memory_info().rss / 2**20) for process in service.family()]
+            figures |= {"by process": each, "disk MiB": round(_disk_mib(service))}
             service.kill()
             service = Process(folder, *options).ready()
             figures |= {"CPU seconds to resume": round(service.cpu_seconds(), 1)}

@@ -12,17 +12,18 @@ from firstfault.otlp.envelope import Signal
 from firstfault.pipeline.batch import Batch, Item, read_batch, repack
 from firstfault.pipeline.closing import OpenTrace, OpenTraces
 from firstfault.pipeline.config import MIB, Config
+from firstfault.pipeline.fragments import Fragment
 from firstfault.pipeline.judge.job import Job, Outcome
 from firstfault.pipeline.metrics import Clock, Metrics
 from firstfault.pipeline.refusals import TooLargeError, UnavailableError
 from firstfault.pipeline.store.bystanders import Bystanders
 from firstfault.pipeline.store.database import Database, StorageError
 from firstfault.pipeline.store.outbox import Outbox
-from firstfault.pipeline.store.traces import Fragment, TraceTables
+from firstfault.pipeline.store.traces import TraceTables
 from firstfault.pipeline.stripping import Stripper
 
 JOB_TRACES = 64
-JOB_BYTES = 2 * MIB
+JOB_BYTES = MIB
 _MAX_GROWTH = 8
 
 

@@ -27,6 +27,7 @@ SAFE_KEYS = """
     traceloop.span.kind traceloop.entity.name traceloop.entity.path traceloop.workflow.name
     ai.operationId ai.model.id ai.model.provider ai.telemetry.functionId ai.toolCall.id ai.toolCall.name
     ai.response.id ai.response.model ai.response.finishReason operation.name resource.name span.type
+    mastra.span.type componentName
     gcp.vertex.agent.event_id gcp.vertex.agent.invocation_id gcp.vertex.agent.session_id
     mcp.method.name mcp.session.id mcp.protocol.version jsonrpc.request.id
     workflow.id workflow.name executor.id executor.type edge_group.id edge_group.type edge_group.delivered

@@ -13,7 +13,7 @@ from firstfault.otlp.transcode import to_json, to_protobuf
 from firstfault.pipeline import logs
 from firstfault.pipeline.closing import CloseReason
 from firstfault.pipeline.config import Config
-from firstfault.pipeline.store.traces import Stored
+from firstfault.pipeline.fragments import Stored
 from firstfault.pipeline.stripping import Stripper
 from firstfault.report import text
 from firstfault.report.model import Gap, Report

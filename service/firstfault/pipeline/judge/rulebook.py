@@ -4,18 +4,15 @@ import asyncio
 from contextlib import suppress
 
 from firstfault.analysis import Analyser
-from firstfault.contracts.loading import _Compiler, contract_files
+from firstfault.contracts.loading import contract_files
 from firstfault.errors import ConfigError
 from firstfault.pipeline import logs
 from firstfault.pipeline.config import Config
+from firstfault.pipeline.judge.worker import build_analyser
 from firstfault.pipeline.metrics import Metrics
 from firstfault.yamlfile import YamlFile
 
 POLL_SECONDS = 1
-
-
-def build_analyser(files: list[YamlFile], config: Config) -> Analyser:
-    return Analyser([_Compiler(file).contract() for file in files], config)
 
 
 class Rulebook:

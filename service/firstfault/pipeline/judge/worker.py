@@ -1,4 +1,7 @@
-"""A worker process. It reads pickled messages from the service on stdin, answers each, and ends when stdin does."""
+"""A worker process. It answers the pickled messages on its stdin, and ends when stdin does.
+
+There may be many workers, so nothing that this imports should load the service's network or storage libraries.
+"""
 
 import gc
 import os
@@ -8,10 +11,11 @@ import struct
 import sys
 from typing import NamedTuple
 
+from firstfault.analysis import Analyser
+from firstfault.contracts.loading import _Compiler
 from firstfault.pipeline import logs
 from firstfault.pipeline.config import Config
 from firstfault.pipeline.judge.job import Job, Judge
-from firstfault.pipeline.judge.rulebook import build_analyser
 from firstfault.yamlfile import YamlFile
 
 LENGTH = struct.Struct("!Q")
@@ -23,6 +27,10 @@ class Setup(NamedTuple):
     config: Config
     contract_files: list[YamlFile]
     with_text: bool
+
+
+def build_analyser(files: list[YamlFile], config: Config) -> Analyser:
+    return Analyser([_Compiler(file).contract() for file in files], config)
 
 
 def frame(message: object) -> bytes:
@@ -37,7 +45,7 @@ def main() -> None:
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library that prints must not break the framing.
-    gc.set_threshold(20_000)
+    gc.set_threshold(5000)
     try:
         while len(header := requests.read(LENGTH.size)) == LENGTH.size:
             message: Setup | list[Job] = pickle.loads(requests.read(LENGTH.unpack(header)[0]))

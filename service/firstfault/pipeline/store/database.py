@@ -83,7 +83,7 @@ class Database:
         self.execute("PRAGMA synchronous = NORMAL")
         self.execute("PRAGMA secure_delete = ON")
         self.execute("PRAGMA temp_store = MEMORY")  # So that no content lands outside the directory.
-        self.execute("PRAGMA cache_size = -16384")
+        self.execute("PRAGMA cache_size = -4096")  # In KiB. The operating system caches the file too.
         self.execute(f"PRAGMA wal_autocheckpoint = {_LOG_BYTES // self._page_bytes}")
         self.execute(f"PRAGMA journal_size_limit = {2 * _LOG_BYTES}")
         if fresh:

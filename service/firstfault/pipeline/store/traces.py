@@ -6,30 +6,15 @@ deleted and only its id remains, so that a still later fragment is not mistaken 
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from firstfault.otlp.envelope import Signal
 from firstfault.pipeline.closing import CloseReason
+from firstfault.pipeline.fragments import Fragment, Stored
 from firstfault.pipeline.store.database import Database
 
 State = Literal["kept", "reopened", "expired"]
 _MAX_ROWS = 256
 _MAX_BYTES = 4 << 20
-
-
-class Fragment(NamedTuple):
-    signal: Signal
-    held: int
-    """The number of its spans, if they have yet to be forwarded."""
-    data: bytes
-
-
-class Stored(NamedTuple):
-    fragments: list[Fragment]
-    last_fragment: int
-    cut: CloseReason | None
-    exported: bytes | None
-    """What was said at the last closing; None if there was none, or it was not judged."""
 
 
 class TraceTables:

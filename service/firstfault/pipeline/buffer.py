@@ -12,17 +12,18 @@ from firstfault.otlp.envelope import Signal
 from firstfault.pipeline.batch import Batch, Item, read_batch, repack
 from firstfault.pipeline.closing import OpenTrace, OpenTraces
 from firstfault.pipeline.config import MIB, Config
+from firstfault.pipeline.fragments import Fragment
 from firstfault.pipeline.judge.job import Job, Outcome
 from firstfault.pipeline.metrics import Clock, Metrics
 from firstfault.pipeline.refusals import TooLargeError, UnavailableError
 from firstfault.pipeline.store.bystanders import Bystanders
 from firstfault.pipeline.store.database import Database, StorageError
 from firstfault.pipeline.store.outbox import Outbox
-from firstfault.pipeline.store.traces import Fragment, TraceTables
+from firstfault.pipeline.store.traces import TraceTables
 from firstfault.pipeline.stripping import Stripper
 
 JOB_TRACES = 64
-JOB_BYTES = 2 * MIB
+JOB_BYTES = MIB
 _MAX_GROWTH = 8
 
 
@@ -165,7 +166,7 @@ class Buffer:
                 data = b"".join([part.data for job in ordinary for part in job.stored.fragments if part.held])
                 self.bystanders.add("traces", data, [job.trace_id for job in ordinary], now)
         for job in jobs:
-            self.open.finish(job.trace_id, now)
+            self.open.finish(job.trace_id)
         _count(self._metrics, jobs, outcomes)
 
     def _close(self, job: Job, outcome: Outcome, now: float) -> bool:

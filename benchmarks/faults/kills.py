@@ -23,7 +23,8 @@ FAULTS = ("none", "outage", "disk", "none", "outage until full")
 
 
 def run(folder: Path, kills: int = 50, seed: int = 1, *, fill_disk: bool = False) -> dict:
-    dice, counts = random.Random(seed), Counter()
+    dice = random.Random(seed)
+    counts = Counter(refusals=0, acknowledged=0)  # The sender's thread must add no key while this one reads.
     ledger = Ledger([*agent_templates(), *ordinary_templates()[:20]], seed)
     with Backend(keep=ledger.keep) as backend:
 
@@ -62,19 +63,18 @@ def run(folder: Path, kills: int = 50, seed: int = 1, *, fill_disk: bool = False
 
 
 def _inflict(fault: str, service: Process, backend: Backend, counts: Counter, fill_disk: bool) -> None:
-    def refusals() -> int:
-        return counts["refusals"]
-
-    before = refusals()
+    before = counts.copy()
     if fault.startswith("outage"):
         backend.respond = lambda *_: DOWN
         counts["outages"] += 1
     if fault == "outage until full":
-        eventually(lambda: refusals() > before)
+        eventually(lambda: (counts - before)["refusals"])
     elif fault == "disk":
         with _filled(service.data_dir.parent) if fill_disk else _unwritable(service.process):
-            eventually(lambda: refusals() > before + 3)
+            # With free pages in its own files, the service can go on working on a disk that is full.
+            eventually(lambda: (since := counts - before)["refusals"] > 3 or since["acknowledged"] > 200)
         counts["full disks"] += 1
+        counts["full disks that caused refusals"] += counts["refusals"] > before["refusals"]
 
 
 @contextmanager
@@ -130,4 +130,5 @@ class _Sender:
                 raise
             self._counts["refusals"] += "try again" in error.details()
             return False
+        self._counts["acknowledged"] += 1
         return True

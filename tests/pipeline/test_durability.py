@@ -36,7 +36,7 @@ def test_a_trace_that_is_open_when_the_process_ends_is_judged_after_the_next_sta
 @linux_only
 def test_kills_outages_and_a_full_disk_under_load_lose_no_span_and_change_no_finding(tmp_path):
     figures = kills.run(tmp_path, kills=5)
-    assert min(figures["findings"], figures["outages"], figures["full disks"], figures["refusals"]) > 0
+    assert min(figures["findings"], figures["outages"], figures["full disks that caused refusals"]) > 0
 
 
 def test_giant_traces_pass_while_others_keep_closing(tmp_path):

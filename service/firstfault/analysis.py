@@ -1,6 +1,5 @@
 """The pure core: from a trace and contracts to a report. The service, the command line and the library all call it."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from importlib.metadata import version
@@ -83,15 +82,13 @@ class Analyser:
 
     def may_concern(self, spans: bytes) -> bool:
         """A quick test on serialised spans. A trace for which it is false throughout would not be judged."""
-        return self._markers.search(spans) is not None
+        return any(map(spans.__contains__, self._markers))
 
     @cached_property
-    def _markers(self) -> re.Pattern[bytes]:
-        markers = self._dialects.markers()
-        markers += [
-            marker for contract in self.contracts for trigger in contract.triggers for marker in trigger.markers()
-        ]
-        return re.compile(b"|".join(re.escape(marker.encode()) for marker in markers))
+    def _markers(self) -> list[bytes]:
+        triggers = [trigger for contract in self.contracts for trigger in contract.triggers]
+        markers = [*self._dialects.markers(), *[marker for trigger in triggers for marker in trigger.markers()]]
+        return [marker.encode() for marker in dict.fromkeys(markers)]
 
     def read(self, trace: Trace) -> tuple[Run | None, dict[str, str]]:
         """The run that a trace records, and what the span and depth limits cut from it."""
@@ -101,7 +98,7 @@ class Analyser:
             return None, cut
         run = Run(reading.steps, assume_remote=self.settings.assume_remote_parents)
         run.notes += reading.notes
-        run.gaps += [(run.root, what) for what in cut.values()]
+        run.gaps[:0] = [(run.root, what) for what in (trace.partial, *cut.values()) if what]
         run.gaps += [(run.root, f"span {span_id} sent log records, but is missing") for span_id in reading.unheard]
         return run, cut
 

@@ -1,9 +1,13 @@
 """What each mode sends on, and what our own spans look like."""
 
+import msgspec
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from firstfault import Trace
+from firstfault.files.baselines import measure_baseline
 from firstfault.otlp.envelope import items_of, pack_items, resource_and_scope
+from firstfault.otlp.protobuf import decode_spans
 from tests.pipeline.harness.traffic import facts, logs_request, one_run, request, span, spans_in, tool_span
 
 TRACE = b"\x07" * 16
@@ -164,3 +168,18 @@ def test_a_verdict_says_what_was_unknown_and_which_conventions_were_read(serve, 
     values = facts(backend.verdicts()[0])
     assert (values["firstfault.verdict"], values["firstfault.conventions"]) == ("unknown", ["genai"])
     assert "content not recorded" in values["firstfault.unknown"][0]
+
+
+def test_with_a_saved_baseline_the_verdict_lists_anomalies_and_stays_passed(serve, backend, tmp_path):
+    def taking(number, milliseconds):
+        call = tool_span(bytes([number]) * 16, 1)
+        call.end_time_unix_nano = call.start_time_unix_nano + milliseconds * 10**6
+        return request(call)
+
+    usual = [Trace("", decode_spans(taking(number, 10))) for number in range(1, 6)]
+    (saved := tmp_path / "baseline.json").write_bytes(msgspec.json.encode(measure_baseline(usual)))
+    service = serve(baseline=str(saved), contracts=[])
+    service.send(taking(9, 900))
+    service.wait(6)
+    (verdict,) = backend.spans("verdict: passed")
+    assert "run: latency_ms 900, usually 10" in facts(verdict)["firstfault.anomalies"]

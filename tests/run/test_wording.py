@@ -9,6 +9,7 @@ from firstfault.run.wording import mentions
     ("text", "value"),
     [
         ("€1,084.50.", 1084.5),
+        ("I refunded $42.50. The ref", 42.5),
         ("1.084,50 EUR", 1084.5),
         ("1 084,50 €", 1084.5),
         ("CHF 1'084.50", 1084.5),

@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from firstfault.analysis import Analyser
 from firstfault.contracts.loading import load_contracts
+from firstfault.files.baselines import load_baseline
 from firstfault.pipeline.config import About, Config, load_config
 
 Command = Callable[..., None]
@@ -19,7 +20,15 @@ _ANALYSIS_HELP = {
     "show_values": "Put recorded values in evidence, in place of their shapes.",
     "assume_remote_parents": "Take a span with no flags, whose parent is missing, for a root.",
     "control_flow_errors": "One more exception type that is not a failure. May repeat.",
+    "disabled_rules": "A rule to switch off. May repeat.",
     "loop_threshold": "How many identical calls with identical results make a loop.",
+    "retry_threshold": "How many failed attempts make exhausted retries.",
+    "stagnation_threshold": "How many identical replies in a row make stagnation.",
+    "handoff_round_trips": "How many fruitless round trips between two agents make a loop.",
+    "timeout_ms": "How long one tool, model or retrieval call may take.",
+    "budget_cost_usd": "What one run may cost.",
+    "budget_tokens": "How many tokens one run may use.",
+    "budget_latency_ms": "How long one run may take.",
 }
 _FIELDS = {field.name: field for field in msgspec.structs.fields(Config)}
 _ABOUT = {name: note for name, field in _FIELDS.items() for note in get_args(field.type) if isinstance(note, About)}
@@ -38,7 +47,7 @@ def _option(name: str) -> Callable[[Command], Command]:
         description += f"  [default: {field.default}]"
     if get_origin(kind) is Literal:
         return click.option(flag, type=click.Choice(get_args(kind)), help=description)
-    metavar = metavar or ("N" if kind in (int, float) else "TEXT")
+    metavar = metavar or ("TEXT" if field.default == () or str in (kind, *get_args(kind)) else "N")
     return click.option(flag, multiple=field.default == (), metavar=metavar, help=description)
 
 
@@ -71,9 +80,10 @@ def with_config(names: Iterable[str]) -> Callable[[Command], Command]:
 def with_analyser(command: Command) -> Command:
     """Adds the options that say how to judge traces, and passes the command an `analyser` in their place."""
 
-    @with_config(["contracts", "show_values"])
+    @with_config(["contracts", "baseline", "show_values"])
     @wraps(command)
     def run(config: Config, **others: Any) -> None:
-        command(analyser=Analyser(load_contracts(*config.contract_paths), config), **others)
+        baseline = load_baseline(config.baseline, config) if config.baseline else None
+        command(analyser=Analyser(load_contracts(*config.contract_paths), config, baseline=baseline), **others)
 
     return run

@@ -5,24 +5,24 @@ from pathlib import Path
 import click
 import msgspec
 
-from firstfault.analysis import Analyser
-from firstfault.cli.analysis_options import with_analyser
+from firstfault.cli.analysis_options import with_config
 from firstfault.cli.main import complain
 from firstfault.cli.outcome import Problems, keep_apart, write
 from firstfault.diagnosis.baseline import MIN_RUNS, WHOLE_RUN
 from firstfault.files.baselines import measure_baseline
 from firstfault.report.redaction import count
+from firstfault.settings import Settings
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--output", type=click.Path(path_type=Path), metavar="FILE", help="Where to save it. By default, stdout.")
-@with_analyser
-def baseline(files: tuple[str, ...], output: Path | None, analyser: Analyser) -> None:
+@with_config([])
+def baseline(files: tuple[str, ...], output: Path | None, config: Settings) -> None:
     """Save what healthy runs usually take, for --baseline."""
     keep_apart([output], files)
     problems = Problems()
-    measured = measure_baseline(problems.read(files), analyser.settings)
+    measured = measure_baseline(problems.read(files), config)
     write(output, msgspec.json.format(msgspec.json.encode(measured)) + b"\n")
     for workflow, steps in measured.workflows.items():
         runs = steps[WHOLE_RUN]["latency_ms"].runs

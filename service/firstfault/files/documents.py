@@ -8,11 +8,17 @@ from firstfault.errors import InputError
 from firstfault.files import limits
 from firstfault.files.stream import BYTE_ORDER_MARK, CHUNK_BYTES
 
-_BETWEEN = re.compile(rb"(?:[\s,]++|" + BYTE_ORDER_MARK + rb")*+")
-_PLAIN = rb'[^"\[\]{}]++|"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+
+def _repeated(part: bytes) -> bytes:
+    """Without backtracking. A bare `(?:...)*+` keeps what a failed last round consumed, before Python 3.11.5."""
+    return rb"(?:(?>" + part + rb")|(?!))*+"
+
+
+_BETWEEN = re.compile(_repeated(rb"[\s,]++|" + BYTE_ORDER_MARK))
+_PLAIN = rb'[^"\[\]{}]++|"[^"\\]*+' + _repeated(rb'\\.[^"\\]*+') + rb'"'
 # Passing over shallow objects whole, such as attributes, keeps most of the work out of the Python loop.
-_SHALLOW = _PLAIN + rb"|\{(?:" + _PLAIN + rb"|\{(?:" + _PLAIN + rb")*+\})*+\}"
-_TO_NEXT_BRACKET = re.compile(rb"(?:" + _SHALLOW + rb")*+", re.DOTALL)
+_SHALLOW = _PLAIN + rb"|\{" + _repeated(_PLAIN + rb"|\{" + _repeated(_PLAIN) + rb"\}") + rb"\}"
+_TO_NEXT_BRACKET = re.compile(_repeated(_SHALLOW), re.DOTALL)
 
 
 class _Scanner:

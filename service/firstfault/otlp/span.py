@@ -114,6 +114,8 @@ class Trace(msgspec.Struct):
     trace_id: str
     spans: list[Span] = []
     logs: list[Log] = []
+    partial: str | None = None
+    """Why these are not all of the trace's spans, if that is known. It counts as a gap."""
 
 
 def valid_id(hex_id: str, size: int) -> bool:

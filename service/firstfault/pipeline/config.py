@@ -21,7 +21,7 @@ MIB = 1 << 20
 OFF = "off"
 _YEAR = 365 * 86400
 _SCHEMES = ("http", "https", "grpc", "grpcs", "file")
-_PATH_KEYS = ("data_dir", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
+_PATH_KEYS = ("baseline", "data_dir", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
 _HEADER_NAME = re.compile(r"[\w.-]+(?<!-bin)", re.ASCII | re.IGNORECASE)
 
 Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
@@ -93,6 +93,7 @@ class About(NamedTuple):
 
 class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
     contracts: Annotated[str | tuple[str, ...], About("A contract file, or a folder of them. May repeat.", "PATH")] = ()
+    baseline: Annotated[str | None, About("Healthy traces, or a saved baseline, for anomalies.", "PATH")] = None
     export: Annotated[
         str | tuple[str | Destination, ...],
         About("Where to send: http://, https://, grpc://, grpcs:// or file:. May repeat.", "URL"),

@@ -110,6 +110,7 @@ def _finding_facts(finding: Finding) -> Facts:
         "firstfault.recovered": finding.recovered,
         "firstfault.severity": finding.severity,
         "firstfault.evidence": finding.evidence,
+        "firstfault.next_step": finding.next_step,
         "firstfault.contract": finding.contract,
         "firstfault.symptoms": _some(f"{s.check} at {s.span_id}" for s in finding.symptoms),
         "firstfault.unverified": _some(f"{u.check} at {u.span_id}: {u.reason}" for u in finding.unverified),
@@ -125,6 +126,10 @@ def _verdict_facts(report: Report) -> Facts:
         "firstfault.first_owner": first.owner if first else None,
         "firstfault.unknown": _some(f"{u.check} at {u.span_id}: {u.reason}" for u in report.unknown),
         "firstfault.gaps": _some(f"{gap.span_id}: {gap.reason}" for gap in report.gaps),
+        "firstfault.anomalies": _some(
+            f"{a.step}: {a.metric} {a.value:g}, usually {a.median:g}" for a in report.anomalies
+        ),
+        "firstfault.guardrails": _some(report.guardrails.values()),
         "firstfault.notes": _some(report.notes),
         "firstfault.conventions": report.conventions,
         "firstfault.contracts": report.contracts,

@@ -34,8 +34,8 @@ _PARTLY_REDACTED = re.compile(rf"{_MARKER}|^\*{{3,}}$|^REDACTED$", re.IGNORECASE
 _SCALAR = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,17})?|true|false|null")
 _OPENS_DATA = re.compile(
     r"""\{\s*(?:["']|$)"""
-    r"""|\[(?:[-\d.,\s]|true|false|null|None|True|False)*+(?:[\[{"']|$|…)"""
-    r"""|"(?:[^"\\]|\\.)*+\\?$""",
+    r"""|\[(?:[-\d.,\s]|true|false|null|None|True|False){0,1000}(?:[\[{"']|$|…)"""
+    r"""|"(?>[^"\\]*(?:\\.[^"\\]*)*)\\?$""",
     re.DOTALL,
 )
 _OBJECT = re.compile(r"\[?(?:[A-Z][\w.]*\((?:\w+=|\))|<[\w.]+ object at 0x|\[object Object\])|\w+='[^']*' \w+=")

@@ -13,7 +13,7 @@ _FIRST_UNSPACED = "\u0e00"
 _LETTER = "0-9A-Za-z_"
 _NUMBER = re.compile(
     rf"(?:(?<![{_LETTER}])(?<![A-Za-z]-)(?<!\d[.,])|(?<=\b[A-Z]{{3}}))"  # Not the tail of an id; EUR84 is fine.
-    r"(\d+(?:[.,'\u2019]\d+|[ \u00a0\u202f]\d{3}(?!\d))*+)"
+    r"((?>\d+(?:[.,'\u2019]\d+|[ \u00a0\u202f]\d{3}(?!\d))*))"  # Not `*+`, which is faulty before Python 3.11.5.
     rf"(?=[A-Za-z]{{0,3}}(?![{_LETTER}]))",  # A unit or currency may follow.
     re.ASCII,
 )

@@ -16,7 +16,7 @@ from firstfault.pipeline.config import Config
 from firstfault.pipeline.fragments import Stored
 from firstfault.pipeline.stripping import Stripper
 from firstfault.report import text
-from firstfault.report.model import Gap, Report
+from firstfault.report.model import Report
 from firstfault.report.spans import OWN_SCOPE_GROUP, Exported, WireSpan, marked, marks, revise
 
 _CUT_SHORT = {
@@ -62,10 +62,9 @@ class Judge:
     def judge(self, job: Job) -> Outcome:
         try:
             trace, spans = _decode(job)
-            if job.reason in _CUT_SHORT and trace.spans:
-                trace.spans[0].dropped_links += 1  # A gap, so that the analysis draws no conclusion from absence.
+            trace.partial = _CUT_SHORT.get(job.reason)
             analysis = self._analyser.analyse(trace)
-            report = _as_cut_short(analysis.report, trace, job.reason) if job.reason in _CUT_SHORT else analysis.report
+            report = analysis.report
             if not report.judged:
                 return self.release(job)
             outcome = self._conclude(job, report, spans)
@@ -170,10 +169,3 @@ def _decode_request(signal: Signal, request: bytes) -> list[tuple[tuple[Origin, 
 
 def _as_json(signal: Signal, item: tuple[Origin, bytes]) -> bytes:
     return msgspec.json.encode(to_json(signal, pack_items([item])))
-
-
-def _as_cut_short(report: Report, trace: Trace, reason: CloseReason) -> Report:
-    """Name the limit, in place of the gap that stood in for it."""
-    first = trace.spans[0].span_id if trace.spans else ""
-    gaps = [gap for gap in report.gaps if gap.span_id != first or "dropped some of its links" not in gap.reason]
-    return msgspec.structs.replace(report, complete=False, gaps=(Gap(report.root_span_id, _CUT_SHORT[reason]), *gaps))

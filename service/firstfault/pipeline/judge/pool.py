@@ -32,7 +32,7 @@ class _Worker:
     def __init__(self, config: Config, rulebook: Rulebook, *, with_text: bool) -> None:
         self._config, self._rulebook, self._with_text = config, rulebook, with_text
         self._process: asyncio.subprocess.Process | None = None
-        self._files: object = None
+        self._terms: object = None
         self.busy = False
 
     async def judge(self, jobs: list[Job]) -> list[Outcome]:
@@ -48,10 +48,10 @@ class _Worker:
         if self._process is None or self._process.returncode is not None:
             pipe = asyncio.subprocess.PIPE
             self._process = await asyncio.create_subprocess_exec(*COMMAND, stdin=pipe, stdout=pipe, limit=1 << 22)
-            self._files = None
-        if self._files is not (files := self._rulebook.files):
-            await self._ask(Setup(self._config, files, self._with_text), START_SECONDS)
-            self._files = files
+            self._terms = None
+        if self._terms is not (terms := self._rulebook.terms):
+            await self._ask(Setup(self._config, terms, self._with_text), START_SECONDS)
+            self._terms = terms
 
     async def _ask(self, message: object, seconds: float) -> Any:
         process = self._process

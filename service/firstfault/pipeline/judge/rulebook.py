@@ -1,14 +1,15 @@
-"""The contracts in force. Workers get the files as they were read, so a later bad edit cannot reach them."""
+"""The contracts and baseline in force. Workers get them as they were read, so a later bad edit cannot reach them."""
 
 import asyncio
 from contextlib import suppress
 
 from firstfault.analysis import Analyser
 from firstfault.contracts.loading import contract_files
-from firstfault.errors import ConfigError
+from firstfault.errors import ConfigError, FirstfaultError
+from firstfault.files.baselines import load_baseline
 from firstfault.pipeline import logs
 from firstfault.pipeline.config import Config
-from firstfault.pipeline.judge.worker import build_analyser
+from firstfault.pipeline.judge.worker import Terms
 from firstfault.pipeline.metrics import Metrics
 from firstfault.yamlfile import YamlFile
 
@@ -43,19 +44,21 @@ class Rulebook:
         try:
             self._adopt(*await asyncio.to_thread(self._load))
         except Exception as error:
-            problem = str(error) if isinstance(error, ConfigError) else logs.describe(error)
+            problem = str(error) if isinstance(error, FirstfaultError) else logs.describe(error)
             logs.error("the contracts were not reloaded, and the old ones stay in force", problem=problem)
             self._metrics.reloads.labels("failed").inc()
         else:
             logs.info("contracts reloaded", contracts=[contract.label for contract in self.analyser.contracts])
             self._metrics.reloads.labels("succeeded").inc()
 
-    def _load(self) -> tuple[list[YamlFile], Analyser]:
-        files = [YamlFile(path) for path in contract_files(self._config.contract_paths)]
-        return files, build_analyser(files, self._config)
+    def _load(self) -> tuple[Terms, Analyser]:
+        config = self._config
+        files = [YamlFile(path) for path in contract_files(config.contract_paths)]
+        terms = Terms(files, load_baseline(config.baseline, config) if config.baseline else None)
+        return terms, terms.analyser(config)
 
-    def _adopt(self, files: list[YamlFile], analyser: Analyser) -> None:
-        self.files, self.analyser = files, analyser
+    def _adopt(self, terms: Terms, analyser: Analyser) -> None:
+        self.terms, self.analyser = terms, analyser
         for contract in analyser.contracts:
             for clause in contract.clauses:
                 for outcome in ("pass", "fail", "unknown"):  # At zero, so that a check that matches nothing shows.

@@ -12,7 +12,8 @@ import sys
 from typing import NamedTuple
 
 from firstfault.analysis import Analyser
-from firstfault.contracts.loading import _Compiler
+from firstfault.contracts.loading import compile_contract
+from firstfault.diagnosis.baseline import Baseline
 from firstfault.pipeline import logs
 from firstfault.pipeline.config import Config
 from firstfault.pipeline.judge.job import Job, Judge
@@ -21,16 +22,22 @@ from firstfault.yamlfile import YamlFile
 LENGTH = struct.Struct("!Q")
 
 
+class Terms(NamedTuple):
+    """What traces are judged against, as it was read."""
+
+    contract_files: list[YamlFile]
+    baseline: Baseline | None
+
+    def analyser(self, config: Config) -> Analyser:
+        return Analyser([compile_contract(file) for file in self.contract_files], config, baseline=self.baseline)
+
+
 class Setup(NamedTuple):
     """The first message, and one after each reload. Every other message is a list of jobs."""
 
     config: Config
-    contract_files: list[YamlFile]
+    terms: Terms
     with_text: bool
-
-
-def build_analyser(files: list[YamlFile], config: Config) -> Analyser:
-    return Analyser([_Compiler(file).contract() for file in files], config)
 
 
 def frame(message: object) -> bytes:
@@ -52,7 +59,7 @@ def main() -> None:
             if isinstance(message, Setup):
                 config = message.config
                 logs.configure(config.log_format)
-                judge = Judge(build_analyser(message.contract_files, config), config, with_text=message.with_text)
+                judge = Judge(message.terms.analyser(config), config, with_text=message.with_text)
                 gc.freeze()
                 replies.write(frame(None))
             else:

@@ -1,4 +1,7 @@
-"""A worker process. It reads pickled messages from the service on stdin, answers each, and ends when stdin does."""
+"""A worker process. It answers the pickled messages on its stdin, and ends when stdin does.
+
+There may be many workers, so nothing that this imports should load the service's network or storage libraries.
+"""
 
 import gc
 import os
@@ -8,20 +11,32 @@ import struct
 import sys
 from typing import NamedTuple
 
+from firstfault.analysis import Analyser
+from firstfault.contracts.loading import compile_contract
+from firstfault.diagnosis.baseline import Baseline
 from firstfault.pipeline import logs
 from firstfault.pipeline.config import Config
 from firstfault.pipeline.judge.job import Job, Judge
-from firstfault.pipeline.judge.rulebook import build_analyser
 from firstfault.yamlfile import YamlFile
 
 LENGTH = struct.Struct("!Q")
+
+
+class Terms(NamedTuple):
+    """What traces are judged against, as it was read."""
+
+    contract_files: list[YamlFile]
+    baseline: Baseline | None
+
+    def analyser(self, config: Config) -> Analyser:
+        return Analyser([compile_contract(file) for file in self.contract_files], config, baseline=self.baseline)
 
 
 class Setup(NamedTuple):
     """The first message, and one after each reload. Every other message is a list of jobs."""
 
     config: Config
-    contract_files: list[YamlFile]
+    terms: Terms
     with_text: bool
 
 
@@ -37,14 +52,14 @@ def main() -> None:
             signal.signal(getattr(signal, name), signal.SIG_IGN)
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library that prints must not break the framing.
-    gc.set_threshold(20_000)
+    gc.set_threshold(5000)
     try:
         while len(header := requests.read(LENGTH.size)) == LENGTH.size:
             message: Setup | list[Job] = pickle.loads(requests.read(LENGTH.unpack(header)[0]))
             if isinstance(message, Setup):
                 config = message.config
                 logs.configure(config.log_format)
-                judge = Judge(build_analyser(message.contract_files, config), config, with_text=message.with_text)
+                judge = Judge(message.terms.analyser(config), config, with_text=message.with_text)
                 gc.freeze()
                 replies.write(frame(None))
             else:

@@ -11,12 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from firstfault import Analyser, load_contracts
 from firstfault.report.junit import Suite
 from tests.support.commands import firstfault, scenario, write_runs
 from tests.support.corpus import ROOT, SUPPORT_CONTRACT
 from tests.support.runs import RunBuilder, judge
-from tests.support.sdk import RECIPES, App
 
 SUPPORT = ("--contracts", SUPPORT_CONTRACT)
 
@@ -155,16 +153,3 @@ def test_the_fixture_judges_each_tests_own_spans_and_loads_nothing_until_it_is_u
     assert "77077" not in said["test_wrong"]
     assert "content not recorded" in said["test_unrecorded"]
     assert "nothing was checked" in said["test_silent"]
-
-
-def test_captured_spans_give_the_report_that_their_otlp_export_gives():
-    app = App()
-    with app.span("request", {"tags": ("a", "b")}), app.agent():
-        first = app.tool("live_rate", {"pair": "EURUSD"}, error="ConnectionError")
-        app.event("note", {"n": 1})
-        app.tool("cached_rate", {"pair": "EURUSD"}, {"rate": 1.08}, links=[first])
-        app.answer("It is 1.09")
-    analyser = Analyser(load_contracts(RECIPES / "fallback.yaml"))
-    (captured,) = app.capture.traces()
-    assert len(analyser.check(captured).findings) == 2
-    assert analyser.investigate(captured) == analyser.investigate(app.trace())

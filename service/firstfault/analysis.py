@@ -66,7 +66,7 @@ class Analyser:
             taxonomy=taxonomy.VERSION,
             dialects=registry.VERSION,
             rules={rule.check.id: rule.check.version for rule in self._rules},
-            checks={c.check.id: c.check.version for one in contracts for c in one.every_clause if c.check.version != 1},
+            checks={c.check.id: c.check.version for one in contracts for c in one.clauses if c.check.version != 1},
         )
         self._any_tied = any(contract.versions.tied for contract in contracts)
         self._any_shadow = any(contract.shadow_clauses for contract in contracts)
@@ -232,7 +232,7 @@ def _blind_spots(run: Run) -> list[str]:
 
 
 def _outcomes(contracts: list[Contract], results: list[Result]) -> dict[str, dict[str, int]]:
-    outcomes: dict[str, dict[str, int]] = {c.check.id: {} for contract in contracts for c in contract.every_clause}
+    outcomes: dict[str, dict[str, int]] = {c.check.id: {} for contract in contracts for c in contract.clauses}
     for result in results:
         if result.check.contract:
             tally = outcomes[result.check.id]

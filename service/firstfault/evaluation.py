@@ -58,7 +58,7 @@ class Evaluation:
     def _check(self, trial: Trial, contracts: list[Contract]) -> list[Result]:
         results: list[Result] = []
         for contract in contracts:
-            for clause in contract.clauses:
+            for clause in contract.live_clauses:
                 if self._guard is None or self._has_time(clause.check):
                     clause.evaluate(trial, results, show_values=self._settings.show_values)
         return results

@@ -22,7 +22,7 @@ class Coverage:
 
     def emptiness(self, contracts: Sequence[Contract]) -> Iterator[str]:
         """Checks in shadow mode do not count, since they cannot fail a gate."""
-        live = {clause.check.id for contract in contracts for clause in contract.clauses}
+        live = {clause.check.id for contract in contracts for clause in contract.live_clauses}
         if not self.judged:
             yield "nothing was checked: no trace has an agent step or a matching contract"
         elif live and live.isdisjoint(self.decided):

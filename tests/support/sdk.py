@@ -4,11 +4,9 @@ import json
 from contextlib import contextmanager
 
 from opentelemetry import trace
-from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.trace import TracerProvider
 
-from firstfault import Analyser, Settings, Trace, load_contracts
-from firstfault.otlp.protobuf import decode_spans
+from firstfault import Analyser, Settings, load_contracts
 from firstfault.testing.capture import Capture
 from tests.support.corpus import ROOT
 from tests.support.runs import encoded, text
@@ -82,11 +80,11 @@ class App:
         return self
 
     def wire(self):
-        return encode_spans(self.capture.spans).SerializeToString()
+        return self.capture.wire()
 
     def trace(self):
-        spans = decode_spans(self.wire())
-        return Trace(spans[0].trace_id, spans)
+        (only,) = self.capture.traces()
+        return only
 
     def check(self, *contracts, **settings):
         """A name stands for that recipe."""

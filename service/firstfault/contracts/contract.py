@@ -147,8 +147,7 @@ class Contract(msgspec.Struct, kw_only=True):
     triggers: Sequence[Selector]
     """The file applies to a run in which one of these finds a step."""
     allowances: Sequence[tuple[str, Selector]]
-    clauses: Sequence[Clause]
-    """Those that are not in shadow mode."""
+    live_clauses: Sequence[Clause]
     shadow_clauses: Sequence[Clause]
     cancel_events: frozenset[str]
     reveal: Sequence[str]
@@ -163,8 +162,8 @@ class Contract(msgspec.Struct, kw_only=True):
         return self.label.rpartition("@")[0]
 
     @property
-    def every_clause(self) -> list[Clause]:
-        return [*self.clauses, *self.shadow_clauses]
+    def clauses(self) -> list[Clause]:
+        return [*self.live_clauses, *self.shadow_clauses]
 
     def version_mismatch(self, trial: Trial) -> Missing | None:
         """For a run that the file applies to."""

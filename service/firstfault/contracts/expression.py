@@ -89,7 +89,7 @@ class Expression:
 
 def compile_expression(source: str | bool, *, condition: bool, allowed: set[str]) -> Expression:
     """`allowed` holds those of `item` and `that` which exist here. Raises ValueError, saying what to change."""
-    text = " ".join(source.strip().splitlines()) if isinstance(source, str) else str(source).lower()
+    text = " ".join(map(str.strip, source.strip().splitlines())) if isinstance(source, str) else str(source).lower()
     tree = deepcopy(cel.parse(source if isinstance(source, str) else text, condition=condition))
     slots: dict[Path, str] = {}
     lift(tree, slots)

@@ -87,7 +87,7 @@ class _Compiler:
             fallback_owner=file.fallback_owner if live else None,
             triggers=triggers,
             allowances=allowances if live else (),
-            clauses=[clause for clause in clauses if clause.check.id not in self._shadowed],
+            live_clauses=[clause for clause in clauses if clause.check.id not in self._shadowed],
             shadow_clauses=[clause for clause in clauses if clause.check.id in self._shadowed],
             cancel_events=frozenset(listed(file.cancel_events) if live else ()),
             reveal=listed(file.reveal),

@@ -91,7 +91,7 @@ def _contracts(survey: Survey) -> Iterator[str]:
     matched = [
         clause.check.id
         for contract in survey.contracts
-        for clause in contract.every_clause
+        for clause in contract.clauses
         if survey.unmatched.matched(contract, clause.at)
     ]
     rows = [(check, _outcomes(survey, check)) for check in dict.fromkeys(matched)]

@@ -29,7 +29,7 @@ class Unmatched:
         self._waiting = {
             (contract.label, selector.text): selector
             for contract in contracts
-            for selector in (*contract.triggers, *[clause.at for clause in contract.every_clause])
+            for selector in (*contract.triggers, *[clause.at for clause in contract.clauses])
             if selector
         }
         self._names: dict[Kind, set[str]] = {kind: set() for kind in Kind}
@@ -64,7 +64,7 @@ class Unmatched:
         for (label, text), selector in self._waiting.items():
             if label != contract.label:
                 continue
-            checks = list(dict.fromkeys(c.check.id for c in contract.every_clause if c.at and c.at.text == text))
+            checks = list(dict.fromkeys(c.check.id for c in contract.clauses if c.at and c.at.text == text))
             hint = self._nearest([selector])
             if checks:
                 named = f"check{'s' * (len(checks) > 1)} {', '.join(checks)} of {label}"

@@ -79,7 +79,7 @@ def fixture(
     """Of the context and the recorded values, it holds only what the checks at this step read."""
     report, span_id = analysis.report, step.span.span_id
     applied = [contract for contract in contracts if contract.label in report.contracts]
-    here = [c for one in applied for c in one.clauses if (c.at.matches(step) if c.at else step is run.answer[0])]
+    here = [c for one in applied for c in one.live_clauses if (c.at.matches(step) if c.at else step is run.answer[0])]
     paths = [path for clause in here for expression in clause.expressions for path in expression.paths]
     context = {key: run.context(step, key) for key in _first_keys(paths, "context")}
     sides = {

@@ -112,6 +112,8 @@ def _finding_facts(finding: Finding) -> Facts:
         "firstfault.evidence": finding.evidence,
         "firstfault.next_step": finding.next_step,
         "firstfault.contract": finding.contract,
+        "firstfault.check_version": finding.check_version,
+        "firstfault.policy": finding.policy,
         "firstfault.symptoms": _some(f"{s.check} at {s.span_id}" for s in finding.symptoms),
         "firstfault.unverified": _some(f"{u.check} at {u.span_id}: {u.reason}" for u in finding.unverified),
     }
@@ -124,6 +126,14 @@ def _verdict_facts(report: Report) -> Facts:
         "firstfault.complete": report.complete,
         "firstfault.first_check": first.check if first else None,
         "firstfault.first_owner": first.owner if first else None,
+        "firstfault.execution": report.status.execution,
+        "firstfault.behaviour": report.status.behaviour,
+        "firstfault.workflow": report.status.workflow,
+        "firstfault.blocked": _some(report.blocked),
+        "firstfault.shadow": _some(f"{f.check} at {f.span_id}: {f.evidence}" for f in report.shadow),
+        "firstfault.evaluations": _some(
+            dict.fromkeys(f"{e.name} at {e.span_id}: {e.outcome}" for e in report.evaluations)
+        ),
         "firstfault.unknown": _some(f"{u.check} at {u.span_id}: {u.reason}" for u in report.unknown),
         "firstfault.gaps": _some(f"{gap.span_id}: {gap.reason}" for gap in report.gaps),
         "firstfault.anomalies": _some(

@@ -1,13 +1,12 @@
 """Collect spans from the OpenTelemetry SDK in this process, as the traces that the analysis reads."""
 
-from collections.abc import Mapping
-from typing import Any
 from weakref import WeakSet
 
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
-from opentelemetry.trace import StatusCode
 
-from firstfault.otlp.span import FLAG_PARENT_IS_REMOTE, FLAG_REMOTENESS_KNOWN, Attributes, Event, Source, Span, Trace
+from firstfault.otlp.protobuf import decode_spans
+from firstfault.otlp.span import Trace
 
 
 class Capture(SpanProcessor):
@@ -27,44 +26,12 @@ class Capture(SpanProcessor):
         if self.active:
             self.spans.append(span)
 
+    def wire(self) -> bytes:
+        """Going through OTLP gives a test exactly what the service would be sent."""
+        return encode_spans(list(self.spans)).SerializeToString()
+
     def traces(self) -> list[Trace]:
         traces: dict[str, Trace] = {}
-        for span in map(_converted, list(self.spans)):
+        for span in decode_spans(self.wire()):
             traces.setdefault(span.trace_id, Trace(span.trace_id)).spans.append(span)
         return list(traces.values())
-
-
-def _converted(span: ReadableSpan) -> Span:
-    context, parent, scope = span.get_span_context(), span.parent, span.instrumentation_scope
-    assert context is not None  # The SDK gives every span that it ends a context.
-    return Span(
-        f"{context.trace_id:032x}",
-        f"{context.span_id:016x}",
-        f"{parent.span_id:016x}" if parent else "",
-        span.name,
-        span.start_time or 0,
-        span.end_time or 0,
-        _attributes(span.attributes),
-        Source.of(_attributes(span.resource.attributes), scope.name if scope else "", (scope and scope.version) or ""),
-        kind=span.kind.value + 1,  # OTLP counts from "unspecified".
-        flags=FLAG_REMOTENESS_KNOWN | (FLAG_PARENT_IS_REMOTE if parent and parent.is_remote else 0),
-        failed=span.status.status_code is StatusCode.ERROR,
-        status_message=span.status.description or "",
-        events=[Event(event.name, event.timestamp, _attributes(event.attributes)) for event in span.events],
-        links=[(f"{link.context.trace_id:032x}", f"{link.context.span_id:016x}") for link in span.links],
-        dropped_attributes=span.dropped_attributes,
-        dropped_events=span.dropped_events,
-        dropped_links=span.dropped_links,
-    )
-
-
-def _attributes(attributes: Mapping[str, Any] | None) -> Attributes:
-    return Attributes({key: _plain(value) for key, value in (attributes or {}).items()})
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    return str.__str__(value) if isinstance(value, str) else value  # Frameworks pass members of string enums.

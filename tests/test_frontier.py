@@ -122,3 +122,9 @@ def test_audit_prints_each_file_and_goes_on_after_a_bad_one(tmp_path, monkeypatc
         "FRONTIER none",
     ]
     assert (result.exit_code, result.stderr) == (2, "firstfault: bad.json: mapped has missing dependencies: absent\n")
+
+
+def test_audit_rejects_a_slip_in_depends_on(tmp_path):
+    row = {"check_id": "a", "span_id": "s", "outcome": "fail", "owner": "o", "evidence": "e", "dependsOn": ["b"]}
+    (path := tmp_path / "checks.json").write_text(json.dumps([row]))
+    assert "did you mean 'depends_on'?" in CliRunner().invoke(main, ["audit", str(path)]).stderr

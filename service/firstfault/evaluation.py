@@ -38,7 +38,7 @@ class Evaluation:
         results += self._without_wrappers(checked, contracts) if _failed(checked) else checked
         failures = [result for result in results if result.outcome == "fail"]
         if failures:
-            results += mark_recovered(run, failures, {r.step: r.stand_in for r in results if r.stand_in})
+            results += mark_recovered(run, results, {r.step: r.stand_in for r in results if r.stand_in})
         for rule in rules:
             if rule.review:
                 failures += self._add(rule.review(run, settings, failures), contracts)

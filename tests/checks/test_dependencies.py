@@ -116,3 +116,24 @@ def test_a_cycle_of_links_is_broken_and_noted():
     first.links = [(first.trace_id, second.span_id)]
     report = judge(run)
     assert (len(report.findings), report.notes) == (1, ("the trace's causal edges form a cycle, which was broken",))
+
+
+NO_SECRET = "  - {id: discreet, at: answer, expect: \"!output.contains('SSN')\"}\n"
+
+
+@pytest.mark.parametrize(
+    ("check", "findings"),
+    [
+        ("true", {"failed_span", "discreet"}),
+        ("step.duration_ms < 1", {"failed_span", "discreet"}),
+        ("output.rows > 0", {"failed_span"}),
+    ],
+)
+def test_an_error_inside_a_call_explains_the_answer_only_if_it_spoiled_the_result(contract, check, findings):
+    run = RunBuilder()
+    with run.agent():
+        with run.inside(run.call("find", {}, {"rows": 0})):
+            run.add("GET", error="503")
+        run.answer("The SSN is 1")
+    report = judge(run, contract(f"checks:\n  - {{id: own, at: {{tool: find}}, expect: {check}}}\n{NO_SECRET}"))
+    assert {finding.check for finding in report.findings} - {"own"} == findings

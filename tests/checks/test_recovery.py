@@ -19,7 +19,7 @@ def attempts(tool, first, second, request="Hello", message="the service is down"
         ("refund", {"order_id": "A", "amount": -5}, {"amount": 5, "order_id": "A"}),
         ("refund", {"order_id": "A", "idempotency_key": "k1"}, {"order_id": "A", "idempotency_key": "k2"}),
         ("refund", {}, {"order_id": "A"}),
-        ("update_booking", {"booking_id": "A", "card_id": "1"}, {"booking_id": "A", "card_id": "2"}),
+        ("notify", {"to": "ann", "body": "Hi"}, {"to": "ann", "body": "Hello", "urgent": True}),
         ("search", {"query": "late parcel"}, {"query": "delayed delivery"}),
     ],
 )
@@ -36,6 +36,11 @@ def test_a_later_success_on_the_same_subject_recovers_a_failure(tool, first, sec
         ("refund", {"order_id": "A"}, {"order_id": "B"}),
         ("refund", {"customerId": "C", "orderId": 1}, {"customerId": "C", "orderId": 2}),
         ("refund", {"order": "ord_1001"}, {"order": "ord_1002"}),
+        ("deploy", {"service": "api", "artifact_id": "art_71"}, {"service": "web", "artifact_id": "art_71"}),
+        ("invite_to_event", {"event_id": "e1", "user_id": "u1"}, {"event_id": "e1", "user_id": "u2"}),
+        ("send_sms", {"to": ["+4915"]}, {"to": ["+4917"]}),
+        ("create_contact", {"contact": {"name": "Ann"}}, {"contact": {"name": "Bob"}}),
+        ("set_thermostat", {"room": 3}, {"room": 4}),
         ("weather", {"city": "Oslo"}, {"city": "Rome"}),
         ("notify", {"to": "a@example.com", "body": "hi"}, {"to": "b@example.com", "body": "hi"}),
     ],
@@ -127,3 +132,49 @@ def test_a_recovered_attempt_hides_no_later_fault_and_ranks_below_it(contract):
         "checks: [{id: told, at: answer, for_each: results('get_order'), expect: 'mentions(output, item.total)'}]"
     )
     assert located(judge(run, path)) == [("told", answer.span_id), ("failed_span", attempt.span_id)]
+
+
+@pytest.mark.parametrize(
+    ("tool", "changed", "message", "verdict"),
+    [
+        ("update_booking", {"card_id": "2"}, "the card has expired", "recovered"),
+        ("update_booking", {"card_id": "2"}, "timed out", "failed"),
+        ("update_booking", {"cabin": "economy"}, "no seats in this cabin", "recovered"),
+        ("update_booking", {"booking_id": "B"}, "this booking cannot be changed", "failed"),
+        ("charge", {"booking_id": "B"}, "this booking cannot be charged", "failed"),
+        ("run_shell", {"command": "ls -la /"}, "syntax error", "recovered"),
+        ("run_shell", {"command": "ls -la /"}, "timed out", "failed"),
+    ],
+)
+def test_a_retry_may_change_what_the_error_blamed_and_nothing_else(tool, changed, message, verdict):
+    first = {"booking_id": "A", "card_id": "1", "cabin": "first", "command": "make all"}
+    assert judge(attempts(tool, first, first | changed, message=message)).verdict == verdict
+
+
+PRICE = ("get_price", {"sku": "S1"}, {"price": -1, "quote_id": "quo_911"}), ("get_price", {"sku": "S1"}, {"price": 5})
+
+
+@pytest.mark.parametrize(
+    ("check", "calls", "verdict"),
+    [
+        ("at: {tool: get_price}, expect: output.price > 0", PRICE, "recovered"),
+        (
+            "at: {tool: get_price}, expect: output.price > 0",
+            [PRICE[0], ("buy", {"quote_id": "quo_911"}, {}), PRICE[1]],
+            "failed",
+        ),
+        ("at: {tool: get_price}, when: has(output.quote_id), expect: output.price > 0", PRICE, "failed"),
+        (
+            "at: {tool: charge}, expect: output.took == 5",
+            [("charge", {}, {"took": 500}), ("charge", {}, {"took": 5})],
+            "failed",
+        ),
+        ("at: {tool: get_price}, preceded_by: {tool: consent}", [PRICE[1], ("consent", {}, {}), PRICE[1]], "failed"),
+    ],
+    ids=["reread", "already used", "check did not run", "action carried out", "read before consent"],
+)
+def test_harm_that_is_already_done_is_not_recovered(contract, check, calls, verdict):
+    run = RunBuilder()
+    for call in calls:
+        run.tool(*call)
+    assert judge(run, contract(f"checks: [{{id: c, {check}}}]")).verdict == verdict

@@ -252,3 +252,11 @@ def test_a_value_absent_from_the_request_is_unknown_if_the_provider_holds_the_ea
         judge(run, contract("checks: [{id: c, at: {tool: pay}, expect: 'mentions(request, input.id)'}]")).verdict
         == verdict
     )
+
+
+@pytest.mark.parametrize(("day", "verdict"), [("2027-01-02", "passed"), ("tomorrow", "failed")])
+def test_a_schemas_format_is_a_rule(contract, day, verdict):
+    run = RunBuilder()
+    run.tool("book", {"day": day}, {})
+    path = contract("checks: [{id: c, at: {tool: book}, schema: {input: {properties: {day: {format: date}}}}}]")
+    assert judge(run, path).verdict == verdict

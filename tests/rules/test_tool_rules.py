@@ -53,6 +53,8 @@ def test_a_result_that_reports_an_error_fails(result):
         ("charge", {"status": "declined"}),
         ("charge", {"status": "NO_ERROR"}),
         ("check_seat", {"status": "unavailable"}),
+        ("rollout_status", {"status": "failed"}),
+        ("fetch_logs", "ERROR: connection reset\nINFO ok"),
         ("lookup", {"status": "not_found"}),
     ],
     ids=str,
@@ -115,3 +117,20 @@ def test_allow_exempts_only_the_tool_that_it_names(contract):
 
 def test_the_loop_threshold_is_a_setting():
     assert judge(polling(*[{}] * 3), loop_threshold=4).verdict == "passed"
+
+
+def test_a_sleep_between_polls_is_part_of_the_wait():
+    run = RunBuilder()
+    for state in ["busy"] * 4 + ["done"]:
+        run.tool("sleep", {"seconds": 5}, "ok")
+        run.tool("get_job", {}, {"state": state})
+    assert judge(run).verdict == "passed"
+
+
+@pytest.mark.parametrize(("caller_error", "verdict"), [(None, "passed"), ("KeyError", "failed")])
+def test_a_404_is_no_failure_if_its_caller_went_on(caller_error, verdict):
+    run = RunBuilder()
+    with run.inside(run.tool("fetch", {}, {}, error=caller_error)):
+        request = run.add("GET", {"error.type": "404"})
+    report = judge(run)
+    assert (report.verdict, [f.span_id for f in report.findings]) == (verdict, [request.span_id] * bool(caller_error))

@@ -46,3 +46,10 @@ def test_deeply_nested_content_gives_a_report(contract, depth):
           - {id: c, at: {tool: pay}, schema: {output: {properties: {id: {type: string}}}}}
     """)
     assert judge(run, path, show_values=True).verdict in ("failed", "unknown")
+
+
+def test_membership_of_each_of_20000_items_is_decided_within_the_budget(contract):
+    run = RunBuilder()
+    run.tool("put", {"ids": list(range(20_000))}, {"ids": list(range(1, 20_000))})
+    path = contract("checks: [{id: c, at: {tool: put}, for_each: input.ids, expect: item in output.ids}]")
+    assert judge(run, path).outcomes == {"c": {"fail": 1, "pass": 19_999}}

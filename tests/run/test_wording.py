@@ -10,6 +10,9 @@ from firstfault.run.wording import mentions
     [
         ("€1,084.50.", 1084.5),
         ("I refunded $42.50. The ref", 42.5),
+        ("\uff11\uff10\uff18\uff14円", 1084),
+        ("Cafe\u0301", "Caf\u00e9"),
+        ("**rx\\_55012**", "rx_55012"),
         ("1.084,50 EUR", 1084.5),
         ("1 084,50 €", 1084.5),
         ("CHF 1'084.50", 1084.5),

@@ -16,7 +16,7 @@ from firstfault.checks.result import AFTERWARDS, APART, CONDUCT, INPUT, OUTPUT, 
 from firstfault.run.lineage import Lineage
 from firstfault.run.order import MILLISECOND
 from firstfault.run.run import Run
-from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, ROUTE, SEND, TOOL, Step
+from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
 
 TRACE_IS_WHOLE = Check(id="trace-complete", category="telemetry_gap")
 MAX_CANDIDATES = 32
@@ -82,7 +82,7 @@ class Dependencies:
         if junction is PRODUCED:
             return self._inside(step)
         if junction is DONE:
-            return [(step, PRODUCED), *self._at.get((step, OUTPUT), ())]
+            return self._done(step)
         if junction is SEEN:
             return self._seen(step)
         if junction is WASTED:
@@ -150,6 +150,21 @@ class Dependencies:
                 nodes.append((other, ACCEPTED if other.encloses(step) else DONE))
         return nodes
 
+    def _done(self, step: Step) -> list[Node]:
+        checked = self._at.get((step, OUTPUT), ())
+        if step.children and step.kind in (TOOL, MODEL, RETRIEVAL) and step.succeeded and self._is_plain_inside(step):
+            # A request that failed inside a call matters to later steps only if it spoiled the call's result.
+            return [(step, ACCEPTED), *[result for result in checked if result.outcome != "pass"]]
+        return [(step, PRODUCED), *checked]
+
+    def _is_plain_inside(self, step: Step) -> bool:
+        inside = map(self._run.tree.top_down.__getitem__, range(step.enter + 1, step.leave + 1))
+        return all(inner.kind is SPAN and not inner.validates and inner not in self._under_contract for inner in inside)
+
+    @cached_property
+    def _under_contract(self) -> set[Step]:
+        return {step for check, steps in self._of.items() if check.contract for step in steps}
+
     def _inside(self, step: Step) -> list[Node]:
         nodes: list[Node] = [(step, ACCEPTED)]
         inside = [inner for inner in (*step.children, *self._adopted.get(step, ())) if not inner.is_retry]
@@ -177,6 +192,7 @@ class Dependencies:
             if (step.kind is TOOL or step.kind is RETRIEVAL)
             and step.executor is answer.executor
             and step is not answer
+            and self._run.is_behind_answer(step, answer)
             and self._run.order.precedes(step, answer) is not False
         ]
 

@@ -17,11 +17,13 @@ def _refuse_to_fetch(uri: str) -> NoReturn:
 
 
 class JsonSchema:
-    def __init__(self, schema: dict[str, Any]) -> None:
-        """Raises ValueError for a schema that is not valid."""
+    def __init__(self, schema: dict[str, Any], *, formats: bool = False) -> None:
+        """`formats` makes the `format` keyword a rule, not a hint. Raises ValueError for an invalid schema."""
         self._schema = schema
         try:
-            self._validator = jsonschema_rs.validator_for(schema, retriever=_refuse_to_fetch)
+            self._validator = jsonschema_rs.validator_for(
+                schema, validate_formats=formats, ignore_unknown_formats=not formats, retriever=_refuse_to_fetch
+            )
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             raise ValueError(str(error).splitlines()[0]) from error
 

@@ -1,12 +1,14 @@
 """Mark the failures that a later call made up for, and tie repeated attempts to the first."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from itertools import islice
 
 from firstfault.checks.result import INPUT, Check, Result
-from firstfault.checks.subjects import subject_keys
-from firstfault.run.content import Missing, fingerprint, leaves
-from firstfault.run.errors_in_results import only_reads, rejects_the_argument
+from firstfault.checks.subjects import blamed_keys, subject_keys
+from firstfault.run.content import Missing, fingerprint
+from firstfault.run.errors_in_results import only_reads
+from firstfault.run.lineage import Lineage
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
 from firstfault.run.wording import mentions
@@ -25,15 +27,18 @@ def mark_recovered(run: Run, results: list[Result], stand_ins: Mapping[Step, Ste
 
 def failed_attempts_before(run: Run, steps: Iterable[Step]) -> dict[Step, Step]:
     """For each of `steps` that is a retry, the failed attempt just before it. `steps` are in run order."""
-    latest: dict[Hashable, Step] = {}
-    attempts = {}
+    # For each operation, and each way in which its failed attempts name their subject, the latest of them.
+    waiting: dict[Hashable, dict[tuple[str, ...], dict[Hashable, Step]]] = {}
+    attempts: dict[Step, Step] = {}
     for step in steps:
-        keys = subject_keys(step.name, step.input, ()) if _is_call(step) and type(step.input) is dict else ()
-        operation = (step.kind, step.name, step.agent and step.agent.name, keys, _subject(step, keys))
-        before = latest.get(operation)
-        if before and not before.succeeded and before.stop is None and run.order.precedes(before, step):
-            attempts[step] = before
-        latest[operation] = step
+        failed = waiting.setdefault((step.kind, step.name, step.agent and step.agent.name), {})
+        for keys, by_subject in islice(reversed(failed.items()), MAX_CANDIDATES):
+            before = by_subject.pop(_subject(step, keys), None)
+            if before and run.order.precedes(before, step):
+                attempts.setdefault(step, before)
+        if not step.succeeded and step.stop is None:
+            keys = subject_keys(step) if _is_call(step) and type(step.input) is dict else ()
+            failed.setdefault(keys, {})[_subject(step, keys)] = step
     return attempts
 
 
@@ -44,6 +49,7 @@ class _Recovery:
         for result in results:
             if result.outcome == "fail":
                 self._failures.setdefault(result.step, []).append(result)
+        self._results = results
         self._retry_spans = _retry_spans(run)
         self._indexes: dict[Hashable, dict[Hashable, list[Step]]] = {}
         self._retries: dict[Step, Step] = {}
@@ -56,6 +62,8 @@ class _Recovery:
             failures = self._failures[step]
             keys = self._subject_keys(step, failures)
             redeemable = [failure for failure in failures if _can_be_redeemed(failure)]
+            if redeemable and step.succeeded and _is_call(step) and step in self._acted_on:
+                redeemable = []  # A better result comes too late.
             retry = self._retry(step, keys, frozenset(f.check for f in redeemable)) if redeemable else None
             if retry and not retry.is_retry and _is_call(step) and Missing in (type(step.input), type(retry.input)):
                 reason = "a later call succeeded, but its subject cannot be compared: arguments not recorded"
@@ -84,7 +92,7 @@ class _Recovery:
             if f.boundary is INPUT and not f.check.judges_order
             for value in f.read_inputs
         }
-        return subject_keys(step.name, step.input, wrong)
+        return subject_keys(step, wrong)
 
     def _retry(self, step: Step, keys: tuple[str, ...], checks: frozenset[Check]) -> Step | None:
         """The first later success of the same operation on the same subject, at which none of `checks` failed."""
@@ -96,12 +104,31 @@ class _Recovery:
         for subject in (_subject(step, keys), _UNKNOWN_SUBJECT):
             if retry := self._next(index.get(subject), step):
                 return retry
-        if keys and _was_rejected(step):
-            # The id itself was the mistake, unless the user had asked about both.
-            retry = self._next(self._index(step, (), checks).get(()), step)
+        if keys and (blamed := blamed_keys(step, keys)):
+            # Those arguments were the mistake, unless the user had asked about both values.
+            kept = tuple([key for key in keys if key not in blamed])
+            retry = self._next(self._index(step, kept, checks).get(_subject(step, kept)), step)
             if retry and not self._both_requested(step, retry, keys):
                 return retry
         return None
+
+    @cached_property
+    def _acted_on(self) -> set[Step]:
+        """The calls whose results supplied a value to an action that was carried out."""
+        actions = [step for step in self._run.all(TOOL) if step.succeeded and not only_reads(step.name)]
+        if not actions:
+            return set()
+        lineage = Lineage(self._run)
+        return {source for action in actions for source in lineage.sources(action, action.input)}
+
+    @cached_property
+    def _checked(self) -> set[tuple[Check, Step]]:
+        return {(result.check, result.step) for result in self._results if result.outcome == "pass"}
+
+    def _clears(self, peer: Step, checks: frozenset[Check], *, must_pass: bool) -> bool:
+        if not peer.succeeded or any(failure.check in checks for failure in self._failures.get(peer, ())):
+            return False
+        return not must_pass or all((check, peer) in self._checked for check in checks if check.contract)
 
     def _next(self, candidates: list[Step] | None, step: Step) -> Step | None:
         later = islice(self._run.order.after(candidates or (), step), MAX_CANDIDATES)
@@ -109,22 +136,25 @@ class _Recovery:
 
     def _index(self, step: Step, keys: tuple[str, ...], checks: frozenset[Check]) -> dict[Hashable, list[Step]]:
         name = None if step.kind is MODEL else step.name  # Another model may stand in.
-        index = self._indexes.get((step.kind, name, keys, checks))
+        index = self._indexes.get((step.kind, name, keys, checks, step.succeeded))
         if index is None:
-            index = self._indexes[step.kind, name, keys, checks] = {}
+            index = self._indexes[step.kind, name, keys, checks, step.succeeded] = {}
             peers = self._run.all(MODEL) if name is None else self._run.named(step.kind, name)
             if step.kind is TOOL and self._run.lost_calls:
                 peers = [peer for peer in self._run.calls_in_order() if peer.kind is TOOL and peer.name == name]
             for peer in peers:
-                if peer.succeeded and not any(failure.check in checks for failure in self._failures.get(peer, ())):
+                # A call that was refused may be retried in a form that its checks do not apply to.
+                if self._clears(peer, checks, must_pass=step.succeeded):
                     index.setdefault(_subject(peer, keys), []).append(peer)
         return index
 
     def _both_requested(self, step: Step, retry: Step, keys: tuple[str, ...]) -> bool:
         request = self._run.request(step)
-        if isinstance(request, Missing) or type(retry.input) is not dict:
-            return True  # Nothing shows that the second call corrects the first.
+        if type(retry.input) is not dict:
+            return True
         changed = [key for key in keys if retry.input.get(key) != step.input[key]]
+        if isinstance(request, Missing):
+            return len(changed) == len(keys)  # Nothing shows that the second call has to do with the first.
         return any(mentions(request, step.input[key]) and mentions(request, retry.input.get(key)) for key in changed)
 
     def _follow_retry_spans(self) -> None:
@@ -189,24 +219,15 @@ def _subject(step: Step, keys: tuple[str, ...]) -> Hashable:
 
 
 def _can_be_redeemed(failure: Result) -> bool:
-    """A bad result can be replaced. A bad request that was carried out has had its effect."""
+    """A failed call can be repeated, and a bad lookup replaced. An action that was carried out has had its effect."""
     step = failure.step
     if not failure.check.recoverable or step.kind is ROUTE or step.kind is SEND:
         return False  # The next edge or message is a different one, however alike the spans are.
     if not step.succeeded:
         return True
-    if failure.boundary is not INPUT:
-        # After a reply that broke a contract, the next model call is the next step, not another try.
-        return step.kind is not MODEL or failure.check.contract is None
-    return step.kind is RETRIEVAL or (step.kind is TOOL and only_reads(step.name))
-
-
-def _was_rejected(step: Step) -> bool:
-    if step.succeeded:
+    if failure.check.judges_order:
         return False
-    said = [
-        step.error,
-        step.span.status_message,
-        *[event.attributes.get("exception.message") for event in step.span.events],
-    ]
-    return any(type(text) is str and rejects_the_argument(text) for text in (*said, *leaves(step.output)))
+    if _is_call(step):
+        return step.kind is RETRIEVAL or only_reads(step.name)
+    # After a reply that broke a contract, the next model call is the next step, not another try.
+    return failure.boundary is not INPUT and (step.kind is not MODEL or failure.check.contract is None)

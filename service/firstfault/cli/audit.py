@@ -9,6 +9,7 @@ import msgspec
 
 from firstfault import frontier
 from firstfault.cli.main import EXIT_BAD_INPUT, complain
+from firstfault.errors import nearest
 from firstfault.report.terminal import printable
 
 
@@ -38,4 +39,10 @@ def audit(files: tuple[str, ...]) -> None:
 
 def _records(path: Path) -> list[frontier.CheckRecord]:
     # Numbers are read as text, since ids are often typed as numbers.
-    return msgspec.convert(json.loads(path.read_bytes(), parse_int=str, parse_float=str), list[frontier.CheckRecord])
+    rows = json.loads(path.read_bytes(), parse_int=str, parse_float=str)
+    records = msgspec.convert(rows, list[frontier.CheckRecord])
+    # Other keys are welcome. But a slip in this one would turn every symptom into a cause.
+    for key in {key for row in rows if "depends_on" not in row for key in row}:
+        if nearest(key.lower(), ["depends_on"]):
+            raise ValueError(f"unknown key '{key}'; did you mean 'depends_on'?")
+    return records

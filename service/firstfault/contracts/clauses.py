@@ -48,6 +48,8 @@ class ClauseCompiler:
             reads_output = at is None or form.reads_output or any(e.reads("output") for e in modifiers)
             named = [name for expression in (*modifiers, *form.expressions) for name in expression.named()]
             boundary = self._boundary(where, entry, reads_output=reads_output)
+            if entry.boundary is None and type(form) is Expect and _is_about_time(form.expressions[0]):
+                boundary = Boundary.CONDUCT  # A slow step spoils no value, so it must not explain a wrong one.
             clauses.append(
                 Clause(
                     check=check,
@@ -137,3 +139,8 @@ class ClauseCompiler:
         except ValueError as error:
             key = next(part for part in reversed(where) if isinstance(part, str))
             raise self._source.error(where, f"in '{key}': {error}") from error
+
+
+def _is_about_time(condition: Expression) -> bool:
+    read = [path for path in condition.paths if path.root != "context"]
+    return bool(read) and all(path.root == "step" and path.keys == ("duration_ms",) for path in read)

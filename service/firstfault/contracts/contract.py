@@ -68,7 +68,8 @@ class Clause(msgspec.Struct, kw_only=True):
                 results.append(Result(self.check, step, self.boundary, "unknown", old.reason))
                 continue
             if not step.spanless or not step.recalled:
-                self._at_step(Scope(trial, step, self.boundary, no_output), redactor, results)
+                missing = no_output if step is steps[-1] else None
+                self._at_step(Scope(trial, step, self.boundary, missing, of_answer=not self.at), redactor, results)
                 continue
             if counts_successes:
                 self._at_step(Scope(trial, step, self.boundary), redactor, [])
@@ -94,6 +95,7 @@ class Clause(msgspec.Struct, kw_only=True):
             read = origins[position : position + 1] if own else origins[-MAX_SHARED_READS:]
             inputs = [item] if self.for_each.reads("input") else []
             inner = Scope(scope.trial, scope.step, scope.boundary, scope.no_output, item, None, read, inputs)
+            inner.of_answer = scope.of_answer
             self._at_item(inner, position, redactor, results)
 
     def _not_a_list(self, items: Any, redactor: Redactor) -> Judgement:
@@ -125,13 +127,15 @@ class Clause(msgspec.Struct, kw_only=True):
             result.outcome, result.detail = "unknown", judgement.reason
         elif judgement is not None:
             result.outcome, result.detail = "fail", judgement
+            if scope.of_answer and scope.step is not scope.trial.run.answer[0]:
+                result.doubt = "the agent was invoked again, so this answer may have been a draft"
         return result
 
 
 def _answer(run: Run) -> tuple[list[Step], Missing | None]:
     step, no_output = run.answer
     cut_off = run.stopped and ended_after_cancel(run, step) is True
-    return [step], no_output or (CUT_OFF if cut_off else None)
+    return [*run.earlier_answers, step], no_output or (CUT_OFF if cut_off else None)
 
 
 MAX_SHARED_READS = 16

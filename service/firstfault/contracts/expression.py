@@ -5,21 +5,26 @@ from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from firstfault.contracts import cel
 from firstfault.contracts.facts import STEP_FIELDS, THAT_FIELDS
 from firstfault.contracts.paths import Path, children, constant, lift
-from firstfault.contracts.scope import Broken, Scope
+from firstfault.contracts.scope import OVER_BUDGET, Broken, Scope
 from firstfault.errors import suggestion
-from firstfault.run.content import Missing
+from firstfault.run.content import Missing, fingerprint
 from firstfault.run.wording import mentions
 
+ITEMS_PER_COMPARISON = 100
+"""Handing CEL this many items of a list costs about as much as comparing two steps."""
+_WRONG_TYPE = "No matching overloads"
 _NOT_A_CONDITION = Broken("the expression gave neither true nor false")
 # CEL's error texts quote content. Each maps to words of our own.
 _ERRORS: tuple[tuple[str, Missing | Broken], ...] = (
     ("Iteration budget", Missing("a list is longer than the 10,000 items that CEL loops over")),
     ("out of range for '", Missing("an integer is too large for CEL")),
     ("Key not found", Broken("a field that it reads is missing")),
-    ("No matching overloads", Broken("a value has the wrong type")),
+    (_WRONG_TYPE, Broken("a value has the wrong type")),
     ("index", Broken("a list is too short")),
 )
 
@@ -40,11 +45,17 @@ class Expression:
         pairs = [[o.path for o in part.operands if o.path] for part in self.conjuncts if part.function == "mentions"]
         direct = len(pairs) == len(self.conjuncts) and all(len(pair) == 2 for pair in pairs)
         self._mentions = pairs if direct else []
+        # Under `for_each`, CEL would convert the whole list again for each item.
+        self._per_item = self.reads("item")
+        sides = [o.path for o in self.operands if o.path] if self.function == "@in" and self._per_item else []
+        self._membership = sides if len(sides) == 2 else []
 
     def evaluate(self, scope: Scope) -> Any:
         if self.path:
             return scope.resolve(self.path)
         if self._mentions and all(_is_mentioned(scope.resolve(text), scope.resolve(v)) for text, v in self._mentions):
+            return True
+        if self._membership and _is_member(scope, *self._membership):
             return True
         variables = {}
         lacking: Missing | Broken | None = None
@@ -55,10 +66,23 @@ class Expression:
                 lacking = lacking if type(lacking) is Missing or (lacking and type(value) is Broken) else value
             else:
                 variables[slot] = value
+        if self._per_item and not _affordable(scope, variables):
+            return OVER_BUDGET
         value, error = self._run(variables)
+        if error and _WRONG_TYPE in error and (texts := self._as_text(variables)):
+            value, error = self._run(variables | texts)
         if error is None:
             return value
         return lacking or next((meant for text, meant in _ERRORS if text in error), Broken("it cannot be evaluated"))
+
+    def _as_text(self, variables: dict[str, Any]) -> dict[str, str]:
+        """A whole input or output that happens to be JSON is still a text, to `contains` and `matches`."""
+        whole = [slot for slot, path in self._reads if path.root in ("input", "output") and not path.keys]
+        return {
+            slot: msgspec.json.encode(variables[slot]).decode()
+            for slot in whole
+            if type(variables.get(slot)) in (dict, list)
+        }
 
     def test(self, scope: Scope) -> bool | Missing | Broken:
         value = self.evaluate(scope)
@@ -124,6 +148,22 @@ def _validate_pattern(pattern: cel.Tree) -> None:
     probe.call.args[0].constant.CopyFrom(pattern.constant)
     if error := cel.Program(probe).run({})[1]:
         raise ValueError(f"{error.partition(': ')[2]}; patterns are RE2, which has no look-around")
+
+
+def _is_member(scope: Scope, item: Path, container: Path) -> bool:
+    items = scope.resolve(container)
+    if type(items) is not list or container.tool:  # A list of calls is built anew each time.
+        return False
+    key = (_is_member, id(items))
+    if key not in scope.trial.memo:
+        scope.trial.memo[key] = items, set(map(fingerprint, items))  # Holding the list keeps its id unique.
+    return fingerprint(scope.resolve(item)) in scope.trial.memo[key][1]
+
+
+def _affordable(scope: Scope, variables: dict[str, Any]) -> bool:
+    size = sum([len(value) for value in variables.values() if type(value) is list or type(value) is dict])
+    scope.trial.comparisons -= size // ITEMS_PER_COMPARISON
+    return scope.trial.comparisons >= 0
 
 
 def _is_mentioned(text: Any, value: Any) -> bool:

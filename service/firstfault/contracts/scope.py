@@ -1,12 +1,14 @@
 """What an expression can see at one step, and a record of what it read there."""
 
 from collections.abc import Hashable
+from functools import cache
 from typing import Any
 
 import msgspec
 
 from firstfault.checks.result import INPUT, Boundary
 from firstfault.contracts.facts import STEP_FIELDS, gap_ms, received, recorded
+from firstfault.contracts.format import Selection
 from firstfault.contracts.paths import Path
 from firstfault.contracts.selector import Selector
 from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redacted
@@ -18,7 +20,7 @@ BASE_COMPARISONS = 100_000
 COMPARISONS_PER_SPAN = 50
 """How many pairs of steps one check may compare in one trace. It keeps the cost of any contract linear."""
 
-OVER_BUDGET = Missing("too many steps to compare; narrow the check with an equality in `where`")
+OVER_BUDGET = Missing("too many steps to compare; an equality in a `where`, or `item in` a list, needs no search")
 UNRESOLVED_ORDER = Missing("the order of steps in different processes is unresolved")
 GAPS = Missing("the trace has gaps, which may hide the step")
 EARLIER_TURNS = Missing("earlier turns of the conversation are not recorded")
@@ -28,6 +30,11 @@ class Broken(msgspec.Struct, frozen=True):
     """Recorded content that an expression cannot be applied to. Unlike `Missing`, it is the application's fault."""
 
     reason: str
+
+
+@cache
+def _tool_selector(tool: str) -> Selector:
+    return Selector(Selection(tool=tool))
 
 
 class Trial:
@@ -52,12 +59,12 @@ class Trial:
             steps = self._selected[selector.text] = selector.select(self.run)
         return steps
 
+    def calls(self, tool: str) -> list[Step]:
+        return self.select(_tool_selector(tool))
+
     def successful_calls(self, tool: str) -> list[Step]:
         if (steps := self.memo.get(tool)) is None:
-            calls = self.run.named(TOOL, tool)
-            if lost := [step for step in self.run.lost_calls if step.name == tool]:
-                calls = sorted([*calls, *lost], key=lambda step: step.order)
-            steps = self.memo[tool] = [step for step in calls if step.succeeded]
+            steps = self.memo[tool] = [step for step in self.calls(tool) if step.succeeded]
         return steps
 
     def doubt_about_absence(self, *, earlier_turns: bool) -> Missing | None:
@@ -80,6 +87,7 @@ class Scope(msgspec.Struct, eq=False):
     """Set once the calls or the request were read, and may be incomplete."""
     stand_in: Step | None = None
     """The fallback that was found for this step."""
+    of_answer: bool = False
 
     def resolve(self, path: Path) -> Any:
         """The value at a path; `Missing` if the trace cannot say; `Broken` if recorded content lacks it."""
@@ -162,7 +170,10 @@ class Scope(msgspec.Struct, eq=False):
             return OVER_BUDGET
         earlier = []
         for call in calls:
-            inside = self.boundary is not INPUT and (step.encloses(call) or call.agent is step)
+            if self.of_answer and not trial.run.is_behind_answer(call, step):
+                continue
+            # An answer that is not recorded would have come after every call.
+            inside = self.boundary is not INPUT and bool(step.encloses(call) or call.agent is step or self.no_output)
             precedes = call is not step and (inside or trial.run.order.precedes(call, step))
             if precedes is None:
                 return UNRESOLVED_ORDER
@@ -172,7 +183,7 @@ class Scope(msgspec.Struct, eq=False):
 
     def _earlier_failures(self, tool: str) -> Any:
         """Handling a failure badly is a fault of its own, so these are not among the steps that were read."""
-        calls = self._earlier(self.trial.run.named(TOOL, tool))
+        calls = self._earlier(self.trial.calls(tool))
         if isinstance(calls, Missing):
             return calls
         self.doubt = self.doubt or self.trial.doubt_about_absence(earlier_turns=False)
@@ -184,7 +195,9 @@ class Scope(msgspec.Struct, eq=False):
         if isinstance(earlier, Missing):
             return earlier
         if whole:
-            earlier[:0] = [call for call in trial.run.history.calls if call.name == tool and call.succeeded]
+            earlier[:0] = [
+                call for call in filter(_tool_selector(tool).matches, trial.run.history.calls) if call.succeeded
+            ]
         self.doubt = self.doubt or trial.doubt_about_absence(earlier_turns=whole)
         self.read_steps += [call for call in earlier if call.order != EARLIER]
         for call in earlier:

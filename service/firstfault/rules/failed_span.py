@@ -3,7 +3,7 @@
 The finding is the span where the error began; the spans that it spread to are symptoms, and so are further failed
 attempts. A green parent does not prove recovery: only a later success on the same subject does. Exceptions that
 pause, cancel or redirect a run are not failures. An ordinary span, such as an HTTP request, that failed inside a
-step which succeeded only warns.
+step which succeeded only warns, and a 404 there is no failure.
 """
 
 import re
@@ -33,7 +33,7 @@ _TIMEOUT = re.compile(r"time[d ]*out|deadline.?exceeded", re.IGNORECASE)
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for step in run.steps:
-        if step.error is None:
+        if step.error is None or _is_handled_not_found(step):
             continue
         evidence = f"{step.label} failed" + (f" with {step.error}" if step.error else "")
         if settings.show_values and step.span.status_message:
@@ -53,3 +53,10 @@ def _category(step: Step, settings: Settings) -> str:
     if step.kind in _CATEGORIES:
         return "timeout" if overrun(step, settings) else _CATEGORIES[step.kind]
     return "validation_failure" if step.validates else CHECK.category
+
+
+def _is_handled_not_found(step: Step) -> bool:
+    """HTTP clients mark a 404 as an error, though to a caller that goes on it is an answer."""
+    if step.kind is not SPAN or step.parent is None or not step.parent.succeeded:
+        return False
+    return "404" in (step.error, *map(step.span.attributes.text, ("http.response.status_code", "http.status_code")))

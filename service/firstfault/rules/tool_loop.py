@@ -46,6 +46,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
 def repeated_calls(calls: list[Step], threshold: int, *, blind: bool) -> Iterator[list[Step]]:
     """Groups of identical calls whose answer never changed. `blind` takes unrecorded results to be equal."""
     seen: set[Hashable] = set()
+    asked: set[Hashable] = set()  # Since something new was last learned.
     streaks: dict[Hashable, list[Step]] = {}
     loops: dict[Hashable, list[Step]] = {}
     for step in calls:
@@ -54,8 +55,13 @@ def repeated_calls(calls: list[Step], threshold: int, *, blind: bool) -> Iterato
         exchange = step if unrecorded else (question, fingerprint(step.output))
         if exchange not in seen:
             seen.add(exchange)
-            streaks.clear()
+            if question in asked:  # The wait is over. What repeated during it, such as a sleep, was part of it.
+                for repeated in asked:
+                    loops.pop(repeated, None)
             loops.pop(question, None)
+            streaks.clear()
+            asked.clear()
+        asked.add(question)
         streak = streaks.setdefault(exchange, [])
         streak.append(step)
         if len(streak) == threshold:

@@ -1,12 +1,18 @@
 """Recognise a tool result that reports a failure, or finds nothing, although the tool did not raise."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 _READING_VERBS = frozenset(
     """
-    check describe fetch find get inspect list load look lookup poll query read retrieve search show status view
+    check describe fetch find get inspect list load look lookup poll query read retrieve search show status tail
+    view wait watch
     """.split()
+)
+_READING_NOUNS = frozenset("details get history info log logs lookup search state status".split())
+_WRITING_VERBS = frozenset(
+    "add change clear create delete post put record remove reset save send set update write".split()
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ERROR_TEXT = re.compile(
@@ -14,7 +20,6 @@ _ERROR_TEXT = re.compile(
     r"|Error (?:executing|calling|running|invoking)\b|An error occurred\b|Traceback \(most recent call last\))"
 )
 _NO_ERROR = frozenset({"none", "null", "no", "false", "ok", "success", "0", "n/a", "no error"})
-_NOT_FOUND = re.compile(r"not[ _-]?found|no such|does not exist|unknown|invalid|malformed", re.IGNORECASE)
 # A refusal, such as "declined" or "denied", is left out: for an approval or a payment it is a proper answer.
 _DID_NOT_HAPPEN = re.compile(
     r"(?:\w+[_-])?(?:failed|failure|error|errored)|exception|unsuccessful|aborted|crashed|timed?[_ -]?out"
@@ -28,18 +33,22 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
+@lru_cache(maxsize=1024)
 def only_reads(tool: str) -> bool:
     """Whether a tool's name says that calling it changes nothing. `check_in` and `find_and_replace` do not."""
     named = words(tool)
     if {"and", "or", "in", "out"}.intersection(named):
         return False
-    return bool(named) and (named[0] in _READING_VERBS or named[-1] in ("search", "lookup", "get"))
+    return bool(named) and (
+        named[0] in _READING_VERBS or (named[-1] in _READING_NOUNS and _WRITING_VERBS.isdisjoint(named))
+    )
 
 
 def reported_error(tool: str, result: Any) -> str | None:
     """Which part of the result reports the failure, in words that quote none of it."""
     if type(result) is str:
-        return "the result is an error message" if _ERROR_TEXT.match(result) else None
+        is_error = _ERROR_TEXT.match(result) and not ({"log", "logs"}.intersection(words(tool)) and only_reads(tool))
+        return "the result is an error message" if is_error else None
     if type(result) is not dict or _SIGNAL_KEYS.isdisjoint(result):
         return None
     for flag in ("isError", "is_error"):
@@ -66,8 +75,3 @@ def _error_field(result: dict[str, Any]) -> str | None:
     if type(result.get("errors")) is list and [key for key, value in result.items() if value] == ["errors"]:
         return "output.errors is all that the result holds"
     return None
-
-
-def rejects_the_argument(text: str) -> bool:
-    """Whether an error says that the thing asked for does not exist, or was asked for wrongly."""
-    return _NOT_FOUND.search(text) is not None

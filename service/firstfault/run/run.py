@@ -200,6 +200,23 @@ class Run:
             return final, None if type(final.output) is not Missing else NO_ANSWER
         return last, None
 
+    @cached_property
+    def earlier_answers(self) -> list[Step]:
+        """When one agent alone is invoked several times, as for a batch, each invocation has an answer of its own."""
+        agents = self.all(AGENT)
+        if len(agents) < 2 or self.workflow or self.all(HANDOFF):
+            return []
+        outermost = [agent for agent in agents if not agent.delegated]
+        if len({agent.name for agent in outermost}) > 1:
+            return []
+        last = self.answer[0].agent
+        return [agent.speaker for agent in outermost if agent.speaker and agent is not last and agent.succeeded]
+
+    def is_behind_answer(self, call: Step, answer: Step) -> bool:
+        """False for a call that belongs to another invocation of a batch."""
+        agent = answer.agent
+        return not self.earlier_answers or not agent or call.agent in (None, agent) or agent.encloses(call)
+
     def _finished_agent(self, agent: Step) -> bool:
         return agent.speaker is not None and not self.gaps
 

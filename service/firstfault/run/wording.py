@@ -1,6 +1,7 @@
 """Whether a text states a value, however a person or model chose to write it."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
@@ -17,6 +18,7 @@ _NUMBER = re.compile(
     rf"(?=[A-Za-z]{{0,3}}(?![{_LETTER}]))",  # A unit or currency may follow.
     re.ASCII,
 )
+_MARKDOWN_ESCAPE = re.compile(r"\\(?=[_*#.\-])")
 _SPACE = re.compile("[ \u00a0\u202f]")
 _GROUP_MARK = re.compile("[.,'\u2019 \u00a0\u202f]")
 _GROUPED = re.compile(r"\d{1,3}(?:(\D)\d{2,3})?(?:\1\d{2,3})*(?<=\D\d{3})|\d+")
@@ -40,7 +42,7 @@ def mentions(text: Any, value: Any) -> bool:
         value = str(value)
     if type(value) is not str or not value.strip():
         return False
-    if _has_token(_folded(text), value.strip().casefold()):
+    if _has_token(_folded(text), _plain(value).strip().casefold()):
         return True
     return _DECIMAL_TEXT.fullmatch(value) is not None and Decimal(value).copy_abs() in _numbers(text)
 
@@ -71,12 +73,20 @@ def _is_letter(char: str) -> bool:
 
 
 # `for_each` asks about one text many times.
-_folded = lru_cache(maxsize=2)(str.casefold)
+@lru_cache(maxsize=2)
+def _folded(text: str) -> str:
+    return _plain(text).casefold()
+
+
+def _plain(text: str) -> str:
+    """Without Markdown's escapes, and with full-width and decomposed characters in their usual form."""
+    text = _MARKDOWN_ESCAPE.sub("", text) if "\\" in text else text
+    return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
 @lru_cache(maxsize=2)
 def _numbers(text: str) -> frozenset[Decimal]:
-    tokens = set(_NUMBER.findall(text))
+    tokens = set(_NUMBER.findall(_plain(text)))
     # "3 100" may be one number or two, and "4,5,6" is a list.
     tokens.update([part for token in tokens for part in _SPACE.split(token)])
     numbers: set[Decimal] = set()

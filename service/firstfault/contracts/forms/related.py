@@ -60,9 +60,19 @@ class Related:
         if not self._earlier and (trial.run.paused or trial.run.cancelled):
             return STILL_RUNNING
         undecided = undecided or trial.doubt_about_absence(earlier_turns=self._earlier)
-        if self._earlier and list(self._selector.kinds) != [TOOL] and trial.run.history.evident:
-            return undecided or EARLIER_TURNS  # A prompt recalls tool calls, but no other kind of step.
+        if self._earlier and trial.run.history.evident and not self._would_be_recalled(scope):
+            return undecided or EARLIER_TURNS
         return undecided or self._failure(scope, redactor)
+
+    def _would_be_recalled(self, scope: Scope) -> bool:
+        """A prompt recalls its own agent's tool calls, but no other step, and nothing that a sub-agent did."""
+        run, names = scope.trial.run, self._selector.names
+        if list(self._selector.kinds) != [TOOL] or names is None:
+            return False
+        if any(name in names for name in run.offered_tools(scope.step) or ()):
+            return True
+        # A sub-agent answers in text.
+        return not any(type(call.output) is str and call.succeeded for call in run.history.calls)
 
     def _found(self, scope: Scope, that: Step, *, certain: bool) -> None:
         if certain and self._earlier and that.order != EARLIER:

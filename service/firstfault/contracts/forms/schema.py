@@ -39,7 +39,7 @@ class Schema:
         # `required` and `properties` pass anything that is not an object, which is never what was meant.
         implied = {"type": "object"} if "required" in schema or "properties" in schema else {}
         try:
-            self.schema = JsonSchema(implied | schema)
+            self.schema = JsonSchema(implied | schema, formats=True)
         except ValueError as error:
             raise ValueError(f"{error}; see json-schema.org for each keyword's values") from error
 

@@ -117,3 +117,23 @@ def test_every_setting_and_metric_is_in_the_manual():
     ] == []
     names = [family.name.removeprefix("firstfault_") for family in Metrics().registry.collect()]
     assert [name for name in names if not name.startswith("process_") and f"`{name}" not in operations] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "variables", "words"),
+    [
+        ("", {"FIRSTFAULT_STRIP_CONTENTS": "true"}, "did you mean FIRSTFAULT_STRIP_CONTENT"),
+        ("", {"FIRSTFAULT_TOKEN": ""}, "FIRSTFAULT_TOKEN is empty"),
+        ("token:", {}, ":1: 'token' is empty"),
+        ("grpc: 'off'\nhttp: 'off'", {}, "both off"),
+        ("grpc: 127.0.0.1:4318", {}, "a port of their own"),
+    ],
+)
+def test_a_slip_that_would_leave_the_service_open_or_deaf_is_an_error(contract, text, variables, words):
+    with pytest.raises(ConfigError, match=words):
+        load_config(contract(text), {}, variables)
+
+
+def test_the_variables_that_kubernetes_makes_of_a_services_name_are_ignored():
+    names = ("PORT", "SERVICE_HOST", "SERVICE_PORT", "SERVICE_PORT_GRPC", "PORT_4317_TCP_ADDR")
+    assert load_config(None, {}, {f"FIRSTFAULT_{name}": "x" for name in names}) == Config()

@@ -90,7 +90,11 @@ def test_a_span_refused_for_good_is_isolated_counted_and_kept(serve, backend, tr
     service = serve(export=[backend.url(transport)])
     service.send(request(*(span(TRACE, n, name="poison" if n == 13 else "fine") for n in range(1, 41))))
     service.drained()
-    assert numbers(backend) == [n for n in range(1, 41) if n != 13]
+    # After a server error, a span that got through is sent again, to tell a bad span from an outage.
+    delivered = (
+        numbers(backend) if refusal == Reply(400, "INVALID_ARGUMENT", b"bad span") else sorted({*numbers(backend)})
+    )
+    assert delivered == [n for n in range(1, 41) if n != 13]
     assert (service.metric("dropped_items", reason="refused"), service.unaccounted(backend.url(transport))) == (1, 0)
     (letter,) = dead_letters(service)
     assert letter["explanation"] == "bad span"
@@ -216,3 +220,44 @@ def test_a_request_of_our_own_that_a_proxy_leads_back_is_refused(serve, backend)
     assert eventually(lambda: statuses)[0] == 403
     assert service.metric("accepted_items") == service.metric("queued_items") == 1
     backend.respond = lambda *_: Reply()
+
+
+@both
+@pytest.mark.parametrize("failures", [1, 40])
+def test_server_errors_on_every_request_with_data_are_an_outage(serve, backend, transport, failures):
+    service = serve(export=[backend.url(transport)])
+    service.send(request(span(TRACE, 1)))
+    service.drained()
+    left = iter(range(failures))
+    backend.respond = lambda _, body: Reply(500, "INTERNAL") if body and next(left, None) is not None else Reply()
+    service.send(request(span(TRACE, 2)), request(*(span(TRACE, n) for n in range(3, 20))))
+    service.drained()
+    assert ({*numbers(backend)}, service.metric("dropped_items")) == ({*range(1, 20)}, 0)
+
+
+@pytest.mark.parametrize("others", [True, False])
+def test_it_will_not_start_without_a_destination_that_has_a_backlog_unless_that_is_abandoned(serve, backend, others):
+    with Backend() as down:
+        down.respond = lambda *_: DOWN
+        rest = [backend.http_url] * others
+        service = serve(export=[down.http_url, *rest])
+        service.send(request(span(TRACE, 1)))
+        service.stop()
+        with pytest.raises(ConfigError, match=f"holds 1 item for {down.http_url}.*--abandon"):
+            serve(export=rest)
+        serve(export=rest, abandon=[down.http_url]).stop()
+        assert serve(export=rest).http("GET", "/readyz").status == 200
+
+
+@both
+def test_a_credential_that_the_backend_echoes_is_masked_in_the_dead_letters(serve, backend, transport):
+    backend.respond = lambda *_: Reply(400, "INVALID_ARGUMENT", b"got Bearer s3cr3t-key")
+    service = serve(export=[{"url": backend.url(transport), "headers": {"Authorization": "Bearer s3cr3t-key"}}])
+    service.send(request(span(TRACE, 1)))
+    service.drained()
+    assert [letter["explanation"] for letter in dead_letters(service)] == ["got Bearer ***"]
+
+
+def test_an_http_url_for_a_grpc_port_is_logged_with_that_advice(serve, backend, caplog):
+    serve(export=[backend.grpc_url.replace("grpc://", "http://")]).send(request(span(TRACE, 1)))
+    eventually(lambda: any("gRPC" in str(getattr(record, "facts", "")) for record in caplog.records))

@@ -198,7 +198,7 @@ def test_two_different_spans_with_one_id_are_both_checked_and_noted():
 )
 def test_an_absent_parent_is_a_gap_unless_it_is_remote(flags, assume, complete):
     run = RunBuilder()
-    run.tool("get", {}, {})
+    run.call("get", {}, {})
     run.root.parent_id, run.root.flags = "f" * 16, flags
     assert judge(run, assume_remote_parents=assume).complete == complete
 
@@ -247,3 +247,13 @@ def test_arguments_and_results_in_a_wrapper_that_no_dialect_knows_give_the_same_
                 span.attributes = Attributes({**span.attributes, **wrapped})
             report = support_analyser().check(trace)
             assert (report.verdict, located(report)) == (plain.verdict, located(plain)), scenario
+
+
+def test_a_remote_tool_whose_caller_has_not_arrived_proves_no_absence():
+    run = RunBuilder()
+    run.tool(
+        "issue_refund", {"order_id": "o1", "amount": 500}, {"refund_id": "r1", "amount": 500, "status": "refunded"}
+    )
+    run.root.parent_id, run.root.flags = "f" * 16, 0x300
+    report = judge(run, SUPPORT_CONTRACT)
+    assert (report.verdict, report.findings, report.complete) == ("unknown", (), False)

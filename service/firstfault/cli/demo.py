@@ -48,7 +48,7 @@ async def _demo(directory: str) -> None:
         contracts=str(_DATA / "support.yaml"), data_dir=directory, grpc="127.0.0.1:0", http="127.0.0.1:0", settle=0
     )
     verdicts: asyncio.Queue[str] = asyncio.Queue()
-    service = Service(config, printer=verdicts.put)
+    service = Service(config, printer=verdicts.put_nowait)
     async with service.running(), asyncio.timeout(_SECONDS):
         address = service.addresses["grpc"]
         click.echo(f"Sending recorded runs of a refund agent to the service, by OTLP/gRPC at {address}.\n")

@@ -11,6 +11,7 @@ import click
 from firstfault.cli.analysis_options import SETTINGS, with_config
 from firstfault.pipeline import logs
 from firstfault.pipeline.config import Config
+from firstfault.pipeline.printing import Printer
 from firstfault.report.redaction import count
 
 
@@ -31,17 +32,13 @@ def quieten_grpc() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 
-async def _print(text: str) -> None:
-    with suppress(OSError):  # The reader of a pipe may have left.
-        await asyncio.to_thread(click.echo, text)
-
-
 async def _serve(config: Config, *, validate: bool) -> None:
     quieten_grpc()
     from firstfault.pipeline.export.destinations import default_file
     from firstfault.pipeline.service import Service
 
-    service = Service(config, printer=None if config.destinations else _print)
+    printer = None if config.destinations else Printer()
+    service = Service(config, printer=printer)
     contracts = [contract.label for contract in service.rulebook.analyser.contracts]
     export = [destination.label for destination in config.destinations]
     if validate:
@@ -61,3 +58,5 @@ async def _serve(config: Config, *, validate: bool) -> None:
             logs.info(message, file=str(default_file(config)))
         await service.until(stop)
         logs.info("stopping; open traces and queued data resume at the next start")
+    if printer:
+        printer.close()

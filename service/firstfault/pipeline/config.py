@@ -6,6 +6,7 @@
 import os
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -22,6 +23,7 @@ OFF = "off"
 _YEAR = 365 * 86400
 _SCHEMES = ("http", "https", "grpc", "grpcs", "file")
 _PATH_KEYS = ("baseline", "data_dir", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
+_GUARDS = ("token", "tenant", "strip_content", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
 _HEADER_NAME = re.compile(r"[\w.-]+(?<!-bin)", re.ASCII | re.IGNORECASE)
 
 Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
@@ -99,6 +101,7 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
         About("Where to send: http://, https://, grpc://, grpcs:// or file:. May repeat.", "URL"),
     ] = ()
     export_headers: Annotated[str, About("Headers for each destination given as a bare URL.", "NAME=VALUE,...")] = ""
+    abandon: Annotated[tuple[str, ...], About("A former destination whose backlog may go. May repeat.", "NAME")] = ()
     mode: Annotated[
         Literal["stream", "hold", "findings"],
         About("Forward original spans at once, when their trace closes, or not at all."),
@@ -166,6 +169,11 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
             return key, str(error)
         if bool(self.tls_cert_file) != bool(self.tls_key_file) or (self.tls_client_ca_file and not self.tls_key_file):
             return "tls_cert_file", "TLS needs both tls_cert_file and tls_key_file"
+        listening = [address for address in (self.grpc, self.http, self.admin) if address != OFF]
+        if self.grpc == self.http == OFF:
+            return "http", "grpc and http are both off, so nothing could be received"
+        if any(listening.count(address) > 1 and not address.endswith(":0") for address in listening):
+            return "http", "grpc, http and admin each need a port of their own"
         if self.idle < self.settle:
             return "idle", f"it must be at least settle, which is {self.settle:g}"
         return None
@@ -175,6 +183,7 @@ def load_config(path: Path | None, flags: Mapping[str, Any], environment: Mappin
     """`flags` holds what the command line gave, by setting name. Raises ConfigError."""
     file = YamlFile(path) if path else None
     config = _relative_to(file.path.parent, file.convert(Config)) if file else Config()
+    _reject_silent_slips(file, environment)
     changes = {}
     for name in Config.__struct_fields__:
         variable = f"FIRSTFAULT_{name.upper()}"
@@ -190,6 +199,23 @@ def load_config(path: Path | None, flags: Mapping[str, Any], environment: Mappin
         key, why = problem
         raise file.error([key], f"{key}: {why}") if file and key not in changes else ConfigError(f"{key}: {why}")
     return config
+
+
+def _reject_silent_slips(file: YamlFile | None, environment: Mapping[str, str]) -> None:
+    """These would start a service that is open, or that forwards content, without a word."""
+    known = [f"FIRSTFAULT_{name.upper()}" for name in (*Config.__struct_fields__, "config")]
+    for variable in environment:
+        # Only near misses: Kubernetes makes variables such as FIRSTFAULT_PORT of a service's name.
+        if variable.startswith("FIRSTFAULT_") and variable not in known:
+            names = [name.removeprefix("FIRSTFAULT_") for name in known]
+            if meant := get_close_matches(variable.removeprefix("FIRSTFAULT_"), names, n=1, cutoff=0.8):
+                raise ConfigError(f"{variable} is no setting; did you mean FIRSTFAULT_{meant[0]}?")
+    for name in _GUARDS:
+        problem = "is empty, which would switch it off; give it a value, or remove it"
+        if environment.get(variable := f"FIRSTFAULT_{name.upper()}") == "":
+            raise ConfigError(f"{variable} {problem}")
+        if file and file.data and file.data.get(name, True) is None:
+            raise file.error([name], f"'{name}' {problem}")
 
 
 def _converted(name: str, value: Any, source: str) -> Any:

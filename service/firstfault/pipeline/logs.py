@@ -9,6 +9,7 @@ from typing import Any
 
 from firstfault.report.terminal import printable
 
+REPEAT_SECONDS = 60
 _logger = logging.getLogger("firstfault")
 
 
@@ -49,9 +50,29 @@ class _Formatter(logging.Formatter):
         return printable(f"{time} {level:<7} {message}{details}")
 
 
+class _LibraryNoise(logging.Filter):
+    """A sender that speaks the wrong protocol makes the HTTP server complain of every attempt."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last: dict[str, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name == _logger.name:
+            return True
+        place = f"{record.pathname}:{record.lineno}"
+        if record.created < self._last.get(place, 0) + REPEAT_SECONDS:
+            return False
+        self._last[place] = record.created
+        if record.exc_info and record.name == "aiohttp.server" and "Http" in type(record.exc_info[1]).__name__:
+            record.msg = "a request to the HTTP port was not HTTP/1; does its sender use gRPC or TLS?"
+        return True
+
+
 def configure(log_format: str) -> None:
     handler = logging.StreamHandler(sys.stderr)
     as_json = log_format == "json" or (log_format == "auto" and not sys.stderr.isatty())
     handler.setFormatter(_Formatter(as_json=as_json))
+    handler.addFilter(_LibraryNoise())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     _logger.setLevel(logging.INFO)

@@ -18,7 +18,7 @@ from firstfault.otlp.envelope import SIGNALS, items_of
 from firstfault.pipeline.buffer import Buffer
 from firstfault.pipeline.config import MIB, OFF, Config
 from firstfault.pipeline.credentials import Access
-from firstfault.pipeline.export.destinations import dead_letter_file, senders
+from firstfault.pipeline.export.destinations import dead_letter_file, senders, settle_departed
 from firstfault.pipeline.export.lane import Lane
 from firstfault.pipeline.judge.pool import Pool, Printer
 from firstfault.pipeline.judge.rulebook import Rulebook
@@ -73,6 +73,8 @@ class Service:
     async def _start(self, database: Database, stack: AsyncExitStack) -> None:
         config, metrics, clock, rulebook = self._config, self.metrics, self._clock, self.rulebook
         buffer = Buffer(database, config, metrics, clock, lambda data: rulebook.analyser.may_concern(data))
+        with suppress(*StorageError), database.transaction():  # On a full disk, the next start tidies up.
+            settle_departed(config, [destination.label for destination, _ in self._senders], buffer.outbox)
         dead_letters = dead_letter_file(config)
         lanes = [
             Lane(destination, signal, sender, buffer.outbox, dead_letters, metrics, clock, config.max_backoff)

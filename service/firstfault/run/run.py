@@ -57,6 +57,8 @@ class Run:
                 self.look_for_cancellation((step,), (CANCELLED,))
             if span.links or span.dropped_links or span.dropped_attributes:
                 self._follow_links(step)
+        if TOOL in self.of_kind and self.of_kind.keys() <= {SPAN, TOOL} and self.root.span.parent_id and not self.gaps:
+            self.gaps.append((self.root, "it was called from another process, whose agent is not in the trace"))
         self.first_models = link_models(self.all(MODEL))
         self._link_calls()
         self._find_speakers()

@@ -9,12 +9,15 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from firstfault.errors import ConfigError
+from firstfault.pipeline import logs
 from firstfault.pipeline.config import MIB, OFF, Config, Destination, split_address
 from firstfault.pipeline.credentials import SENDER_HEADER, TENANT_HEADER, resolve
 from firstfault.pipeline.export.file import FileSender
 from firstfault.pipeline.export.grpc import DEFAULT_PORT, GrpcSender
 from firstfault.pipeline.export.http import HttpSender
 from firstfault.pipeline.export.sender import Sender
+from firstfault.pipeline.store.outbox import Outbox
+from firstfault.report.redaction import count
 
 DEFAULT_FILES_BYTES = 256 * MIB
 _PORTS = {"http": 80, "https": 443, "grpc": DEFAULT_PORT, "grpcs": DEFAULT_PORT}
@@ -36,6 +39,25 @@ def senders(config: Config, instance: str) -> list[tuple[Destination, Sender]]:
         files = Destination(url=f"file:{path}", name="files")
         return [(files, FileSender(path, fsync=config.fsync, cap=DEFAULT_FILES_BYTES))]
     return [(destination, _sender(destination, config, instance)) for destination in config.destinations]
+
+
+def settle_departed(config: Config, labels: list[str], outbox: Outbox) -> None:
+    """Raises ConfigError rather than let a slip in `export` discard what was acknowledged for a destination."""
+    backlogs = outbox.backlogs()
+    # A new destination starts at the oldest item, so it stands in for one that was renamed or corrected.
+    replaced = bool(config.destinations) and any(label not in backlogs for label in labels)
+    departed = {label: items for label, items in backlogs.items() if label not in labels}
+    for label, items in departed.items():
+        if items and not replaced and label not in config.abandon:
+            raise ConfigError(
+                f"export: the buffer holds {count(items, 'item')} for {label}, which is no longer a destination; "
+                f"put it back, or discard them with --abandon {label}"
+            )
+    for label, items in departed.items():
+        if items:
+            fate = "goes to the new destination" if replaced else "is discarded"
+            logs.warning(f"a destination is gone, and its backlog {fate}", destination=label, items=items)
+        outbox.forget(label)
 
 
 def _sender(destination: Destination, config: Config, instance: str) -> Sender:

@@ -11,7 +11,7 @@ from google.rpc import error_details_pb2, status_pb2
 from firstfault.otlp.envelope import SIGNALS, Signal
 from firstfault.pipeline.config import Destination
 from firstfault.pipeline.credentials import read_file, tls_context
-from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, rejected_in
+from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, masked, rejected_in
 from firstfault.pipeline.protocol import GRPC_DETAILS, grpc_method, join_address
 
 DEFAULT_PORT = 4317
@@ -19,6 +19,13 @@ DEFAULT_PORT = 4317
 _NOT_THE_DATA = """
     CANCELLED DEADLINE_EXCEEDED ABORTED OUT_OF_RANGE UNAVAILABLE DATA_LOSS UNAUTHENTICATED PERMISSION_DENIED NOT_FOUND
 """.split()
+_ADVICE = (
+    ("certificate_verify_failed", "its certificate is not trusted; check ca_file and the host name"),
+    ("handshake", "TLS failed; check the certificates, or use grpc:// for a port without TLS"),
+    ("http1.x", "it speaks HTTP/1; use http://"),
+    ("connection refused", "nothing answers at this address"),
+    ("dns", "the host name is not known"),
+)
 
 
 class GrpcSender:
@@ -57,23 +64,25 @@ class GrpcSender:
         try:
             return rejected_in(await self._methods[signal](request, timeout=self._timeout, metadata=self._metadata))
         except grpc.aio.AioRpcError as error:
-            raise _translate(error) from None
+            raise _translate(error, dict(self._metadata)) from None
 
     async def close(self) -> None:
         if self._channel:
             await self._channel.close()
 
 
-def _translate(error: grpc.aio.AioRpcError) -> Exception:
+def _translate(error: grpc.aio.AioRpcError, headers: dict[str, str]) -> Exception:
     code, delay, details = error.code().name, _delay(error), error.details() or ""
     reason = f"gRPC {code}"
+    if code == "UNAVAILABLE":
+        reason += next((f": {words}" for sign, words in _ADVICE if sign in details.lower()), "")
     # gRPC reports a broken stream as INTERNAL, as if the server had said so.
     broken = code == "INTERNAL" and "RST_STREAM" in details
     if code in _NOT_THE_DATA or broken or (code == "RESOURCE_EXHAUSTED" and delay is not None):
         return OutageError(reason, delay or 0)
     if code == "UNIMPLEMENTED":
         return NoRouteError(reason)
-    return RejectedError(reason, details, server_fault=code in ("INTERNAL", "UNKNOWN"))
+    return RejectedError(reason, masked(details, headers, ""), server_fault=code in ("INTERNAL", "UNKNOWN"))
 
 
 def _delay(error: grpc.aio.AioRpcError) -> float | None:

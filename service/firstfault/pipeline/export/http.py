@@ -14,7 +14,7 @@ from yarl import URL
 from firstfault.otlp.envelope import Signal
 from firstfault.pipeline.config import Destination
 from firstfault.pipeline.credentials import tls_context
-from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, rejected_in
+from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, masked, rejected_in
 from firstfault.pipeline.protocol import JSON_REJECTED, PROTOBUF
 
 _TRACES_PATH = "/v1/traces"
@@ -22,6 +22,14 @@ _MAX_REPLY_BYTES = 4 << 20
 _NO_ROUTE = (404, 405, 501)
 # OTLP retries only the last four. The others are mended by an operator, and blame nothing in the batch.
 _NOT_THE_DATA = (401, 402, 403, 407, 408, 415, 429, 502, 503, 504)
+_ADVICE: tuple[tuple[type[Exception], str], ...] = (
+    (aiohttp.ClientConnectorCertificateError, "its certificate is not trusted; check ca_file and the host name"),
+    (aiohttp.ClientSSLError, "TLS failed; is it an http:// port?"),
+    (aiohttp.ClientConnectorDNSError, "the host name is not known"),
+    (aiohttp.ClientConnectorError, "nothing answers at this address"),
+    (aiohttp.ClientResponseError, "the reply is not HTTP/1; for a gRPC port, use grpc://"),
+    (aiohttp.ServerDisconnectedError, "it hung up; is it a gRPC or https:// port?"),
+)
 
 
 class HttpSender:
@@ -29,6 +37,7 @@ class HttpSender:
         self._destination, self._use_proxy = destination, use_proxy
         url = URL(destination.url)
         self._url = url if url.path.strip("/") else url.with_path(_TRACES_PATH, keep_query=True)
+        self._secret_headers = headers
         self._headers = headers | {"content-type": PROTOBUF}
         if destination.compression == "gzip":
             self._headers["content-encoding"] = "gzip"
@@ -57,7 +66,10 @@ class HttpSender:
                 while len(body) < _MAX_REPLY_BYTES and (chunk := await response.content.readany()):
                     body += chunk
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise OutageError(type(error).__name__) from None
+            advice = next((f": {words}" for kind, words in _ADVICE if isinstance(error, kind)), "")
+            raise OutageError(type(error).__name__ + advice) from None
+        if response.status >= 400:
+            body = masked(body[:100_000].decode(errors="replace"), self._secret_headers, self._destination.url).encode()
         return _read_reply(signal, response, body)
 
     async def close(self) -> None:

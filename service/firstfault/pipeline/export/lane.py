@@ -18,6 +18,8 @@ from firstfault.pipeline.store.outbox import Outbox
 LINGER_SECONDS = 0.02
 """The pause after a send, in which small requests gather into one."""
 MAX_DELAY_SECONDS = 600
+BLIND_ATTEMPTS = 10
+"""For an item that meets a server error before the destination has taken anything to compare it with."""
 WARNING_SECONDS = 60
 _EXPORTED = "exported"
 
@@ -45,6 +47,9 @@ class Lane:
         self._taken = self.position
         self._sending, self._sending_since = 0, 0.0
         self._warned: dict[str, float] = {}
+        self._accepted = b""
+        """The last request that the destination took."""
+        self._doubts = 0
         self.failing = False
         metrics.exported.labels(self.label, signal)
         metrics.queued.labels(self.label, signal).set_function(self.backlog)
@@ -101,7 +106,7 @@ class Lane:
                 retrying = AsyncRetrying(
                     retry=retry_if_exception_type(OutageError), wait=self._pause, before_sleep=self._note_outage
                 )
-                rejected: int = min(items, await retrying(self._send, request))
+                rejected: int = min(items, await retrying(self._send, request, items))
             except NoRouteError as error:
                 self._warn(f"the destination takes no {self.signal}, so they are dropped", once=True, reason=str(error))
                 tally["no_route"] += items
@@ -119,7 +124,7 @@ class Lane:
         for half in _halves(items_of(request)):
             await self._deliver(pack_items(half), len(half), tally)
 
-    async def _send(self, request: bytes) -> int:
+    async def _send(self, request: bytes, items: int) -> int:
         try:
             rejected = await self._sender.send(self.signal, request)
         except NoRouteError as error:
@@ -129,21 +134,32 @@ class Lane:
             raise
         except RejectedError as error:
             if error.server_fault:
-                await self._require_a_working_backend(error)
+                await self._require_a_working_backend(error, alone=items == 1)
+            self._doubts = 0
             self.failing = False
             raise
+        self._accepted, self._doubts = request, 0
         if self.failing:
             self.failing = False
             logs.info("the destination is back", destination=self.label, signal=self.signal)
         return rejected
 
-    async def _require_a_working_backend(self, error: RejectedError) -> None:
-        """OTLP calls a server error final. But a backend that fails on an empty request too is simply down."""
+    async def _require_a_working_backend(self, error: RejectedError, *, alone: bool) -> None:
+        """OTLP calls a server error final. But so a backend answers when its database is down, and that is an outage.
+
+        It is down if it fails on an empty request too. Before an item is given up, it must also take again one that
+        it has taken before, and then fail on this one again.
+        """
+        known_good = pack_items(items_of(self._accepted)[:1]) if alone and self._accepted else b""
         try:
-            await self._sender.send(self.signal, b"")
+            await self._sender.send(self.signal, known_good)
         except (RejectedError, NoRouteError) as answer:
             if isinstance(answer, NoRouteError) or answer.server_fault:
+                self._doubts = 0
                 raise OutageError(str(error)) from None
+        self._doubts += 1
+        if alone and self._doubts < (2 if known_good else BLIND_ATTEMPTS):
+            raise OutageError(str(error))
 
     async def _bury(self, request: bytes, error: RejectedError) -> None:
         self._warn("the destination refused an item for good", reason=str(error), kept_in=str(self._dead_letters.path))

@@ -1,6 +1,9 @@
 """What a destination can do with a request. A reason is a status, never the backend's text, which may quote content."""
 
+from base64 import b64encode
+from collections.abc import Mapping
 from typing import Protocol
+from urllib.parse import unquote, urlsplit
 
 from google.protobuf.message import DecodeError
 
@@ -35,6 +38,19 @@ class RejectedError(Exception):
 
 class NoRouteError(Exception):
     """The destination does not take this signal."""
+
+
+def masked(text: str, headers: Mapping[str, str], url: str) -> str:
+    """A backend's words, less any credential of ours that they echo."""
+    parts = urlsplit(url)
+    secrets = {word for value in headers.values() for word in value.split()[-1:]}
+    secrets |= {parts.password or "", *[pair.rpartition("=")[2] for pair in parts.query.split("&")]}
+    secrets |= {unquote(secret) for secret in secrets}
+    if parts.username:
+        secrets.add(b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode())
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
 
 
 def rejected_in(response: bytes) -> int:

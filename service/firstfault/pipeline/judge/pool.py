@@ -3,7 +3,7 @@
 import asyncio
 import pickle
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -23,7 +23,7 @@ START_SECONDS = 120
 COMMAND = (sys.executable, "-P", "-c", "from firstfault.pipeline.judge.worker import main; main()")
 _LOST = (OSError, EOFError)  # TimeoutError is an OSError.
 
-Printer = Callable[[str], Awaitable[None]]
+Printer = Callable[[str], None]
 
 
 class _Worker:
@@ -133,4 +133,4 @@ class Pool:
             with attempt:
                 self._buffer.record(jobs, outcomes)
         if self._printer and (texts := [outcome.text for outcome in outcomes if outcome.text]):
-            await self._printer("\n\n".join(texts) + "\n")
+            self._printer("\n\n".join(texts) + "\n")

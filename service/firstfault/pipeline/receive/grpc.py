@@ -83,9 +83,13 @@ class GrpcReceiver:
                 if request is grpc.aio.EOF:
                     # If it was too large or badly compressed, gRPC has already said so to the sender.
                     raise MalformedError("the call has no request that could be read")
-                return (await self._intake.accept(signal, request)).reply()
+                try:
+                    with self._intake.room_for(len(request)):
+                        return (await self._intake.accept(signal, request)).reply()
+                finally:
+                    del request  # Or it would stay in memory until the refusal has been sent.
         except Exception as error:
-            refusal = self._intake.refusal("grpc", error)
+            refusal = self._intake.refusal("grpc", error).with_traceback(None)
         await context.abort(grpc.StatusCode[refusal.grpc_status], str(refusal), _details(refusal))
         raise AssertionError("abort does not return")
 

@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import msgspec
 from aiohttp import web
@@ -19,7 +20,7 @@ from firstfault.pipeline.credentials import TENANT_HEADER
 from firstfault.pipeline.metrics import Metrics
 from firstfault.pipeline.protocol import JSON, JSON_REJECTED, PROTOBUF, join_address
 from firstfault.pipeline.receive.compression import decompress
-from firstfault.pipeline.receive.intake import READ_SECONDS, Intake, without_blocking
+from firstfault.pipeline.receive.intake import LARGE_BYTES, READ_SECONDS, Intake, without_blocking
 from firstfault.pipeline.refusals import (
     RETRY_SECONDS,
     MalformedError,
@@ -39,6 +40,7 @@ _REFUSAL_HEADERS = {
 }
 _MAX_IN_FLIGHT = 4
 """Bodies in memory at once may add up to this many of the largest."""
+_MAX_STORING = 64
 
 
 class HttpReceiver:
@@ -46,7 +48,7 @@ class HttpReceiver:
         self._intake, self._metrics = intake, metrics
         self._runners: list[web.ServerRunner] = []
         self._in_flight = 0
-        self._decoding = asyncio.Semaphore(_MAX_IN_FLIGHT)
+        self._storing = asyncio.Semaphore(_MAX_STORING)
 
     async def start(self, setting: str, address: str, tls: ssl.SSLContext | None, *, otlp: bool) -> str:
         """Listen on one more address, and return it with its real port."""
@@ -113,22 +115,25 @@ class HttpReceiver:
                         raise TooLargeError.over(limit)
                     if self._in_flight > _MAX_IN_FLIGHT * limit:
                         raise UnavailableError("too much is being received at once; try again")
-            return await self._intake.accept(signal, await self._decode(signal, request, b"".join(chunks)))
+            return await self._store(signal, request, b"".join(chunks))
         except (HttpProcessingError, web.RequestPayloadError):
             raise MalformedError("the HTTP body is not framed correctly") from None
         finally:
             self._in_flight -= size
 
-    async def _decode(self, signal: Signal, request: web.BaseRequest, body: bytes) -> bytes:
-        encoding = request.headers.get("Content-Encoding", "").strip().lower()
-        async with self._decoding:
-            plain = await without_blocking(len(body), lambda: decompress(encoding, body, self._intake.max_bytes))
-            if request.content_type == PROTOBUF:
-                return plain
-            try:
-                return await without_blocking(len(plain), lambda: to_protobuf(signal, plain)) if plain else b""
-            except InputError as error:
-                raise MalformedError(str(error)) from None
+    async def _store(self, signal: Signal, request: web.BaseRequest, body: bytes) -> Batch:
+        encoding, limit = request.headers.get("Content-Encoding", "").strip().lower(), self._intake.max_bytes
+        async with self._storing:
+            # Only unpacking shows whether a request is large, so try with the limit of an ordinary one first.
+            plain = None
+            with suppress(TooLargeError):
+                plain = decompress(encoding, body, min(limit, LARGE_BYTES))
+            with self._intake.room_for(limit if plain is None else len(plain)):
+                if plain is None:
+                    plain = await asyncio.to_thread(decompress, encoding, body, limit)
+                if request.content_type == JSON and plain:
+                    plain = await _from_json(signal, plain)
+                return await self._intake.accept(signal, plain)
 
     def _refuse(self, request: web.BaseRequest, error: Exception) -> web.Response:
         refusal: RefusalError = self._intake.refusal("http", error)
@@ -138,3 +143,10 @@ class HttpReceiver:
             body, kind = msgspec.json.encode({"message": str(refusal)}), JSON
         status = refusal.http_status
         return web.Response(status=status, body=body, content_type=kind, headers=_REFUSAL_HEADERS.get(status))
+
+
+async def _from_json(signal: Signal, text: bytes) -> bytes:
+    try:
+        return await without_blocking(len(text), lambda: to_protobuf(signal, text))
+    except InputError as error:
+        raise MalformedError(str(error)) from None

@@ -3,7 +3,8 @@
 import asyncio
 import hmac
 import sqlite3
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TypeVar
 
 from firstfault.otlp.envelope import Signal
@@ -24,13 +25,16 @@ from firstfault.pipeline.store.database import Database, StorageError
 from firstfault.pipeline.upkeep import Upkeep
 
 T = TypeVar("T")
+LARGE_BYTES = 4 * MIB
+"""SDKs and the Collector stay below this. A request above it takes about ten times its size in memory."""
+MAX_LARGE = 2
 READ_SECONDS = 60
 """How long a sender has to finish a request that it has begun."""
 
 
 async def without_blocking(size: int, work: Callable[[], T]) -> T:
     """A thread costs more than an ordinary request does, but keeps a huge one from holding up all else."""
-    return await asyncio.to_thread(work) if size > 4 * MIB else work()
+    return await asyncio.to_thread(work) if size > LARGE_BYTES else work()
 
 
 class Intake:
@@ -41,6 +45,7 @@ class Intake:
         self._database, self._buffer, self._upkeep, self._metrics = database, buffer, upkeep, metrics
         self.max_bytes = int(config.max_request_mib * MIB)
         self.stopping = False
+        self._large = 0
         self.damage: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @property
@@ -59,6 +64,18 @@ class Intake:
             raise ForbiddenError(f"the request has an {TENANT_HEADER} header, and this instance serves {which}")
         if headers.get(SENDER_HEADER) == self._access.instance:
             raise ForbiddenError("this instance sent the request itself; an export URL leads back to it")
+
+    @contextmanager
+    def room_for(self, size: int) -> Iterator[None]:
+        """Hold this while a request is decoded and stored. Large ones take turns, since waiting costs their size."""
+        large = size > LARGE_BYTES
+        if large and self._large >= MAX_LARGE:
+            raise UnavailableError("other large requests are being stored; try again, or send smaller batches")
+        self._large += large
+        try:
+            yield
+        finally:
+            self._large -= large
 
     async def accept(self, signal: Signal, request: bytes) -> Batch:
         """Returns once the request is on disk. Raises a RefusalError."""

@@ -35,6 +35,17 @@ class Outbox:
         query = "SELECT position FROM cursor WHERE destination = ? AND signal = ?"
         return max(self._database.number(query, destination, signal), oldest[0] if oldest else self.end(signal))
 
+    def backlogs(self) -> dict[str, int]:
+        """For each destination that has read from this buffer, how many items it has yet to get."""
+        backlogs: dict[str, int] = {}
+        for destination, signal in self._database.execute("SELECT destination, signal FROM cursor").fetchall():
+            waiting = self.end(signal) - self.saved_position(destination, signal)
+            backlogs[destination] = backlogs.get(destination, 0) + waiting
+        return backlogs
+
+    def forget(self, destination: str) -> None:
+        self._database.execute("DELETE FROM cursor WHERE destination = ?", (destination,))
+
     def reach(self, signal: Signal, position: int, max_bytes: float) -> int:
         """The position after the rows that fit in `max_bytes`, or after the next row if none does."""
         rows = self._database.execute(f"SELECT id, length(data) FROM outbox_{signal} WHERE id > ?", (position,))

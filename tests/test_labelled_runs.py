@@ -5,6 +5,7 @@ import pytest
 from firstfault import Analyser, load_contracts
 from tests.support.corpus import (
     CLAIMS_FOLDERS,
+    SHARED,
     SUPPORT_CONTRACT,
     SUPPORT_FOLDERS,
     assert_matches_label,
@@ -65,3 +66,24 @@ def test_rules_alone_find_exactly_the_labelled_workflow_faults(folder, scenario)
         report = Analyser().check(trace)
         assert_matches_label(report, label)
         assert report.complete != bool(label.get("incomplete"))
+
+
+AIRLINE = SHARED / "public" / "tau-airline"
+
+
+@pytest.mark.skipif(not AIRLINE.is_dir(), reason="the tau-bench runs are not in the repository")
+def test_the_airline_contract_locates_three_in_ten_of_its_tuning_faults_with_one_alarm_in_ten_at_most():
+    analyser = Analyser(load_contracts(SUPPORT_CONTRACT.with_name("airline.yaml")))
+    located = []
+    for label, trace in labelled(AIRLINE, "failed-dev"):
+        fault, findings = label["faults"][0], analyser.check(trace).findings
+        located.append(bool(findings) and findings[0].span_id in (fault["span_id"], *fault["also"]))
+    alarms = [analyser.check(trace).verdict == "failed" for _, trace in labelled(AIRLINE, "healthy-train")]
+    assert sum(located) >= 0.3 * len(located) > 0
+    assert sum(alarms) <= 0.1 * len(alarms)
+
+
+def test_no_example_contract_applies_to_another_applications_runs():
+    analyser = Analyser(load_contracts(SUPPORT_CONTRACT.parent))
+    for folder, contract in (("maf-latest", "support@1"), ("maf-claims", "claims@1")):
+        assert {analyser.check(trace).contracts for _, trace in labelled(folder, "healthy-test")} == {(contract,)}

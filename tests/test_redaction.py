@@ -45,7 +45,7 @@ def outputs(path, **settings):
     run.answer(WORD)
     for contract in [None, *load_contracts(path)]:
         for clause in contract.clauses if contract else [None]:
-            alone = [msgspec.structs.replace(contract, clauses=[clause])] if contract else []
+            alone = [msgspec.structs.replace(contract, live_clauses=[clause])] if contract else []
             analysis = Analyser(alone, Settings(**settings)).analyse(run.trace())
             assert not clause or set(analysis.report.outcomes[clause.check.id]) - {"pass"}
             yield msgspec.json.encode(analysis.report).decode() + unstyle(render(analysis.report, analysis.run))

@@ -1,11 +1,16 @@
 # A batch that partly succeeds. item_key ties each claim in the answer to its own record, and to no other.
 checks:
+  - id: batch-answers-every-sku
+    owner: catalogue
+    at: {tool: price_items}
+    expect: output.prices.map(p, p.sku).sort() == input.skus.sort()
+
   - id: each-sku-is-priced
     owner: catalogue
     at: {tool: price_items}
-    for_each: input.skus
-    item_key: item
-    expect: output.prices.exists(p, p.sku == item && has(p.price))
+    for_each: output.prices
+    item_key: item.sku
+    expect: has(item.price)
 
   - id: answer-quotes-each-price
     owner: sales-agent

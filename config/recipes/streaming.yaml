@@ -1,5 +1,5 @@
 # Text that fails a late guard is one fault. How the stream then behaved is another: hence boundary: apart.
-# The server calls record.comparison("guard_passed", ...), and the client adds an event for what it displayed.
+# The server calls record.comparison("guard_passed", ...), and adds an event for what the client says it showed.
 checks:
   - id: text-promises-nothing
     owner: support-agent

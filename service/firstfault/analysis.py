@@ -125,7 +125,7 @@ class Analyser:
         trial = Trial(run)
         matched = [contract for contract in self.contracts if contract.applies(trial)]
         # A file in shadow mode must not bring an ordinary trace before the built-in rules.
-        ordinary = all(contract.in_shadow for contract in matched) and _has_no_agent_step(run)
+        ordinary = (not matched or (self._any_shadow and all(c.in_shadow for c in matched))) and _has_no_agent_step(run)
         if ordinary and not matched and not cut:
             return Analysis(self._not_judged(trace, run), run)
         contracts, uncovered = for_this_version(matched, trial) if self._any_tied else (matched, [])

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from firstfault import ConfigError, load_contracts
 from firstfault.contracts.versions import numbers
+from firstfault.otlp.span import Source
 from tests.support.commands import firstfault, write_runs
 from tests.support.runs import RunBuilder, judge, located
 from tests.support.sdk import PASSED, UNKNOWN, summary
@@ -140,6 +141,19 @@ def test_a_check_is_never_passed_by_a_trace_older_than_its_field(contract, versi
 @given(st.lists(st.integers(0, 99), min_size=3, max_size=3), st.lists(st.integers(0, 99), min_size=3, max_size=3))
 def test_versions_are_ordered_by_their_numbers(first, second):
     assert (numbers(".".join(map(str, first))) < numbers("v" + ".".join(map(str, second)))) == (first < second)
+
+
+def test_a_finding_names_the_version_of_the_service_that_broke():
+    run = RunBuilder()
+    run.tool("pay", error="KeyError", origin=Source.of({"service.version": "2.4.1"}))
+    assert judge(run).findings[0].service_version == "2.4.1"
+
+
+@pytest.mark.parametrize("error", [None, "KeyError"])
+def test_a_task_that_the_application_calls_failed_fails_the_workflow_status(error):
+    run = RunBuilder(context={"task_success": False})
+    run.tool("pay", {}, {}, error=error)
+    assert judge(run).status.workflow == "failed"
 
 
 def test_a_finding_and_its_report_name_the_checks_version(contract):

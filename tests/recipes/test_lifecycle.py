@@ -33,6 +33,14 @@ def test_a_failed_item_never_hides_a_wrong_claim_about_another(unpriced, misquot
     assert found == {("each-sku-is-priced", n) for n in unpriced} | claims
 
 
+def test_a_batch_that_leaves_an_item_out_is_a_finding():
+    app = App()
+    with app.agent():
+        app.tool("price_items", {"skus": ["b", "a"]}, {"prices": [{"sku": "a", "price": 7}]})
+        app.answer("It costs 7.")
+    assert summary(app.check("batch")) == ("failed", {"batch-answers-every-sku": []})
+
+
 def test_pricing_the_one_item_clears_the_path():
     assert summary(quote()) == PASSED
 
@@ -113,6 +121,16 @@ def test_an_abrupt_end_with_no_event_is_unknown_and_names_no_cause(lost):
     report = checkout().lose(lost).check("cancellation")
     assert summary(report) == UNKNOWN
     assert not any("cancelled" in unknown.reason or "crash" in unknown.reason for unknown in report.unknown)
+
+
+@pytest.mark.parametrize(("in_flight", "verdict"), [(True, "cancelled"), (False, "failed")])
+def test_a_cancellation_excuses_only_the_error_of_a_call_in_flight(in_flight, verdict):
+    app = App()
+    with app.agent():
+        with app.running("charge_card", {}, error="ConnectionResetError"):
+            app.event("user.cancelled" if in_flight else "sent")
+        app.event("user.cancelled")
+    assert app.check("cancellation").verdict == verdict
 
 
 def test_a_recorded_cancellation_needs_no_contract():

@@ -85,6 +85,7 @@ def _found(found: Located[Node], fallback_owner: str) -> Found:
         next_step=category(result.category or check.category).next_step,
         contract=check.contract,
         check_version=check.version,
+        service_version=str(step.span.source.resource.get("service.version") or "")[:MAX_LABEL_CHARS] or None,
         symptoms=tuple(
             dict.fromkeys(
                 [Symptom(s.check.id, s.step.span.span_id, s.item if s.check.keyed else None) for s in symptoms]

@@ -29,7 +29,7 @@ _HEADINGS = {
     "now_fails": "Broken by the change",
     "undecided": "Can no longer be decided",
     "needs_rerun": "Needs a real rerun",
-    "unrelated": "Fails apart from the change",
+    "unrelated": "Fails as before, and is no symptom of this step",
 }
 
 

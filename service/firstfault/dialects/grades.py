@@ -26,7 +26,12 @@ def read_grades(family: Family, evaluators: set[Step]) -> Gradings:
     for step in family.steps:
         span = step.span
         keys = span.attributes.wire
-        if span.events or _FIRST_EVALUATION in keys or _FIRST_ANNOTATION in keys or (evaluators and step in evaluators):
+        if (
+            _FIRST_EVALUATION in keys
+            or _FIRST_ANNOTATION in keys
+            or (evaluators and step in evaluators)
+            or (span.events and EVENT in [event.name for event in span.events])
+        ):
             found += _on_span(step, is_evaluator=step in evaluators)
     if not found:
         return {}

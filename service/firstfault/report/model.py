@@ -66,6 +66,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     contract: str | None
     """`workflow@version` of the contract file, or None for a built-in rule."""
     check_version: int = 1
+    service_version: str | None = None
+    """Of the service that ran the step, from its resource."""
     policy: str | None = None
     """The policy rule that set the severity."""
     symptoms: tuple[Symptom, ...] = ()

@@ -48,15 +48,18 @@ class Run:
         self._offered: dict[Step, dict[str, Any] | None] = {}
         self._named: dict[Kind, dict[str, list[Step]]] = {}
         self._context: dict[tuple[Step, str], Any] = {}
+        eventful = []
         for step in self.steps:
             self.of_kind.setdefault(step.kind, []).append(step)
             span = step.span
             if step.stop:
                 self.stopped.append(step)
             if span.events:
-                self.look_for_cancellation((step,), (CANCELLED,))
+                eventful.append(step)
             if span.links or span.dropped_links or span.dropped_attributes:
                 self._follow_links(step)
+        if eventful:
+            self.look_for_cancellation(eventful, (CANCELLED,))
         self.first_models = link_models(self.all(MODEL))
         self._link_calls()
         self._find_speakers()
@@ -110,6 +113,17 @@ class Run:
                 if event.name in event_names and (self._cancel_event is None or event.time < self._cancel_event[1]):
                     self._cancel_event = step, event.time
                     self.stopped.append(step)
+        if self._cancel_event:
+            self._excuse_aborted_work(*self._cancel_event)
+
+    def _excuse_aborted_work(self, witness: Step, moment: int) -> None:
+        """Aborting a call in flight raises whatever its client library raises."""
+        for step in self.steps:
+            span = step.span
+            in_flight = span.start <= moment <= span.end and span.source.process == witness.span.source.process
+            if in_flight and step.error is not None:
+                step.error, step.stop = None, Stop.CANCELLED
+                self.stopped.append(step)
 
     @property
     def task_failed(self) -> bool:

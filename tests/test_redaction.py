@@ -31,6 +31,10 @@ PRYING = """
       - {id: l, at: {tool: pay}, preceded_by: {tool: pay, where: that.output.n > input.n}}
       - {id: m, at: {tool: pay}, when: input.id > 1, expect: true}
       - {id: n, at: {span: request}, expect: "mentions(request, context['user'] + 'x')"}
+      - {id: o, at: {tool: raise}, falls_back_to: {tool: pay, where: that.output.n > input.n}}
+      - {id: p, at: {tool: pay}, preceded_by: {tool: pay, nearest: true, where: that.output.id != input.id}}
+      - {id: q, at: {tool: pay}, for_each: input.list, item_key: item, expect: item == 1}
+      - {id: r, at: {tool: [raise, hint]}, expect: "step.error == 'x'"}
 """
 
 

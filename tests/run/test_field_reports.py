@@ -198,7 +198,7 @@ def test_two_different_spans_with_one_id_are_both_checked_and_noted():
 )
 def test_an_absent_parent_is_a_gap_unless_it_is_remote(flags, assume, complete):
     run = RunBuilder()
-    run.call("get", {}, {})
+    run.tool("get", {}, {})
     run.root.parent_id, run.root.flags = "f" * 16, flags
     assert judge(run, assume_remote_parents=assume).complete == complete
 
@@ -256,4 +256,4 @@ def test_a_remote_tool_whose_caller_has_not_arrived_proves_no_absence():
     )
     run.root.parent_id, run.root.flags = "f" * 16, 0x300
     report = judge(run, SUPPORT_CONTRACT)
-    assert (report.verdict, report.findings, report.complete) == ("unknown", (), False)
+    assert (report.verdict, report.findings, report.complete) == ("unknown", (), True)

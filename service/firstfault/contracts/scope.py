@@ -23,6 +23,7 @@ COMPARISONS_PER_SPAN = 50
 OVER_BUDGET = Missing("too many steps to compare; an equality in a `where`, or `item in` a list, needs no search")
 UNRESOLVED_ORDER = Missing("the order of steps in different processes is unresolved")
 GAPS = Missing("the trace has gaps, which may hide the step")
+REMOTE_AGENT = Missing("the calling agent is in another process, and its spans are not in the trace")
 EARLIER_TURNS = Missing("earlier turns of the conversation are not recorded")
 
 
@@ -71,6 +72,8 @@ class Trial:
         """Why a step that is not in the trace may have happened all the same."""
         if self.run.gaps:
             return GAPS
+        if self.run.serves_remote_agent:
+            return REMOTE_AGENT
         return EARLIER_TURNS if earlier_turns and self.run.history.unrecorded else None
 
 

@@ -208,7 +208,7 @@ def _reject_silent_slips(file: YamlFile | None, environment: Mapping[str, str]) 
         # Only near misses: Kubernetes makes variables such as FIRSTFAULT_PORT of a service's name.
         if variable.startswith("FIRSTFAULT_") and variable not in known:
             names = [name.removeprefix("FIRSTFAULT_") for name in known]
-            if meant := get_close_matches(variable.removeprefix("FIRSTFAULT_"), names, n=1, cutoff=0.8):
+            if meant := get_close_matches(variable.removeprefix("FIRSTFAULT_"), names, n=1, cutoff=0.85):
                 raise ConfigError(f"{variable} is no setting; did you mean FIRSTFAULT_{meant[0]}?")
     for name in _GUARDS:
         problem = "is empty, which would switch it off; give it a value, or remove it"

@@ -58,8 +58,6 @@ class Run:
                 eventful.append(step)
             if span.links or span.dropped_links or span.dropped_attributes:
                 self._follow_links(step)
-        if TOOL in self.of_kind and self.of_kind.keys() <= {SPAN, TOOL} and self.root.span.parent_id and not self.gaps:
-            self.gaps.append((self.root, "it was called from another process, whose agent is not in the trace"))
         if eventful:
             self.look_for_cancellation(eventful, (CANCELLED,))
         self.first_models = link_models(self.all(MODEL))
@@ -86,6 +84,11 @@ class Run:
             return roots[0]
         orphans = set(self.tree.orphans)
         return min(roots, key=lambda step: (step in orphans, bool(step.span.parent_id), step.order))
+
+    @property
+    def serves_remote_agent(self) -> bool:
+        """Whether these are only tool calls that another process made, and whose agent is not here to see."""
+        return bool(self.root.span.parent_id) and not any(map(self.all, (MODEL, AGENT, EXECUTOR)))
 
     @property
     def paused(self) -> bool:

@@ -3,6 +3,7 @@
 The floor parses the protobuf, indexes each span's attribute keys, and decodes the JSON of tool calls and model output.
 """
 
+import gc
 import gzip
 import os
 import random
@@ -119,6 +120,7 @@ def row(name: str, spans: int, size: int, seconds: float, floor_per_span: float)
 
 def main() -> float:
     """Prints the table. Returns the floor, in CPU seconds a span."""
+    gc.set_threshold(3000)  # As the command line does.
     requests = by_trace(copies("maf-latest", COPIES))
     spans, size = sum(len(decode_spans(request)) for request in requests), sum(map(len, requests))
     floor_seconds = least_cpu(lambda: floor(requests))

@@ -1,5 +1,6 @@
 """The `firstfault` command."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -28,6 +29,7 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        gc.set_threshold(3000)  # Or the collector scans every span that we hold, again and again.
         try:
             return super().invoke(ctx)
         except FirstfaultError as error:

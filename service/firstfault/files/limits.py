@@ -13,7 +13,7 @@ MAX_JSON_DEPTH = 100
 MAX_BAD_RECORDS_IN_A_ROW = 1000
 MAX_LISTED_PROBLEMS = 20
 """For each file. The rest are counted."""
-MEMORY_BYTES = 32 * MIB
+MEMORY_BYTES = 64 * MIB
 """How much input is grouped by trace in memory, before it goes to a temporary file."""
 MAX_LOOSE_EVALUATIONS = 100_000
 

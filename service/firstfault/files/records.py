@@ -13,8 +13,7 @@ _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _RESOURCE_TAG = b"\n"
 """Field 1, with a length: how each resource of a protobuf request begins."""
 _OPENS_ARRAY = re.compile(rb"\s*\[\s*[\[\]{]")
-# The first line leaves an object open, and the next is not a record of its own.
-_OPENS_DOCUMENT = re.compile(rb'\s*\{(?:[^\n]*[\[{,:"])?[ \t\r]*\n(?:\s*["\]}]|\s*[ \t]\{|\s*\{\s*\n)')
+_CONTINUES_OBJECT = re.compile(rb'\s*["\]}]|\s*[ \t]\{|\s*\{\s*\n')
 
 
 class Record(NamedTuple):
@@ -30,11 +29,17 @@ def split(head: bytes, stream: BufferedReader, expander: Expander) -> Iterator[R
         return _length_prefixed(stream, expander)
     if head.startswith(_RESOURCE_TAG) and _CONTROL_BYTE.search(head, 0, 512):
         return _resources(stream)
-    if _OPENS_ARRAY.match(head) or _OPENS_DOCUMENT.match(head):
+    if _OPENS_ARRAY.match(head) or _opens_document(head):
         from firstfault.files.documents import documents
 
         return (Record(line, data) for line, data in documents(stream))
     return _lines(stream)
+
+
+def _opens_document(head: bytes) -> bool:
+    """Whether the first line leaves an object open, and the next is not a record of its own."""
+    first, _, rest = head.lstrip().partition(b"\n")
+    return first.startswith(b"{") and first.rstrip()[-1] in b'[{,:"' and _CONTINUES_OBJECT.match(rest) is not None
 
 
 def _lines(stream: BufferedReader) -> Iterator[Record]:

@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from firstfault import ConfigError
 from firstfault.report.junit import Suite
 from tests.support.commands import firstfault, scenario, write_runs
 from tests.support.corpus import ROOT, SUPPORT_CONTRACT
-from tests.support.runs import RunBuilder, judge
+from tests.support.runs import UNRECORDED, RunBuilder, judge
 
 SUPPORT = ("--contracts", SUPPORT_CONTRACT)
 
@@ -153,3 +154,41 @@ def test_the_fixture_judges_each_tests_own_spans_and_loads_nothing_until_it_is_u
     assert "77077" not in said["test_wrong"]
     assert "content not recorded" in said["test_unrecorded"]
     assert "nothing was checked" in said["test_silent"]
+
+
+PAY = "checks:\n- {id: valid, at: {tool: pay}, expect: has(input.id)}\n"
+SHIP = PAY.replace("pay", "ship")
+TRIAL = "- {id: trial, at: {tool: pay}, when: input.id == 1, expect: 'true', shadow: true}"
+GOOD = {"id": 1}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "lost"),
+    [
+        (([PAY, SHIP], [("pay", GOOD), ("ship", GOOD)]), ([PAY, SHIP], [("pay_v2", {}), ("ship", GOOD)]), "w0/valid"),
+        (([PAY], [("pay", GOOD), ("pay", {"id": 2})]), ([PAY], [("pay", GOOD), ("pay", UNRECORDED)]), "valid"),
+        (([PAY], [("pay", GOOD)]), (["shadow: true\n" + PAY], [("pay", GOOD)]), "valid"),
+        (([PAY + TRIAL], [("pay", GOOD)]), ([PAY + TRIAL], [("pay", {"id": 2})]), None),
+    ],
+    ids=["same id in two files", "one step became unknown", "live became shadow", "only a shadow check was lost"],
+)
+def test_comparing_finds_each_live_check_that_decides_less(tmp_path, before, after, lost):
+    def check(files, calls, *options):
+        (tmp_path / "contracts").mkdir(exist_ok=True)
+        for number, text in enumerate(files):
+            (tmp_path / "contracts" / f"w{number}.yaml").write_text(text)
+        run = RunBuilder()
+        for name, arguments in calls:
+            run.tool(name, arguments, {})
+        return firstfault(
+            "check", write_runs(tmp_path / "run.json", run), "--contracts", tmp_path / "contracts", *options
+        )
+
+    (tmp_path / "saved.jsonl").write_text(check(*before, "--format", "json").stdout)
+    result = check(*after, "--compare-to", tmp_path / "saved.jsonl")
+    assert (result.exit_code, f"{lost} was decided in 0" in result.output) == ((4, True) if lost else (0, False))
+
+
+def test_a_misspelt_severity_is_named(agent_traces):
+    with pytest.raises(ConfigError, match="fail_on is 'never'; use one of"):
+        agent_traces.assert_passes(fail_on="never")

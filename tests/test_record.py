@@ -89,3 +89,41 @@ def test_the_helper_works_without_an_sdk_and_loads_nothing_heavy():
         f"firstfault{m}" for m in ("", ".record", ".conventions")
     }
     assert not {"msgspec", "google.protobuf", "opentelemetry.sdk"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "expect: recorded.a != recorded.b",
+        "expect: recorded.a == recorded.b",
+        "expect: recorded.a != 'x'",
+        "expect: recorded.a == input.id",
+        "expect: '!(recorded.a in [recorded.b])'",
+        "once_per: recorded.b",
+    ],
+)
+def test_digests_that_cannot_be_compared_neither_pass_nor_fail(contract, form):
+    app = App()
+    with app.agent():
+        for scope in ("one", "two"):
+            with app.running("find", {"id": "x"}, {}):
+                record.digest("a", "x", key=KEY)
+                record.digest("b", "x", key=KEY, scope=scope)
+    assert summary(app.check(contract(f"checks:\n- id: same\n  at: {{tool: find}}\n  {form}"))) == UNKNOWN
+
+
+@pytest.mark.parametrize(("second", "expected"), [("x", PASSED), ("y", FAILED)])
+def test_one_expression_may_compare_pairs_from_several_scopes(contract, second, expected):
+    app = App()
+    with app.agent(), app.running("find", {}, {}):
+        for name, value, scope in (("a", "x", None), ("b", "x", None), ("c", "x", "s"), ("d", second, "s")):
+            record.digest(name, value, key=KEY, scope=scope)
+    check = "recorded.a != null && recorded.a == recorded.b && recorded.c == recorded.d"
+    assert summary(app.check(contract(CONTRACT % check))) == expected
+
+
+def test_a_later_equal_comparison_does_not_erase_an_unequal_one(contract):
+    app = App()
+    with app.agent(), app.running("find", {}, {}):
+        assert [record.comparison("matches", value, 1) for value in (2, 1)] == [False, True]
+    assert summary(app.check(contract(CONTRACT % "recorded.matches"))) == FAILED

@@ -23,6 +23,9 @@ def vague(arguments):
 def broken(order_id):
     raise KeyError(order_id)
 
+def quits(order_id):
+    raise SystemExit
+
 def adapter(context):
     return {"order_id": context["app.order_id"]}
 
@@ -156,3 +159,18 @@ def test_the_missing_field_clears_a_real_handoff():
     options = ["--contracts", claims, "--set", "input.policy_id=pol_1", "--format", "json"]
     code, found = fates(firstfault("replay", scenario("handoff-loses-field", "maf-claims"), *options))
     assert (code, found) == (0, {"triage-report-handed-over": "cleared", "failed_span": "needs_rerun"})
+
+
+def test_a_function_that_exits_fails_the_replay(replay):
+    result = replay("--call", "shop_functions:quits")
+    assert (result.exit_code, "raised SystemExit" in result.output) == (4, True)
+
+
+def test_a_check_that_no_longer_applies_is_not_called_cleared(tmp_path, contract):
+    app = App()
+    with app.agent():
+        app.tool("pay", {"amount": 50}, {})
+    (tmp_path / "trace.pb").write_bytes(app.wire())
+    path = contract("checks: [{id: cap, at: {tool: pay}, when: has(input.amount), expect: input.amount < 9}]")
+    result = firstfault("replay", tmp_path / "trace.pb", "--contracts", path, "--set", "input={}", "--format", "json")
+    assert fates(result) == (0, {"cap": "not_run"})

@@ -13,6 +13,7 @@ from firstfault.checks.result import Result
 from firstfault.checks.status import status
 from firstfault.contracts.contract import Contract
 from firstfault.contracts.coverage import for_this_version, incompleteness
+from firstfault.contracts.outcomes import OutcomeNames
 from firstfault.contracts.policy import apply_policy
 from firstfault.contracts.scope import Trial
 from firstfault.diagnosis.attribution import attribute
@@ -41,7 +42,11 @@ class Analysis(msgspec.Struct):
     report: Report
     run: Run | None
     """None for a trace without spans."""
-    failures: Sequence[Result] = ()
+    results: Sequence[Result] = ()
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if result.outcome == "fail"]
 
 
 class Analyser:
@@ -59,6 +64,7 @@ class Analyser:
         self.contracts = contracts
         self.settings = settings or Settings()
         self.baseline = baseline
+        self.outcome_names = OutcomeNames(contracts)
         self._dialects = Dialects(self.settings)
         self._rules = enabled_rules(self.settings.disabled_rules, rules)
         self._versions = Versions(
@@ -134,7 +140,7 @@ class Analyser:
         if evaluation.skipped:
             cut["max_seconds"] = f"{count(evaluation.skipped, 'check')} did not run"
         found = []
-        if failures := [result for result in results if result.outcome == "fail"]:
+        if "fail" in [result.outcome for result in results]:
             found = _most_severe(
                 _frontier(run, results, [c for c in contracts if not c.in_shadow]), guard.budget.max_diagnoses, cut
             )
@@ -162,11 +168,12 @@ class Analyser:
             notes=(*run.notes, *notes, *_blind_spots(run)),
             conventions=tuple(sorted({step.convention for step in run.steps if step.convention})),
             contracts=tuple([contract.label for contract in contracts]),
-            outcomes=_outcomes(contracts, results + tried),
+            outcomes=self.outcome_names.count(contracts, results + tried),
+            in_shadow=self.outcome_names.in_shadow(contracts) if self._any_shadow else (),
             versions=self._versions,
             shows_values=self.settings.show_values,
         )
-        return Analysis(report, run, failures)
+        return Analysis(report, run, results)
 
     def _evaluations(self, run: Run, contracts: list[Contract]) -> tuple[model.Evaluation, ...]:
         reveal = [field for contract in contracts for field in contract.reveal]
@@ -229,12 +236,3 @@ def _blind_spots(run: Run) -> list[str]:
     return (
         [f"{count(unread, 'tool result')} not recorded, so errors inside them and loops are unseen"] if unread else []
     )
-
-
-def _outcomes(contracts: list[Contract], results: list[Result]) -> dict[str, dict[str, int]]:
-    outcomes: dict[str, dict[str, int]] = {c.check.id: {} for contract in contracts for c in contract.clauses}
-    for result in results:
-        if result.check.contract:
-            tally = outcomes[result.check.id]
-            tally[result.outcome] = tally.get(result.outcome, 0) + 1
-    return outcomes

@@ -18,9 +18,13 @@ MIN_KEY_BYTES = 16
 
 
 def comparison(name: str, actual: object, expected: object = True) -> bool:
-    """Record whether two values are equal, and neither of them. Returns whether they are."""
-    equal = bool(actual == expected)
-    get_current_span().set_attribute(RECORDED + name, equal)
+    """Record whether two values are equal, and neither of them. Returns whether they are.
+
+    A name that was once recorded as unequal on a span stays so.
+    """
+    equal, span = bool(actual == expected), get_current_span()
+    earlier = (getattr(span, "attributes", None) or {}).get(RECORDED + name)  # Only the SDK's spans can be read.
+    span.set_attribute(RECORDED + name, equal and earlier is not False)
     return equal
 
 

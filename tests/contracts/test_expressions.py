@@ -115,3 +115,12 @@ def test_show_values_puts_the_values_in_evidence(outcome):
         outcome("input.id == output.owner", show_values=True)[1]
         == 'input.id is "ord_123", expected "cus_7" from output.owner'
     )
+
+
+@pytest.mark.parametrize(
+    ("low", "high"), [("9", "1000"), ("-10", "-2"), ("9.50", "10"), ("10 a", "9 a"), ("2027-01-02", "2027-01-10")]
+)
+def test_numbers_written_as_text_are_ordered_by_value_and_other_text_by_letter(outcome, low, high):
+    given = {"low": low, "high": high, "lines": [{"n": low}]}
+    true = f"input.low < input.high && input.high >= '{low}' && input.lines.all(l, l.n <= input.high)"
+    assert (outcome(true, given)[0], outcome("input.low > input.high", given)[0]) == ("passed", "failed")

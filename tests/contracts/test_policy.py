@@ -91,7 +91,7 @@ def test_a_file_in_shadow_mode_changes_nothing_that_is_live(tmp_path_factory, ca
         content = [] if call == "unrecorded" else [{"id": call}, {"found": call == 1}]
         run.tool("get_order", *content, error="KeyError" if call == "raises" else None)
     plain = judge(run)
-    shadowed = msgspec.structs.replace(judge(run, path), shadow=(), outcomes={}, contracts=())
+    shadowed = msgspec.structs.replace(judge(run, path), shadow=(), outcomes={}, in_shadow=(), contracts=())
     assert shadowed == plain
 
 

@@ -157,3 +157,22 @@ def test_the_events_that_hold_mode_adds_are_not_read_back_as_grades():
         ours = {"gen_ai.evaluation.name": "c", "gen_ai.evaluation.score.label": "fail", "firstfault.check": "c"}
         app.event("gen_ai.evaluation.result", ours)
     assert (app.check().verdict, app.check().evaluations) == ("passed", ())
+
+
+@pytest.mark.parametrize("names_response", [False, True])
+@pytest.mark.parametrize(("answer", "judge", "verdict"), [("41", "It is 42", "failed"), ("42", "Good", "passed")])
+def test_the_judges_reply_is_not_the_answer(contract, names_response, answer, judge, verdict):
+    app = App()
+    with app.agent():
+        judged = app.answer(answer, {"gen_ai.response.id": "r1"})
+        with app.span("evaluate correctness", links=[] if names_response else [judged]):
+            app.answer(judge)
+            result = {"gen_ai.evaluation.name": "correctness", "gen_ai.evaluation.score.value": 0.5}
+            app.event("gen_ai.evaluation.result", result | ({"gen_ai.response.id": "r1"} if names_response else {}))
+    report = app.check(contract("match: {agent: '*'}\nchecks: [{id: a, at: answer, expect: 'mentions(output, 42)'}]"))
+    assert (report.verdict, [grade.span_id for grade in report.evaluations]) == (verdict, [span_id(judged)])
+
+
+@pytest.mark.parametrize(("label", "verdict"), [("rejected", "failed"), ("approved", "passed"), ("odd", "unknown")])
+def test_a_reviewers_label_is_never_passed_over_for_the_graders_score(graded, label, verdict):
+    assert graded({"score": 0.9}, {"label": label, "person": "reviewer-1"}).check("evaluator").verdict == verdict

@@ -12,9 +12,11 @@ from firstfault.run.run import Run
 GRADER_FAILED = Missing("evaluation_unknown: the grader failed")
 RUNS_DISAGREE = Missing("evaluation_unknown: runs of the grader disagree")
 UNRATED = Missing("evaluation_unknown: the grade has no score or label that decides")
+UNCLEAR_REVIEW = Missing("evaluation_unknown: the reviewer's grade has no score or label that decides")
 MAX_NAME_CHARS = 200
 
 _LABELS = dict.fromkeys(("pass", "passed", "correct"), True) | dict.fromkeys(("fail", "failed", "incorrect"), False)
+_REVIEW_LABELS = {"approved": True, "accepted": True, "rejected": False}
 _IDENTIFIER = re.compile(r"[\w.:/+-]{1,64}", re.ASCII)
 
 
@@ -25,9 +27,11 @@ def by_label(grade: Grade) -> bool | None:
 def decide(grading: Grading, passes: Callable[[Grade], bool | None]) -> tuple[bool, Grade] | Missing:
     """Whether the step passed, and by which grade. A person outranks the grader, and a rerun replaces a crash."""
     if person := grading.override:
-        passed = passes(person) if by_label(person) is None else by_label(person)
-        if passed is not None:
-            return passed, person
+        for passed in (by_label(person), passes(person), _REVIEW_LABELS.get(person.label.lower())):
+            if passed is not None:
+                return passed, person
+        if person.label or person.score is not None:
+            return UNCLEAR_REVIEW
     runs = [grade for grade in grading.runs if not grade.failed]
     if grading.runs and not runs:
         return GRADER_FAILED

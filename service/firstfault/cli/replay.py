@@ -25,6 +25,7 @@ from firstfault.run.step import Step
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _HEADINGS = {
     "cleared": "Cleared",
+    "not_run": "No longer applies, so it did not run",
     "still_fails": "Still fails at the change",
     "now_fails": "Broken by the change",
     "undecided": "Can no longer be decided",

@@ -3,7 +3,8 @@
 import operator
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import deepcopy
 from decimal import Decimal
 from functools import cache
 from itertools import product
@@ -50,6 +51,8 @@ _FUNCTIONS = (
     "exists",
     "all",
 )
+_ORDERINGS = {"_<_": "<", "_<=_": "<=", "_>_": ">", "_>=_": ">="}
+_NUMERAL = re.compile(r"[-+]?\d+(?:\.\d+)?", re.ASCII)
 _PROBLEM = re.compile(r"ERROR: <input>:\d+:(\d+): (.*)")
 _MIXED_NUMBERS = re.compile(
     r"found no matching overload for '[_@].*' applied to '\((?:(?:int|double|bool|dyn|list|[(), ]))+\)'"
@@ -73,6 +76,13 @@ def _sum(numbers: list[Any]) -> float | int:
     return _plain(sum([Decimal(repr(number)) for number in numbers], Decimal(0)))
 
 
+def _text_order(left: str, right: str) -> int:
+    """Many APIs write amounts as text, and by the alphabet "9" is more than "1000"."""
+    if _NUMERAL.fullmatch(left) and _NUMERAL.fullmatch(right):
+        return int(Decimal(left).compare(Decimal(right)))
+    return (left > right) - (left < right)
+
+
 def _declare(name: str, impl: Callable[..., Any], signatures: Iterable[tuple[Any, ...]]) -> list[Any]:
     """Each signature is the parameters' types, then the result's. CEL matches none to a parameter of type DYN."""
     return [
@@ -91,6 +101,7 @@ def _environment() -> Any:
     overloads = {
         "mentions": _declare("mentions", mentions, product(_JSON, _JSON, [_T.BOOL])),
         "sum": _declare("sum", _sum, [(_T.LIST, _T.DYN)]),
+        "text_order": _declare("text_order", _text_order, [(_T.STRING, _T.STRING, _T.INT)]),
         # These are rewritten away, and declared only so that their use is type-checked.
         **{name: _declare(name, list, [(_T.STRING, _T.LIST)]) for name in LOOKUPS},
     }
@@ -146,10 +157,58 @@ def _advise(source: str, column: int, problem: str) -> str:
 _NAME_ADVICE = f"put text in quotes, and read values from one of: {', '.join(VARIABLES)}"
 
 
+def children(tree: Tree) -> Iterator[Tree]:
+    match tree.WhichOneof("kind"):
+        case "select":
+            yield tree.select.operand
+        case "call":
+            yield from [tree.call.target] if tree.call.HasField("target") else ()
+            yield from tree.call.args
+        case "list":
+            yield from tree.list.elements
+        case "struct":
+            yield from [part for entry in tree.struct.entries for part in (entry.key, entry.value)]
+        case "loop":
+            yield from (tree.loop.range, tree.loop.initial, tree.loop.condition, tree.loop.step, tree.loop.result)
+
+
+def nodes(tree: Tree) -> Iterator[Tree]:
+    stack = [tree]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack += children(node)
+
+
+def _order_numerals_by_value(tree: Tree) -> None:
+    for node in [node for node in nodes(tree) if node.call.function in _ORDERINGS]:
+        if all(map(_may_be_text, node.call.args)):
+            rewritten = deepcopy(_ordering(_ORDERINGS[node.call.function]))
+            sides = dict(zip(SLOTS, node.call.args, strict=False))
+            for side in [part for part in nodes(rewritten) if part.ident.name in sides]:
+                side.CopyFrom(sides[side.ident.name])
+            node.CopyFrom(rewritten)
+
+
+def _may_be_text(side: Tree) -> bool:
+    """A field or a literal. The rewrite repeats each side, which a computed one would make costly."""
+    return all(
+        part.HasField("ident") or part.HasField("select") or part.call.function == "_[_]" or part.HasField("constant")
+        for part in nodes(side)
+    ) and (not side.HasField("constant") or side.constant.HasField("string_value"))
+
+
+@cache
+def _ordering(symbol: str) -> Tree:
+    both_text = "type(slot_0) == type('') && type(slot_1) == type('')"
+    return parse(f"{both_text} ? text_order(slot_0, slot_1) {symbol} 0 : slot_0 {symbol} slot_1", condition=True)
+
+
 class Program:
     def __init__(self, tree: Tree) -> None:
         packed = _Packed(type_url="type.googleapis.com/cel.expr.ParsedExpr")
         packed.parsed.expr.CopyFrom(tree)
+        _order_numerals_by_value(packed.parsed.expr)
         self._eval = _environment().deserialize(packed.SerializeToString()).eval
 
     def run(self, variables: Mapping[str, Any]) -> tuple[Any, str | None]:

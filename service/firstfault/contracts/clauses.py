@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from typing import TypeVar
 
 from firstfault.checks.result import AFTERWARDS, INPUT, OUTPUT, Boundary, Check
@@ -104,6 +105,9 @@ class ClauseCompiler:
                 raise self._source.error(where, "an answer is never retried; select a tool, a model or a span")
             return [OnRetry(at, self._expression(where, entry.on_retry, names | {"that"}))]
         if criteria := entry.graded:
+            low, high = criteria.at_least, criteria.at_most
+            if not (-inf if low is None else low) <= (inf if high is None else high):
+                raise self._source.error(where, "no score can pass; at_least must be a number no larger than at_most")
             reference = self._optional(
                 [*where, "reference_version"], criteria.reference_version, names, condition=False
             )

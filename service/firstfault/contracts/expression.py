@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from firstfault.contracts import cel
+from firstfault.contracts.digests import incomparable
 from firstfault.contracts.facts import STEP_FIELDS, THAT_FIELDS
-from firstfault.contracts.paths import Path, children, constant, lift
+from firstfault.contracts.paths import Path, constant, lift
 from firstfault.contracts.scope import OVER_BUDGET, Broken, Scope
 from firstfault.errors import suggestion
 from firstfault.run.content import Missing, fingerprint
@@ -35,7 +36,7 @@ class Expression:
         self.tree = tree
         self.slots = slots
         self.source = source
-        used = {node.ident.name for node in _nodes(tree)}
+        used = {node.ident.name for node in cel.nodes(tree)}
         self._reads = [(slot, path) for path, slot in slots.items() if slot in used]
         self.paths = [path for _, path in self._reads]
         self.path = self.paths[0] if tree.HasField("ident") and self.paths else None
@@ -49,6 +50,8 @@ class Expression:
         self._per_item = self.reads("item")
         sides = [o.path for o in self.operands if o.path] if self.function == "@in" and self._per_item else []
         self._membership = sides if len(sides) == 2 else []
+        recorded = {slot for slot, path in self._reads if "recorded" in (path.root, *path.keys[:1])}
+        self._digest_pairs = [pair for pair in _compared(tree) if recorded & {side.ident.name for side in pair}]
 
     def evaluate(self, scope: Scope) -> Any:
         if self.path:
@@ -66,6 +69,8 @@ class Expression:
                 lacking = lacking if type(lacking) is Missing or (lacking and type(value) is Broken) else value
             else:
                 variables[slot] = value
+        if self._digest_pairs:
+            lacking = self._unset_incomparable(variables) or lacking
         if self._per_item and not _affordable(scope, variables):
             return OVER_BUDGET
         value, error = self._run(variables)
@@ -74,6 +79,15 @@ class Expression:
         if error is None:
             return value
         return lacking or next((meant for text, meant in _ERRORS if text in error), Broken("it cannot be evaluated"))
+
+    def _unset_incomparable(self, variables: dict[str, Any]) -> Missing | None:
+        why = None
+        for pair in self._digest_pairs:
+            if problem := incomparable(*[variables.get(side.ident.name, constant(side)) for side in pair]):
+                why = problem
+                for side in pair:
+                    variables.pop(side.ident.name, None)
+        return why
 
     def _as_text(self, variables: dict[str, Any]) -> dict[str, str]:
         """A whole input or output that happens to be JSON is still a text, to `contains` and `matches`."""
@@ -98,7 +112,7 @@ class Expression:
 
     @cached_property
     def operands(self) -> list["Expression"]:
-        return [Expression(child, self.slots) for child in children(self.tree)] if self.function else []
+        return [Expression(child, self.slots) for child in cel.children(self.tree)] if self.function else []
 
     @cached_property
     def conjuncts(self) -> list["Expression"]:
@@ -107,7 +121,7 @@ class Expression:
 
     def named(self) -> list[Any]:
         """The keys and literals that the expression spells out."""
-        literals = [constant(node) for node in _nodes(self.tree) if node.HasField("constant")]
+        literals = [constant(node) for node in cel.nodes(self.tree) if node.HasField("constant")]
         return [*literals, *[key for path in self.paths for key in path.keys if isinstance(key, str)]]
 
 
@@ -119,7 +133,7 @@ def compile_expression(source: str | bool, *, condition: bool, allowed: set[str]
     lift(tree, slots)
     for path in slots:
         _validate(path, allowed)
-    for node in _nodes(tree):
+    for node in cel.nodes(tree):
         if node.call.function == "matches" and isinstance(constant(node.call.args[-1]), str):
             _validate_pattern(node.call.args[-1])
     return Expression(tree, slots, text)
@@ -170,9 +184,8 @@ def _is_mentioned(text: Any, value: Any) -> bool:
     return type(text) is str and mentions(text, value)
 
 
-def _nodes(tree: cel.Tree) -> Iterator[cel.Tree]:
-    stack = [tree]
-    while stack:
-        node = stack.pop()
-        yield node
-        stack += children(node)
+def _compared(tree: cel.Tree) -> Iterator[tuple[cel.Tree, cel.Tree]]:
+    for node in cel.nodes(tree):
+        if node.call.function in ("_==_", "_!=_", "@in"):
+            left, right = node.call.args
+            yield from [(left, other) for other in (right.list.elements if node.call.function == "@in" else [right])]

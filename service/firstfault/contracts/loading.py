@@ -80,6 +80,9 @@ class _Compiler:
         triggers = (
             [self._clauses.selector(["match"], file.match)] if file.match else self._named_steps(clauses, allowances)
         )
+        if not triggers:
+            problem = "the file names no step, so it would apply to no trace"
+            raise self._source.error([], f"{problem}; add 'match', such as `match: {{agent: '*'}}`")
         policy = [self._policy_rule(number, entry, [*checks, *rules]) for number, entry in enumerate(file.policy)]
         live = not file.shadow
         return Contract(

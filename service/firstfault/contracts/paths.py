@@ -5,11 +5,10 @@ We look each path up ourselves and hand CEL only the value. That tells a field m
 """
 
 import json
-from collections.abc import Iterator
 
 import msgspec
 
-from firstfault.contracts.cel import ARITHMETIC, LOOKUPS, MAX_SLOTS, SLOTS, VARIABLES, Tree
+from firstfault.contracts.cel import ARITHMETIC, LOOKUPS, MAX_SLOTS, SLOTS, VARIABLES, Tree, children
 from firstfault.report.redaction import path_text
 
 
@@ -24,21 +23,6 @@ class Path(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         text = path_text(self.root if self.tool is None else f"{self.root}({json.dumps(self.tool)})", self.keys)
         return f"has({text})" if self.presence else text
-
-
-def children(tree: Tree) -> Iterator[Tree]:
-    match tree.WhichOneof("kind"):
-        case "select":
-            yield tree.select.operand
-        case "call":
-            yield from [tree.call.target] if tree.call.HasField("target") else ()
-            yield from tree.call.args
-        case "list":
-            yield from tree.list.elements
-        case "struct":
-            yield from [part for entry in tree.struct.entries for part in (entry.key, entry.value)]
-        case "loop":
-            yield from (tree.loop.range, tree.loop.initial, tree.loop.condition, tree.loop.step, tree.loop.result)
 
 
 def constant(tree: Tree) -> str | int | float | bool | None:

@@ -1,13 +1,17 @@
 """Evaluation results. Each belongs to the span that it judges, which need not be the span that recorded it."""
 
+import re
+
 import msgspec
 
 from firstfault.dialects.dialect import Family, make_plain
-from firstfault.otlp.span import Event, Log, Span
+from firstfault.otlp.span import Attributes, Event, Log, Span
 from firstfault.run.step import SPAN, Step
 
 EVENT = "gen_ai.evaluation.result"
 _RESPONSE_ID = "gen_ai.response.id"
+_EVALUATOR_NAME = re.compile(r"evaluat(?:e|ion|or)\b")
+"""Not `evaluate_claim`, which may be the application's own work, and graded like any other."""
 
 
 def judged_response(event: Event) -> str:
@@ -28,10 +32,13 @@ def join(spans: list[Span], logs: list[Log]) -> list[Span]:
     # An agent's span may repeat its model's response id. The model's starts later.
     responses = {response_id(span): span for span in sorted(spans, key=lambda span: (span.start, span.span_id))}
     own = {(span.span_id, response_id(span)) for span in spans}
+    graders = {span.span_id for span in spans if _EVALUATOR_NAME.match(span.name)}
     joined: dict[str, dict[tuple[int, str], Event]] = {}
     for span_id, event in results:
         response = judged_response(event)
         if response and response in responses and (span_id, response) not in own:
+            if span_id in graders:  # An empty result stays behind, to show that this span did the grading.
+                joined.setdefault(span_id, {})[0, ""] = msgspec.structs.replace(event, attributes=Attributes({}))
             span_id = responses[response].span_id
         joined.setdefault(span_id, {})[event.time, repr([*event.attributes.items()])] = event
     return [_with_results(span, joined.get(span.span_id, {})) for span in spans]
@@ -48,7 +55,13 @@ def is_evaluator(span: Span) -> bool:
         text("openinference.span.kind") == "EVALUATOR"
         or text("gen_ai.operation.name") in ("evaluate", "evaluation", "scorer_run")
         or (span.name.startswith(("evaluat", EVENT)) and "gen_ai.evaluation.name" in span.attributes)
+        or (bool(span.events) and _EVALUATOR_NAME.match(span.name) is not None and any(map(is_result, span.events)))
     )
+
+
+def is_result(event: Event) -> bool:
+    """In `hold` mode we add such events ourselves, and another instance may read them."""
+    return event.name == EVENT and "firstfault.check" not in event.attributes
 
 
 def set_evaluators_aside(family: Family) -> set[Step]:

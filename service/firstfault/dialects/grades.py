@@ -6,7 +6,7 @@ from typing import Any
 
 from firstfault.conventions import EVALUATION
 from firstfault.dialects.dialect import Family
-from firstfault.dialects.evaluations import EVENT, judged_response
+from firstfault.dialects.evaluations import EVENT, is_result, judged_response
 from firstfault.otlp.span import Attributes, Span
 from firstfault.run.content import decode
 from firstfault.run.grades import WHOLE_TRACE, Grade, Grading, Gradings
@@ -59,8 +59,7 @@ def _on_span(step: Step, *, is_evaluator: bool) -> list[Found]:
     named = {grade.name for _, _, grade in found}
     subject = linked or (span.parent_id if is_evaluator else "") or span.span_id
     for event in span.events:
-        # In `hold` mode we add such events ourselves, and another instance may read them.
-        if event.name == EVENT and "firstfault.check" not in event.attributes:
+        if is_result(event):
             grade = _from_genai(event.attributes, failed="error.type" in event.attributes)
             if grade.name and grade.name not in named:
                 found.append((span.span_id if judged_response(event) and not linked else subject, event.time, grade))

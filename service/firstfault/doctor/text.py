@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from click import style
 
+from firstfault.contracts.outcomes import OutcomeNames
 from firstfault.doctor.survey import Survey
 from firstfault.report.redaction import count
 from firstfault.report.terminal import printable
@@ -88,19 +89,20 @@ def _gaps(survey: Survey) -> Iterator[str]:
 def _contracts(survey: Survey) -> Iterator[str]:
     if not survey.contracts:
         yield "none given, so only the built-in rules apply; name some with --contracts"
+    names = OutcomeNames(survey.contracts).of
     matched = [
-        clause.check.id
+        (names[contract.label, clause.check.id], clause.check.id)
         for contract in survey.contracts
         for clause in contract.clauses
         if survey.unmatched.matched(contract, clause.at)
     ]
-    rows = [(check, _outcomes(survey, check)) for check in dict.fromkeys(matched)]
+    rows = [(name, _outcomes(survey, name, check)) for name, check in dict.fromkeys(matched)]
     yield from _columns(rows)
     yield from survey.unmatched.problems()
 
 
-def _outcomes(survey: Survey, check: str) -> str:
-    outcomes, why = survey.outcomes[check], _tally(survey.undecided[check])
+def _outcomes(survey: Survey, name: str, check: str) -> str:
+    outcomes, why = survey.outcomes[name], _tally(survey.undecided[check])
     said = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in ("pass", "fail", "unknown") if outcomes[outcome])
     if not said:
         return "had nothing to judge: its steps failed, or `when` or `for_each` chose none"

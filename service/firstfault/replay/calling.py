@@ -29,7 +29,7 @@ def call(reference: str, given: Any, *, spread: bool, show_values: bool) -> Any:
             result = function(*args, **kwargs)
             if inspect.iscoroutine(result):
                 result = asyncio.run(result)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             said = f": {error}" if show_values else ""
             raise FunctionRaisedError(f"{reference} raised {type(error).__name__}{said}") from error
     if isinstance(result, str):
@@ -51,7 +51,7 @@ def _load(reference: str) -> Callable[..., Any]:
         sys.path.insert(0, here)
     try:
         function: Callable[..., Any] = resolve_name(reference)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ConfigError(f"{reference} cannot be loaded: {type(error).__name__}: {error}") from error
     if not callable(function):
         raise ConfigError(f"{reference} is not a function")

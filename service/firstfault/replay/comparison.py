@@ -13,7 +13,7 @@ from firstfault.report.model import Verdict
 from firstfault.run.run import Run
 from firstfault.run.step import Step
 
-Fate = Literal["cleared", "needs_rerun", "still_fails", "now_fails", "undecided", "unrelated"]
+Fate = Literal["cleared", "not_run", "needs_rerun", "still_fails", "now_fails", "undecided", "unrelated"]
 Key = tuple[str | None, str, str, int, int | None]
 
 PROVES = "A check that cleared accepts the changed value, with everything else as it was recorded."
@@ -75,6 +75,7 @@ def _outcomes(before: Analysis, after: Analysis, span_id: str, *, only_input: bo
 
     old, new = ({_key(result): result for result in analysis.failures} for analysis in (before, after))
     undecided = {(unknown.check, unknown.span_id): unknown.reason for unknown in after.report.unknown}
+    ran = {(result.check.id, result.step.span.span_id) for result in after.results}
     consequences = {
         (symptom.check, symptom.span_id)
         for finding in before.report.findings
@@ -84,8 +85,10 @@ def _outcomes(before: Analysis, after: Analysis, span_id: str, *, only_input: bo
     for key, result in sorted((old | new).items(), key=lambda pair: (pair[1].step.order, pair[1].boundary)):
         place, evidence = (result.check.id, result.step.span.span_id), result.detail
         fate: Fate
-        if key not in new:
-            fate, evidence = ("undecided", undecided[place]) if place in undecided else ("cleared", evidence)
+        if key not in new and place in undecided:
+            fate, evidence = "undecided", undecided[place]
+        elif key not in new:
+            fate = "cleared" if place in ran or not result.check.contract else "not_run"  # Rules report no passes.
         elif is_at_the_change(result):
             fate = "still_fails" if key in old else "now_fails"
         else:

@@ -182,6 +182,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """`workflow@version` of each contract file that applied."""
     outcomes: dict[str, dict[str, int]] = {}
     """For each check of those files, how often it gave `pass`, `fail` and `unknown`. Empty if it matched nothing."""
+    in_shadow: tuple[str, ...] = ()
+    """Those of them that ran in shadow mode."""
     versions: Versions = Versions()
     shows_values: bool = False
     """Whether evidence quotes recorded values."""

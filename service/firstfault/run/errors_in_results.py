@@ -12,7 +12,11 @@ _READING_VERBS = frozenset(
 )
 _READING_NOUNS = frozenset("details get history info log logs lookup search state status".split())
 _WRITING_VERBS = frozenset(
-    "add change clear create delete post put record remove reset save send set update write".split()
+    """
+    add advance append apply assign cancel change clear create delete edit erase flip insert mark modify move patch
+    post publish purge push put record remove replace reset restore save send set store submit switch sync toggle
+    truncate update upload wipe write
+    """.split()
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ERROR_TEXT = re.compile(

@@ -14,7 +14,7 @@ from firstfault.contracts.loading import load_contracts
 from firstfault.errors import ConfigError
 from firstfault.gate import Coverage
 from firstfault.report import text
-from firstfault.report.model import Report, Severity
+from firstfault.report.model import SEVERITY_RANK, Report, Severity
 from firstfault.settings import Settings
 from firstfault.testing.capture import Capture
 
@@ -43,6 +43,8 @@ class AgentTraces:
     ) -> list[Report]:
         """Fails on a finding at least that severe, on missing evidence, or if nothing was checked."""
         __tracebackhide__ = True
+        if fail_on not in SEVERITY_RANK:
+            raise ConfigError(f"fail_on is '{fail_on}'; use one of: {', '.join(SEVERITY_RANK)}")
         analyser = Analyser(load_contracts(*contracts), settings)
         judged = [analysis for analysis in map(analyser.analyse, self._capture.traces()) if analysis.report.judged]
         reports = [analysis.report for analysis in judged]

@@ -7,14 +7,11 @@ from firstfault.contracts.expression import Expression
 from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.selector import Selector
-from firstfault.conventions import DIGEST, DIGEST_CHARS
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import CUT_SHORT, REDACTED, Missing, decode, holds_redaction
 
 Judgement = str | Missing | None
 """The evidence of a failure, the reason for an unknown, or None for a pass."""
-
-OTHER_SCOPE = Missing("the digests were made with different keys or scopes")
 
 
 class Form(Protocol):
@@ -31,11 +28,6 @@ def damage(scope: Scope, paths: Iterable[Path]) -> Missing | None:
     values: list[Any] = [scope.resolve(path) for path in paths]
     if any(type(value) is not Missing and holds_redaction(value) for value in values):
         return REDACTED
-    digests = [value.split(":") for value in values if type(value) is str and value.startswith(DIGEST)]
-    if any(len(parts) != 3 or len(parts[2]) < DIGEST_CHARS for parts in digests):
-        return CUT_SHORT
-    if len({parts[1] for parts in digests}) > 1:
-        return OTHER_SCOPE
     # Plain text does not show a cut. But a length limit cuts all of a span's values alike, and JSON does show it.
     lengths = {len(value) for value in values if type(value) is str}
     if lengths:

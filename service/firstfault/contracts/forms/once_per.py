@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 
 import msgspec
 
+from firstfault.contracts.digests import incomparable
 from firstfault.contracts.evidence import show
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.forms.form import Judgement
@@ -22,6 +23,8 @@ class _Ledger(msgspec.Struct):
     """For each key, the step that used it first."""
     unread: Missing | None = None
     """Why some earlier step's key is not known."""
+    sample: Sequence[object] = ()
+    """The first key, with which every later digest must be comparable."""
 
 
 class OncePer:
@@ -45,6 +48,9 @@ class OncePer:
             return unread
         if broken := next((value for value in values if isinstance(value, Broken)), None):
             return broken.reason
+        ledger.sample = ledger.sample or values
+        if problem := next(filter(None, map(incomparable, values, ledger.sample)), None):
+            ledger.unread = problem
         key = fingerprint(values)
         first = ledger.first.get(key)
         if first is None or (step.order == EARLIER and type(step.output) is not str):

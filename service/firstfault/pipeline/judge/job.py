@@ -57,7 +57,7 @@ class Judge:
         self._analyser = analyser
         self._with_text = with_text
         self._stripper = Stripper(config.keep_attributes) if config.strip_content else None
-        self._checks = {c.label: {clause.check.id for clause in c.clauses} for c in analyser.contracts}
+        self._checks = {(label, name): check for (label, check), name in analyser.outcome_names.of.items()}
 
     def judge(self, job: Job) -> Outcome:
         try:
@@ -115,8 +115,9 @@ class Judge:
             outcome.verdict = report.verdict
             outcome.findings = [(f.check, f.contract or "", f.severity) for f in report.findings]
             outcome.outcomes = [
-                (check, next((c for c in report.contracts if check in self._checks[c]), ""), result, times)
-                for check, tally in report.outcomes.items()
+                (self._checks[label, name], label, result, times)
+                for name, tally in report.outcomes.items()
+                for label in [label for label in report.contracts if (label, name) in self._checks][:1]
                 for result, times in (tally or {"unmatched": 1}).items()
             ]
         return outcome

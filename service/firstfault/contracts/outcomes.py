@@ -1,0 +1,33 @@
+"""Count what each contract check gave, under a name that tells it from the checks of other workflows."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from firstfault.checks.result import Result
+from firstfault.contracts.contract import Contract
+
+
+class OutcomeNames:
+    def __init__(self, contracts: Sequence[Contract]) -> None:
+        workflows = defaultdict(set)
+        for contract in contracts:
+            for clause in contract.clauses:
+                workflows[clause.check.id].add(contract.workflow)
+        self.of: dict[tuple[str | None, str], str] = {
+            (contract.label, check): f"{contract.workflow}/{check}" if len(workflows[check]) > 1 else check
+            for contract in contracts
+            for check in [clause.check.id for clause in contract.clauses]
+        }
+        """By contract label and check id."""
+
+    def count(self, applied: Iterable[Contract], results: Iterable[Result]) -> dict[str, dict[str, int]]:
+        names = self.of
+        outcomes: dict[str, dict[str, int]] = {names[c.label, one.check.id]: {} for c in applied for one in c.clauses}
+        for result in results:
+            if result.check.contract:
+                tally = outcomes[names[result.check.contract, result.check.id]]
+                tally[result.outcome] = tally.get(result.outcome, 0) + 1
+        return outcomes
+
+    def in_shadow(self, applied: Iterable[Contract]) -> tuple[str, ...]:
+        return tuple({self.of[c.label, clause.check.id]: None for c in applied for clause in c.shadow_clauses})

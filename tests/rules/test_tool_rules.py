@@ -65,6 +65,13 @@ def test_a_result_that_only_mentions_an_error_passes(tool, result):
     assert judge(run).verdict == "passed"
 
 
+@pytest.mark.parametrize("tool", ["update_status", "flip_status", "toggleState", "purge_logs"])
+def test_an_action_on_a_status_is_no_lookup_and_its_failure_counts(tool):
+    run = RunBuilder()
+    span = run.tool(tool, {}, {"status": "failed"})
+    assert located(judge(run)) == [("inband_error", span.span_id)]
+
+
 def polling(*results, name="poll"):
     run = RunBuilder()
     with run.agent():

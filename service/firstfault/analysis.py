@@ -31,7 +31,7 @@ from firstfault.rules.rule import Rule
 from firstfault.run.content import Missing
 from firstfault.run.grades import at_root
 from firstfault.run.run import Run
-from firstfault.run.step import SPAN, TOOL
+from firstfault.run.step import TOOL
 from firstfault.run.trimming import trim
 from firstfault.settings import Settings
 
@@ -131,7 +131,7 @@ class Analyser:
         trial = Trial(run)
         matched = [contract for contract in self.contracts if contract.applies(trial)]
         # A file in shadow mode must not bring an ordinary trace before the built-in rules.
-        ordinary = (not matched or (self._any_shadow and all(c.in_shadow for c in matched))) and _has_no_agent_step(run)
+        ordinary = (not matched or (self._any_shadow and all(c.in_shadow for c in matched))) and not run.has_agent_step
         if ordinary and not matched and not cut:
             return Analysis(self._not_judged(trace, run), run)
         contracts, uncovered = for_this_version(matched, trial) if self._any_tied else (matched, [])
@@ -190,10 +190,6 @@ class Analyser:
             notes=(NOT_JUDGED,),
             versions=self._versions,
         )
-
-
-def _has_no_agent_step(run: Run) -> bool:
-    return all(kind is SPAN or not steps for kind, steps in run.of_kind.items())
 
 
 def _frontier(run: Run, results: list[Result], contracts: list[Contract]) -> list[Found]:

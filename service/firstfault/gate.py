@@ -12,8 +12,10 @@ class Coverage:
     def __init__(self, reports: Iterable[Report] = ()) -> None:
         self.judged = 0
         self.decided: Counter[str] = Counter()
-        """For each live contract check, in how many traces it passed or failed, and was nowhere unknown."""
-        self._any_decision = False
+        """For each live contract check, in how many traces it passed or failed, and was nowhere unknown.
+
+        A check that was only ever partly decided is here too, at 0.
+        """
         for report in reports:
             self.add(report)
 
@@ -21,14 +23,13 @@ class Coverage:
         self.judged += report.judged
         for check, tally in report.outcomes.items():
             if check not in report.in_shadow and ("pass" in tally or "fail" in tally):
-                self._any_decision = True
                 self.decided[check] += "unknown" not in tally
 
     def emptiness(self, contracts: Sequence[Contract]) -> Iterator[str]:
         """Checks in shadow mode do not count, since they cannot fail a gate."""
         if not self.judged:
             yield "nothing was checked: no trace has an agent step or a matching contract"
-        elif not self._any_decision and any(contract.live_clauses for contract in contracts):
+        elif not self.decided and any(contract.live_clauses for contract in contracts):
             yield "nothing was checked: no contract check passed or failed; `firstfault doctor` says what is missing"
 
     def losses(self, saved: "Coverage") -> Iterator[str]:

@@ -16,6 +16,7 @@ from firstfault.errors import InputError
 from firstfault.files.reports import read_reports
 from firstfault.gate import Coverage
 from firstfault.report import text
+from firstfault.report.digest import verdict_of
 from firstfault.report.formats import FORMATS
 from firstfault.report.junit import Suite
 from firstfault.report.model import Report, Severity
@@ -105,7 +106,7 @@ def _print_text(analyses: Iterable[Analysis]) -> None:
     verdicts: Counter[str] = Counter()
     for analysis in analyses:
         report = analysis.report
-        verdicts[report.verdict if report.judged else "not judged"] += 1
+        verdicts[verdict_of(report)] += 1
         if report.judged and (report.verdict != "passed" or report.notes or report.shadow or report.anomalies):
             click.echo(text.render(report, analysis.run) + "\n")
     tally = ", ".join(f"{number} {verdict}" for verdict, number in verdicts.most_common())

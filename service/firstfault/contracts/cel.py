@@ -51,7 +51,7 @@ _FUNCTIONS = (
     "exists",
     "all",
 )
-_ORDERINGS = {"_<_": "<", "_<=_": "<=", "_>_": ">", "_>=_": ">="}
+_ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
 _NUMERAL = re.compile(r"[-+]?\d+(?:\.\d+)?", re.ASCII)
 _PROBLEM = re.compile(r"ERROR: <input>:\d+:(\d+): (.*)")
 _MIXED_NUMBERS = re.compile(
@@ -183,7 +183,7 @@ def nodes(tree: Tree) -> Iterator[Tree]:
 def _order_numerals_by_value(tree: Tree) -> None:
     for node in [node for node in nodes(tree) if node.call.function in _ORDERINGS]:
         if all(map(_may_be_text, node.call.args)):
-            rewritten = deepcopy(_ordering(_ORDERINGS[node.call.function]))
+            rewritten = deepcopy(_ordering(node.call.function.strip("_")))
             sides = dict(zip(SLOTS, node.call.args, strict=False))
             for side in [part for part in nodes(rewritten) if part.ident.name in sides]:
                 side.CopyFrom(sides[side.ident.name])

@@ -5,15 +5,13 @@ from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
-import msgspec
-
 from firstfault.contracts import cel
 from firstfault.contracts.digests import incomparable
 from firstfault.contracts.facts import STEP_FIELDS, THAT_FIELDS
 from firstfault.contracts.paths import Path, constant, lift
 from firstfault.contracts.scope import OVER_BUDGET, Broken, Scope
 from firstfault.errors import suggestion
-from firstfault.run.content import Missing, fingerprint
+from firstfault.run.content import Missing, as_text, fingerprint
 from firstfault.run.wording import mentions
 
 ITEMS_PER_COMPARISON = 100
@@ -92,11 +90,7 @@ class Expression:
     def _as_text(self, variables: dict[str, Any]) -> dict[str, str]:
         """A whole input or output that happens to be JSON is still a text, to `contains` and `matches`."""
         whole = [slot for slot, path in self._reads if path.root in ("input", "output") and not path.keys]
-        return {
-            slot: msgspec.json.encode(variables[slot]).decode()
-            for slot in whole
-            if type(variables.get(slot)) in (dict, list)
-        }
+        return {slot: as_text(variables[slot]) for slot in whole if type(variables.get(slot)) in (dict, list)}
 
     def test(self, scope: Scope) -> bool | Missing | Broken:
         value = self.evaluate(scope)

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import msgspec
-
 from firstfault.dialects.model_calls import ModelCalls
 from firstfault.otlp.span import Span
-from firstfault.run.content import Missing, decode
+from firstfault.run.content import Missing, as_text, decode
 from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, SPAN, TOOL, Message, Messages, Step
 
 SPAN_TYPE = "agenticlens.span_type"
@@ -44,4 +42,4 @@ class AgenticLens(ModelCalls):
         output = self.output(step)
         if isinstance(output, Missing):
             return output
-        return [Message("assistant", output if type(output) is str else msgspec.json.encode(output).decode())]
+        return [Message("assistant", as_text(output))]

@@ -5,7 +5,7 @@ from typing import Any
 from firstfault.dialects import vercel
 from firstfault.dialects.dialect import Dialect, Family, make_plain
 from firstfault.dialects.genai import GenAI
-from firstfault.dialects.messages import read_call
+from firstfault.dialects.messages import read_own_calls
 from firstfault.otlp.span import Span
 from firstfault.run.content import NOT_RECORDED, Missing, decode
 from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Message, Messages, Reader, Step
@@ -57,7 +57,7 @@ class _ModelStep(Reader):
         if type(output) is not dict:
             return output if type(output) is Missing else NOT_RECORDED
         listed = output["toolCalls"] if type(output.get("toolCalls")) is list else []
-        calls = [read_call(call) for call in listed if type(call) is dict and not call.get("providerExecuted")]
+        calls = read_own_calls(listed)
         return [Message("assistant", text if type(text := output.get("text")) is str else "", calls)]
 
     def continues_stored_conversation(self, step: Step) -> bool:

@@ -112,6 +112,11 @@ def read_call(part: dict[str, Any]) -> Call:
     return Call(str(_first(part, _ID_KEYS) or ""), str(name), _first(function, _ARGUMENT_KEYS))
 
 
+def read_own_calls(listed: list[Any]) -> list[Call]:
+    """Those that the application must run. One that the provider ran has no span."""
+    return [read_call(call) for call in listed if type(call) is dict and not call.get("providerExecuted")]
+
+
 def _response(part: dict[str, Any]) -> Call:
     result = _first(part, _RESULT_KEYS)
     failed = part.get("is_error") is True or part.get("isError") is True or part.get("status") == "error"

@@ -10,7 +10,7 @@ from firstfault.dialects.events import CHOICE, PROMPT_EVENTS
 from firstfault.dialects.genai import OPERATION, GenAI
 from firstfault.dialects.messages import read_messages, unwrap_blocks
 from firstfault.otlp.span import Span
-from firstfault.run.content import NOT_RECORDED, Missing, decode
+from firstfault.run.content import NOT_RECORDED, Missing, as_text, decode
 from firstfault.run.step import AGENT, MODEL, TOOL, Call, Message, Messages, Step, Stop
 
 SCOPE = "pydantic-ai"
@@ -90,7 +90,7 @@ class PydanticAI(GenAI):
         if type(value) is Missing:
             return value
         value = value.get(key, value) if key and type(value) is dict else value
-        return [Message("assistant", value if type(value) is str else msgspec.json.encode(value).decode())]
+        return [Message("assistant", as_text(value))]
 
     def asked_for_tools(self, step: Step) -> bool:
         return super().asked_for_tools(step) and not _answer(step, self._said(step))

@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import msgspec
-
 from firstfault.dialects.dialect import Family, make_plain
 from firstfault.dialects.openinference import OpenInference
 from firstfault.dialects.openllmetry import unwrap_call
 from firstfault.otlp.span import Span
-from firstfault.run.content import Missing
+from firstfault.run.content import Missing, as_text
 from firstfault.run.step import AGENT, MODEL, TOOL, Message, Messages, Step
 
 
@@ -42,4 +40,4 @@ class _Answering(OpenInference):
         value = self._answer.output
         if isinstance(value, Missing):
             return value
-        return [Message("assistant", value if type(value) is str else msgspec.json.encode(value).decode(), whole=False)]
+        return [Message("assistant", as_text(value), whole=False)]

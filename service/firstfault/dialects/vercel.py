@@ -3,7 +3,7 @@
 from typing import Any
 
 from firstfault.dialects.genai import GenAI, recorded
-from firstfault.dialects.messages import read_call, read_messages, unwrap_blocks
+from firstfault.dialects.messages import read_messages, read_own_calls, unwrap_blocks
 from firstfault.otlp.span import Span
 from firstfault.run.content import DROPPED, NOT_RECORDED, Missing, decode
 from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Message, Messages, Step
@@ -43,8 +43,7 @@ class Vercel(GenAI):
         text = attributes.text("ai.response.text") or attributes.text("ai.response.object")
         calls = decode(attributes.get("ai.response.toolCalls"))
         if type(calls) is list:
-            asked = [read_call(call) for call in calls if type(call) is dict and not call.get("providerExecuted")]
-            return [Message("assistant", text, asked, whole=False)]
+            return [Message("assistant", text, read_own_calls(calls), whole=False)]
         if type(calls) is Missing and (calls is not NOT_RECORDED or not text):
             return calls
         return [Message("assistant", text, whole=False)]

@@ -9,6 +9,7 @@ from firstfault.contracts.outcomes import OutcomeNames
 from firstfault.doctor.survey import Survey
 from firstfault.report.redaction import count
 from firstfault.report.terminal import printable
+from firstfault.report.wording import sentence, some_inline
 from firstfault.run.content import CUT_SHORT, DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, UNNAMED
 from firstfault.run.step import SPAN, Kind
 
@@ -56,8 +57,7 @@ def _columns(rows: list[tuple[str, str]]) -> Iterator[str]:
 
 def _tally(counts: Counter[str]) -> str:
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-    listed = ", ".join(f"{name[:MAX_NAME_CHARS]} ({number})" for name, number in ranked[:MAX_LISTED])
-    return listed + f" and {len(ranked) - MAX_LISTED} more" * (len(ranked) > MAX_LISTED)
+    return some_inline([f"{name[:MAX_NAME_CHARS]} ({number})" for name, number in ranked], MAX_LISTED)
 
 
 def _instrumentation(survey: Survey) -> Iterator[str]:
@@ -117,6 +117,6 @@ def _advice(survey: Survey) -> Iterator[str]:
         yield f"{producer.name}: {producer.switch}."
     for reason, remedy in _REMEDIES.items():
         if survey.lacking[reason]:
-            yield f"{reason[0].upper()}{reason[1:]}: {remedy}."
+            yield sentence(f"{reason}: {remedy}")
     if any("parent" in reason for reason in survey.gaps):
         yield _MISSING_PARENT

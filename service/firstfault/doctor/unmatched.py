@@ -8,6 +8,7 @@ from firstfault.contracts.contract import Contract
 from firstfault.contracts.selector import Selector
 from firstfault.errors import nearest
 from firstfault.report.redaction import count
+from firstfault.report.wording import some_inline
 from firstfault.run.step import AGENT, EXECUTOR, MODEL, RETRIEVAL, SPAN, TOOL, Kind
 
 MAX_NAMES = 1000
@@ -56,7 +57,7 @@ class Unmatched:
             if contract.label in self._applied:
                 yield from self._unmatched_selectors(contract)
                 continue
-            wanted = _some([trigger.text for trigger in contract.triggers], " or ") or "a step that it names"
+            wanted = some_inline([trigger.text for trigger in contract.triggers], MAX_LISTED, " or ")
             hint = self._nearest(contract.triggers) or self._what_there_is(contract.triggers)
             yield f"contract {contract.label} applied to no trace: none has {wanted}{hint}"
 
@@ -90,12 +91,9 @@ class Unmatched:
     def _what_there_is(self, selectors: Sequence[Selector]) -> str:
         for key, _ in self._absent(selectors):
             seen, noun = sorted(self._seen(key)), " or ".join(_KINDS[key])
-            return f"; the traces have {count(len(seen), f'{noun} name')}{': ' * bool(seen)}{_some(seen, ', ')}"
+            listed = some_inline(seen, MAX_LISTED)
+            return f"; the traces have {count(len(seen), f'{noun} name')}{': ' * bool(seen)}{listed}"
         return ""
 
     def _seen(self, key: str) -> set[str]:
         return {name for kind in _KINDS[key] for name in self._names[kind]}
-
-
-def _some(names: list[str], separator: str) -> str:
-    return separator.join(names[:MAX_LISTED]) + f" and {len(names) - MAX_LISTED} more" * (len(names) > MAX_LISTED)

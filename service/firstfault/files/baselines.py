@@ -12,7 +12,6 @@ from firstfault.diagnosis.baseline import Baseline
 from firstfault.errors import ConfigError, InputError
 from firstfault.files.traces import read_traces
 from firstfault.otlp.span import Trace
-from firstfault.run.step import SPAN
 from firstfault.settings import Settings
 
 _HEAD_BYTES = 256
@@ -32,7 +31,7 @@ def load_baseline(path: str | os.PathLike[str], settings: Settings | None = None
 def measure_baseline(traces: Iterable[Trace], settings: Settings | None = None) -> Baseline:
     analyser = Analyser((), settings)
     runs = (analyser.read(trace)[0] for trace in traces)
-    baseline = Baseline.of(run for run in runs if run and any(step.kind is not SPAN for step in run.steps))
+    baseline = Baseline.of(run for run in runs if run and run.has_agent_step)
     if not baseline.workflows:
         raise InputError("the baseline's files hold no agent run")
     return baseline

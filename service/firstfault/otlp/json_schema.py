@@ -138,11 +138,16 @@ def decode_request(text: bytes) -> Request:
     try:
         return REQUEST.decode(text)
     except msgspec.DecodeError:
-        escapes = rb"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w"
-        mended = re.sub(escapes, lambda escape: escape[1] or rb"\ufffd", text)
+        mended = mend_surrogates(text)
         if mended == text:
             raise
         return REQUEST.decode(mended)
+
+
+def mend_surrogates(text: bytes) -> bytes:
+    """JSON with U+FFFD for each escaped character that a length limit cut in half."""
+    escapes = rb"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w"
+    return re.sub(escapes, lambda escape: escape[1] or rb"\ufffd", text)
 
 
 def hex_id(text: str | None) -> str:

@@ -3,7 +3,6 @@
 Protobuf's own JSON code is ten times slower, and would read hex ids as base64.
 """
 
-import re
 from base64 import b64decode
 from collections.abc import Callable
 from functools import cache
@@ -15,12 +14,11 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from firstfault.errors import InputError
 from firstfault.otlp.envelope import Signal
-from firstfault.otlp.json_schema import enum, hex_id
+from firstfault.otlp.json_schema import enum, hex_id, mend_surrogates
 from firstfault.otlp.mirrors import REQUESTS, json_name, json_named, lenient
 
 _IDS = ("trace_id", "span_id", "parent_span_id")
 _LONG_INTEGERS = (FieldDescriptor.CPPTYPE_INT64, FieldDescriptor.CPPTYPE_UINT64)
-_ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)", re.IGNORECASE)
 
 
 class _Id(bytes):
@@ -84,11 +82,6 @@ def _reader(signal: Signal) -> tuple[Callable[[bytes | str], Any], Any]:
     return decoder.decode, json_named(REQUESTS[signal])
 
 
-def _mended(text: bytes) -> str:
-    """With U+FFFD for each character that a length limit cut in half, which protobuf cannot hold."""
-    return _ESCAPE.sub(lambda match: "\ufffd" if match[1] else match[0], text.decode("utf-8-sig", "replace"))
-
-
 def to_protobuf(signal: Signal, text: bytes) -> bytes:
     """Raises InputError, which quotes nothing of the text."""
     decode, request = _reader(signal)
@@ -96,7 +89,7 @@ def to_protobuf(signal: Signal, text: bytes) -> bytes:
         try:
             fields = decode(text)
         except ValueError:
-            fields = decode(_mended(text))
+            fields = decode(mend_surrogates(text).decode("utf-8-sig", "replace"))
         data: bytes = request(**fields).SerializeToString()
     except msgspec.DecodeError as error:
         raise InputError(f"not valid OTLP/JSON: {str(error)[:300]}") from None

@@ -34,8 +34,7 @@ class Group(msgspec.Struct):
         """Where it failed most. One built-in rule can stand for several unrelated problems."""
         if len(self.steps) == 1:
             return list(self.steps)
-        commonest = [f"{step} ({number:,})" for step, number in self.steps.most_common(MAX_PLACES)]
-        return commonest + [f"and {len(self.steps) - MAX_PLACES} more"] * (len(self.steps) > MAX_PLACES)
+        return some([f"{step} ({number:,})" for step, number in self.steps.most_common()], MAX_PLACES)
 
     @property
     def unrecovered(self) -> int:

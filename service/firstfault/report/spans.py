@@ -16,6 +16,7 @@ from firstfault.otlp import views
 from firstfault.otlp.mirrors import lenient
 from firstfault.otlp.span import FLAG_REMOTENESS_KNOWN, OWN_SCOPE
 from firstfault.report.model import Finding, Report
+from firstfault.report.wording import some
 
 MAX_VALUE_CHARS = 255
 """Elasticsearch indexes no longer value."""
@@ -147,8 +148,7 @@ def _verdict_facts(report: Report) -> Facts:
 
 
 def _some(lines: Iterable[str]) -> tuple[str, ...]:
-    listed = tuple(lines)
-    return listed if len(listed) <= MAX_LISTED else (*listed[:MAX_LISTED], f"and {len(listed) - MAX_LISTED} more")
+    return tuple(some(list(lines), MAX_LISTED))
 
 
 def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: Finding | None) -> bytes:

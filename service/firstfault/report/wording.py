@@ -15,8 +15,13 @@ def place(span_id: str, names: dict[str, str]) -> str:
     return f"{names[span_id]} (span {span_id})" if span_id in names else f"span {span_id}"
 
 
-def some(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= MAX_LISTED else [*lines[:MAX_LISTED], f"and {len(lines) - MAX_LISTED} more"]
+def some(lines: list[str], limit: int = MAX_LISTED) -> list[str]:
+    return lines if len(lines) <= limit else [*lines[:limit], f"and {len(lines) - limit} more"]
+
+
+def some_inline(names: list[str], limit: int, separator: str = ", ") -> str:
+    shown = some(names, limit)
+    return " ".join([separator.join(shown[:limit]), *shown[limit:]])
 
 
 def sentence(note: str) -> str:

@@ -10,13 +10,11 @@ from collections.abc import Iterator
 
 from firstfault.checks.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
-from firstfault.run.step import Delivery, Step
+from firstfault.run.step import DROPS, Step
 from firstfault.run.workflow import Workflow
 from firstfault.settings import Settings
 
 CHECK = Check(id="starved_fan_in", category="routing_failure", recoverable=False)
-
-_DROPS = (Delivery.TYPE_MISMATCH, Delivery.TARGET_MISMATCH)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -30,7 +28,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         if executor not in senders:
             silent.setdefault(executor.parent, []).append(executor)
     for route in workflow.routes:
-        if route.delivery in _DROPS:
+        if route.delivery in DROPS:
             dropped.setdefault(route.parent, []).append(route)
     for waiting in workflow.waiting:
         scope = waiting[-1].parent

@@ -8,12 +8,10 @@ from collections.abc import Iterator
 
 from firstfault.checks.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
-from firstfault.run.step import Delivery
+from firstfault.run.step import DROPS, Delivery
 from firstfault.settings import Settings
 
 CHECK = Check(id="undelivered_message", category="routing_failure", recoverable=False)
-
-_DROPS = (Delivery.TYPE_MISMATCH, Delivery.TARGET_MISMATCH)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -22,7 +20,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         return
     for message in workflow.messages.values():
         routes = message.routes
-        if not routes or message.receivers or any(route.delivery not in _DROPS for route in routes):
+        if not routes or message.receivers or any(route.delivery not in DROPS for route in routes):
             continue
         # An edge that led to the right target, but refused the type, says more than those that led elsewhere.
         route = min(routes, key=lambda route: route.delivery is not Delivery.TYPE_MISMATCH)

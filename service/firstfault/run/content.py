@@ -76,6 +76,11 @@ def decode_text(text: str, *, whole: bool) -> Any:
     return text if whole and type(value) is Missing else value
 
 
+def as_text(value: Any) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if type(value) is str else msgspec.json.encode(value).decode()
+
+
 def _decode_loosely(text: str) -> Any:
     if is_redacted(text):
         return REDACTED

@@ -86,6 +86,10 @@ class Run:
         return min(roots, key=lambda step: (step in orphans, bool(step.span.parent_id), step.order))
 
     @property
+    def has_agent_step(self) -> bool:
+        return any(steps and kind is not SPAN for kind, steps in self.of_kind.items())
+
+    @property
     def serves_remote_agent(self) -> bool:
         """Whether these are only tool calls that another process made, and whose agent is not here to see."""
         return bool(self.root.span.parent_id) and not any(map(self.all, (MODEL, AGENT, EXECUTOR)))

@@ -44,6 +44,9 @@ class Delivery(StrEnum):
     UNRECORDED = "not recorded"
 
 
+DROPS = (Delivery.TYPE_MISMATCH, Delivery.TARGET_MISMATCH)
+
+
 class Stop(StrEnum):
     """Why a step ended with an exception that is not a failure."""
 

@@ -150,6 +150,7 @@ def test_an_optional_destinations_outage_never_refuses_a_sender(serve, backend):
             service.send(request(span(os.urandom(16), number, name="x" * 100_000)))
             eventually(lambda: service.metric("queued_items", destination=backend.http_url) == 0)
         assert numbers(backend) == list(range(1, 61))
+        service.wait(0, drain=False)  # Upkeep frees what it can while the destination is still down.
         other.respond = lambda *_: Reply()
         service.drained()
         assert len(other.spans()) == 60 - service.metric("dropped_items", destination="extra", reason="shed") < 60

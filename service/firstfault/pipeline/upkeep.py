@@ -114,7 +114,9 @@ class Upkeep:
             return True
         now = self._clock()
         overdue = [lane for lane in self._lanes if lane.optional and lane.position < self._needed_from(lane)]
-        if any(lane.shed(self._needed_from(lane), _STEP_BYTES) for lane in overdue if lane.failing):
+        step = min(_STEP_BYTES, self._budget // 16)
+        # A short backlog frees little, and one failed attempt should not cost a destination all that it was due.
+        if any(lane.shed(self._needed_from(lane), step, spare_newest=True) for lane in overdue if lane.failing):
             return True
         # The newest copies may belong to agent spans that are still in a sender's batch.
         aged = now - 2 * self._config.settle
@@ -123,7 +125,7 @@ class Upkeep:
                 return True
             evicted = self._buffer.tables.expire_some(now - self._config.settle, now)
         self._metrics.evicted.inc(evicted)
-        return bool(evicted) or any(lane.shed(self._needed_from(lane), _STEP_BYTES) for lane in overdue)
+        return bool(evicted) or any(lane.shed(self._needed_from(lane), step) for lane in overdue)
 
     def _needed_from(self, lane: Lane) -> int:
         """Rows after this position stay for a required destination, so shedding them would free nothing."""

@@ -62,10 +62,10 @@ class Lane:
         since = self._sending_since if self._sending else self._outbox.time_after(self.signal, self._taken)
         return max(0, self._clock() - since) if since else 0
 
-    def shed(self, limit: int, max_bytes: int) -> bool:
-        """Give up some of the backlog, but nothing after `limit`. False if there was none."""
+    def shed(self, limit: int, max_bytes: int, *, spare_newest: bool = False) -> bool:
+        """Give up the oldest of the backlog, but nothing after `limit`. False if nothing went."""
         position = min(limit, self._outbox.reach(self.signal, self.position, max_bytes))
-        if position <= self.position:
+        if position <= self.position or (spare_newest and position == limit):
             return False
         if position > self._taken:
             self._count({"shed": position - self._taken})

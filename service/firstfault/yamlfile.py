@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -36,11 +38,13 @@ def _yaml() -> YAML:
 
 
 class YamlFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: bytes | None = None) -> None:
+        """`content` stands in for what the file holds."""
         self.path = path
+        self._number = 0
         try:
-            self._bytes = path.read_bytes()
-            self.data: Any = _yaml().load(self._bytes)
+            self._bytes = path.read_bytes() if content is None else content
+            self._all: list[Any] = list(_yaml().load_all(self._bytes))
         except OSError as error:
             raise ConfigError(f"{path}: {error.strerror}") from error
         except MarkedYAMLError as error:
@@ -51,6 +55,32 @@ class YamlFile:
         for token in _yaml().scan(self._bytes) if re.search(rb"!\0?\s", self._bytes) else ():
             if isinstance(token, TagToken) and token.value == (None, "!"):
                 raise ConfigError(f"{path}:{token.start_mark.line + 1}: YAML drops this '!'; put the value in quotes")
+
+    @classmethod
+    def holding(cls, data: Any) -> "YamlFile":
+        """For what was never written down."""
+        file = cls(Path("generated"), b"")
+        file._all = [data]
+        return file
+
+    @property
+    def data(self) -> Any:
+        if len(self._all) > 1:
+            raise ConfigError(f"{self.path}: it holds several YAML documents; remove the '---' between them")
+        return self._all[0] if self._all else None
+
+    def documents(self) -> list["YamlFile"]:
+        """The parts between `---` lines that are not empty, each as a file of its own."""
+        parts = []
+        for number, data in enumerate(self._all):
+            if data is not None:
+                parts.append(part := copy(self))
+                part._number, part._all = number, [data]
+        return parts or [self]
+
+    def tree(self) -> Any:
+        """The document's nodes, which know their lines."""
+        return next(islice(_yaml().compose_all(self._bytes), self._number, None), None)
 
     def convert(self, shape: type[T]) -> T:
         """The file as `shape`, whose structs should forbid unknown fields. An empty file is an empty mapping."""
@@ -63,7 +93,7 @@ class YamlFile:
         return ConfigError(f"{self.path}:{self._line(location)}: {message}")
 
     def _line(self, location: Location) -> int:
-        node = _yaml().compose(self._bytes)
+        node = self.tree()
         line = node.start_mark.line if node else 0
         for part in location:
             if isinstance(node, SequenceNode) and isinstance(part, int):

@@ -40,7 +40,7 @@ def subject_keys(step: Step, wrong: Collection[Hashable] = ()) -> tuple[str, ...
     """
     arguments: dict[str, Any] = step.input
     named = {key: words(key) or [key] for key in sorted(arguments) if arguments[key] is not None}
-    keys = [key for key in named if _PER_ATTEMPT_WORDS.isdisjoint(named[key])]
+    keys = [key for key in named if not is_per_attempt(key)]
     ids = [key for key in keys if _is_id(named[key], arguments[key])]
     if step.kind is RETRIEVAL or only_reads(step.name):
         keys = ids or [key for key in keys if _is_name(named[key], arguments[key])]
@@ -81,6 +81,19 @@ def _error_text(step: Step) -> str:
     raised = [event.attributes.get("exception.message") for event in step.span.events]
     said = [step.error, step.span.status_message, *raised, *leaves(step.output)]
     return " ".join([text for text in said if type(text) is str])[:MAX_ERROR_CHARS]
+
+
+def names_an_id(field: str) -> bool:
+    return not _ID_WORDS.isdisjoint(words(field)[-1:])
+
+
+def names_prose(field: str) -> bool:
+    return not _PROSE_WORDS.isdisjoint(words(field)[-1:])
+
+
+def is_per_attempt(field: str) -> bool:
+    """Whether an argument may differ between two attempts at the same thing."""
+    return not _PER_ATTEMPT_WORDS.isdisjoint(words(field))
 
 
 def _is_id(key: list[str], value: Any) -> bool:

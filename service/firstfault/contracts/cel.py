@@ -15,9 +15,11 @@ from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional,
 
 from firstfault.errors import nearest, suggestion
 from firstfault.otlp.views import view
+from firstfault.run.content import as_text
+from firstfault.run.statements import reports_trouble
 from firstfault.run.wording import mentions
 
-VARIABLES = ("input", "output", "step", "context", "request", "recorded", "received", "item", "that")
+VARIABLES = ("input", "output", "step", "context", "request", "answer", "recorded", "received", "item", "that")
 LOOKUPS = ("calls", "results", "failures")
 ARITHMETIC = {
     "_+_": "json_add",
@@ -41,6 +43,7 @@ _JSON = (*_NUMBERS, _T.STRING, _T.BOOL, _T.NULL, _T.LIST, _T.MAP)
 _FUNCTIONS = (
     *LOOKUPS,
     "mentions",
+    "reports_trouble",
     "sum",
     "size",
     "has",
@@ -76,6 +79,10 @@ def _sum(numbers: list[Any]) -> float | int:
     return _plain(sum([Decimal(repr(number)) for number in numbers], Decimal(0)))
 
 
+def _reports_trouble(text: Any) -> bool:
+    return reports_trouble(as_text(text))
+
+
 def _text_order(left: str, right: str) -> int:
     """Many APIs write amounts as text, and by the alphabet "9" is more than "1000"."""
     if _NUMERAL.fullmatch(left) and _NUMERAL.fullmatch(right):
@@ -100,6 +107,7 @@ def _environment() -> Any:
     }
     overloads = {
         "mentions": _declare("mentions", mentions, product(_JSON, _JSON, [_T.BOOL])),
+        "reports_trouble": _declare("reports_trouble", _reports_trouble, product(_JSON, [_T.BOOL])),
         "sum": _declare("sum", _sum, [(_T.LIST, _T.DYN)]),
         "text_order": _declare("text_order", _text_order, [(_T.STRING, _T.STRING, _T.INT)]),
         # These are rewritten away, and declared only so that their use is type-checked.

@@ -12,12 +12,17 @@ from firstfault.contracts.format import FORMS, CheckEntry, Selection, listed
 from firstfault.contracts.forms.expect import Expect
 from firstfault.contracts.forms.falls_back_to import FallsBackTo
 from firstfault.contracts.forms.form import Form
+from firstfault.contracts.forms.found_in import FoundIn
 from firstfault.contracts.forms.graded import Graded
+from firstfault.contracts.forms.grounded import Grounded
 from firstfault.contracts.forms.on_retry import OnRetry
 from firstfault.contracts.forms.once_per import OncePer
 from firstfault.contracts.forms.related import Related
+from firstfault.contracts.forms.same_item import SameItem
 from firstfault.contracts.forms.schema import Schema
+from firstfault.contracts.forms.states import States
 from firstfault.contracts.selector import Selector
+from firstfault.contracts.source_text import parse_source
 from firstfault.contracts.versions import WorkflowVersions, numbers
 from firstfault.report.redaction import Redactor
 from firstfault.yamlfile import Location, YamlFile
@@ -36,6 +41,7 @@ class ClauseCompiler:
         at = self.selector([*where, "at"], entry.at) if isinstance(entry.at, Selection) else None
         names = {"item"} if entry.for_each else set()
         when = self._optional([*where, "when"], entry.when, names)
+        unless = self._optional([*where, "unless"], entry.unless, names)
         for_each = self._optional([*where, "for_each"], entry.for_each, set(), condition=False)
         if entry.item_key and not for_each:
             raise self._source.error([*where, "item_key"], "item_key names the items of a list; add for_each")
@@ -58,9 +64,10 @@ class ClauseCompiler:
                     form=form,
                     boundary=boundary,
                     when=when,
+                    unless=unless,
                     for_each=for_each,
                     item_key=item_key,
-                    redactor=Redactor(self._reveal, [*named, *(form.schema.named() if type(form) is Schema else ())]),
+                    redactor=Redactor(self._reveal, [*named, *form.literals]),
                     needs_success=entry.once_per is not None or entry.followed_by is not None,
                     needs_output=boundary is OUTPUT or (reads_output and boundary is not AFTERWARDS),
                     too_old=partial(self._versions.too_old, since=entry.since) if entry.since else None,
@@ -92,6 +99,8 @@ class ClauseCompiler:
             advice = "" if given else f"; add one of: {', '.join(FORMS)}"
             raise self._source.error(where, f"'{entry.id}' {problem}{advice}")
         where = [*where, given[0]]
+        if form := self._source_form(where, entry, names):
+            return [form]
         if entry.expect is not None:
             return [Expect(self._expression(where, entry.expect, names))]
         if entry.schema is not None:
@@ -119,6 +128,17 @@ class ClauseCompiler:
                 return [FallsBackTo(other, condition, nearest=related.nearest)]
             return [Related(other, condition, earlier=entry.preceded_by is not None, nearest=related.nearest)]
         return [OncePer([self._expression(where, key, names, condition=False) for key in listed(entry.once_per)])]
+
+    def _source_form(self, where: Location, entry: CheckEntry, names: set[str]) -> Form | None:
+        """The forms that are written with sources, and not with expressions."""
+        parse = partial(parse_source, has_item="item" in names)
+        if entry.found_in:
+            return self.attempt(where, partial(FoundIn, entry.found_in, parse))
+        if entry.same_item:
+            return self.attempt(where, partial(SameItem, entry.same_item, parse))
+        if entry.grounded:
+            return self.attempt(where, partial(Grounded, entry.grounded, parse))
+        return self.attempt(where, partial(States, listed(entry.states), parse)) if entry.states else None
 
     def selector(self, where: Location, selection: Selection) -> Selector:
         selector = self.attempt(where, partial(Selector, selection))

@@ -34,6 +34,7 @@ class Clause(msgspec.Struct, kw_only=True):
     form: Form
     boundary: Boundary
     when: Expression | None
+    unless: Expression | None
     for_each: Expression | None
     item_key: Expression | None
     redactor: Redactor
@@ -46,7 +47,7 @@ class Clause(msgspec.Struct, kw_only=True):
 
     @property
     def expressions(self) -> list[Expression]:
-        return [*filter(None, (self.when, self.for_each)), *self.form.expressions]
+        return [*filter(None, (self.when, self.unless, self.for_each)), *self.form.expressions]
 
     def evaluate(self, trial: Trial, results: list[Result], *, show_values: bool) -> None:
         redactor = _SHOW_VALUES if show_values else self.redactor
@@ -114,9 +115,10 @@ class Clause(msgspec.Struct, kw_only=True):
     def _at_item(self, scope: Scope, position: int | None, redactor: Redactor, results: list[Result]) -> None:
         applies = self._applies(scope) if self.when else True
         if applies is not False:
-            results.append(
-                self._result(scope, self.form.judge(scope, redactor) if applies is True else applies, position)
-            )
+            judgement = self.form.judge(scope, redactor) if applies is True else applies
+            if judgement is not None and self.unless:
+                judgement = _unless(self.unless, scope, judgement)
+            results.append(self._result(scope, judgement, position))
 
     def _result(self, scope: Scope, judgement: Judgement, item: int | None) -> Result:
         result = Result(self.check, scope.step, self.boundary, "pass", "", item, scope.read_steps, scope.read_inputs)
@@ -130,6 +132,15 @@ class Clause(msgspec.Struct, kw_only=True):
             if scope.of_answer and scope.step is not scope.trial.run.answer[0]:
                 result.doubt = "the agent was invoked again, so this answer may have been a draft"
         return result
+
+
+def _unless(excuse: Expression, scope: Scope, judgement: Judgement) -> Judgement:
+    """What the excuse reads explains nothing about the failure, so it has a scope of its own."""
+    apart = msgspec.structs.replace(scope, read_steps=[], read_inputs=[], doubt=None)
+    excused = excuse.test(apart)
+    if isinstance(excused, Missing):
+        return excused
+    return None if excused is True else apart.doubt or judgement
 
 
 def _answer(run: Run) -> tuple[list[Step], Missing | None]:

@@ -26,6 +26,11 @@ def _events(run: Run, step: Step) -> list[str] | Missing:
     return [event.name for holder in (step, *step.twins) for event in holder.span.events]
 
 
+def _repeated(run: Run, step: Step) -> bool:
+    first = next(iter(run.named(step.kind, step.name)), step)
+    return first is not step or (step.kind is TOOL and any(call.name == step.name for call in run.history.calls))
+
+
 def _after_cancel(run: Run, step: Step, time: int) -> bool | Missing:
     if (cancellation := run.cancellation) is None:
         return CANCEL_MAY_BE_LOST if run.gaps else False
@@ -46,6 +51,7 @@ STEP_FIELDS: dict[str, Callable[[Run, Step], Any]] = {
     "duration_ms": lambda run, step: duration_ms(step),
     "failed": lambda run, step: not step.succeeded,
     "error": _error,
+    "repeated": _repeated,
     "events": _events,
     "began_after_cancel": lambda run, step: _after_cancel(run, step, step.span.start),
     "ended_after_cancel": ended_after_cancel,

@@ -10,6 +10,8 @@ Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 OneOrMore = Name | Annotated[list[Name], msgspec.Meta(min_length=1)]
 Code = str | bool
 """A CEL expression. YAML reads a bare `true` or `false` as a boolean."""
+Texts = str | Annotated[list[str], msgspec.Meta(min_length=1)]
+Grounds = Annotated[list[Literal["ids", "amounts", "dates"]], msgspec.Meta(min_length=1)]
 
 
 class Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -55,6 +57,13 @@ class Criteria(Strict, frozen=True, kw_only=True):
     reference_version: str | None = None
 
 
+class SameItem(Strict, frozen=True, kw_only=True):
+    of: str
+    key: Annotated[dict[str, str], msgspec.Meta(min_length=1)]
+    has: dict[str, str | bool] = {}
+    named_by: Texts | None = None
+
+
 class PolicyEntry(Strict, frozen=True, kw_only=True):
     id: Name
     description: str | None = None
@@ -79,6 +88,7 @@ class CheckEntry(Strict, frozen=True, kw_only=True):
     since: Name | None = None
     depends_on: Name | list[Name] = []
     when: Code | None = None
+    unless: Code | None = None
     for_each: str | None = None
     item_key: str | None = None
     boundary: Literal["input", "output", "apart"] | None = None
@@ -89,10 +99,18 @@ class CheckEntry(Strict, frozen=True, kw_only=True):
     falls_back_to: Related | None = None
     on_retry: Code | None = None
     graded: Criteria | None = None
-    once_per: str | Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
+    once_per: Texts | None = None
+    found_in: Annotated[dict[str, Texts], msgspec.Meta(min_length=1)] | None = None
+    same_item: SameItem | None = None
+    grounded: Annotated[dict[str, Grounds], msgspec.Meta(min_length=1)] | None = None
+    states: Texts | None = None
 
 
-FORMS = ("expect", "schema", "preceded_by", "followed_by", "once_per", "on_retry", "falls_back_to", "graded")
+FORMS = tuple(
+    """
+    expect schema preceded_by followed_by once_per on_retry falls_back_to graded found_in same_item grounded states
+    """.split()
+)
 
 
 class ContractFile(Strict, frozen=True, kw_only=True):
@@ -111,6 +129,8 @@ class ContractFile(Strict, frozen=True, kw_only=True):
     cancel_events: Name | list[Name] = []
     allow: list[Allowance] = []
     checks: list[CheckEntry] = []
+    learned: list[str] = []
+    """What `learn` has proposed so far. It plays no part in checking."""
 
 
 def listed(value: str | list[str] | None) -> list[str]:

@@ -43,11 +43,13 @@ def contract_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 def load_contracts(*paths: str | os.PathLike[str], rules: Iterable[Rule] = ()) -> list[Contract]:
     """Compile contract files, or folders of them. `rules` are your own, if `allow` names any. Raises ConfigError."""
     added = list(rules)
-    return [compile_contract(YamlFile(path), added) for path in contract_files(paths)]
+    return [contract for path in contract_files(paths) for contract in compile_contracts(YamlFile(path), added)]
 
 
-def compile_contract(source: YamlFile, rules: Iterable[Rule] = ()) -> Contract:
-    return _Compiler(source).contract(list(all_rules(rules)))
+def compile_contracts(source: YamlFile, rules: Iterable[Rule] = ()) -> list[Contract]:
+    """One for each document in the file."""
+    known = list(all_rules(rules))
+    return [_Compiler(document).contract(known) for document in source.documents()]
 
 
 class _Compiler:
@@ -61,7 +63,9 @@ class _Compiler:
 
     def contract(self, rules: list[str]) -> Contract:
         file = self._file
-        if not file.checks and not file.allow and not (file.match and (file.policy or file.require_complete)):
+        if not (file.checks or file.allow or file.learned) and not (
+            file.match and (file.policy or file.require_complete)
+        ):
             advice = "add 'match', to say which traces it covers" if file.policy else "list some under 'checks'"
             raise self._source.error([], f"the file has no checks; {advice}")
         if file.fallback_owner in listed(file.retired_owners):

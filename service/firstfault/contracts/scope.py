@@ -1,6 +1,7 @@
 """What an expression can see at one step, and a record of what it read there."""
 
-from collections.abc import Hashable
+from bisect import bisect_left
+from collections.abc import Hashable, Iterator
 from functools import cache
 from typing import Any
 
@@ -14,7 +15,7 @@ from firstfault.contracts.selector import Selector
 from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redacted
 from firstfault.run.history import EARLIER
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
-from firstfault.run.step import TOOL, Step
+from firstfault.run.step import AGENT, TOOL, Step
 
 BASE_COMPARISONS = 100_000
 COMPARISONS_PER_SPAN = 50
@@ -67,6 +68,10 @@ class Trial:
         if (steps := self.memo.get(tool)) is None:
             steps = self.memo[tool] = [step for step in self.calls(tool) if step.succeeded]
         return steps
+
+    def recalled_calls(self, tool: str) -> list[Step]:
+        """The successful calls of earlier turns."""
+        return [call for call in filter(_tool_selector(tool).matches, self.run.history.calls) if call.succeeded]
 
     def doubt_about_absence(self, *, earlier_turns: bool) -> Missing | None:
         """Why a step that is not in the trace may have happened all the same."""
@@ -125,6 +130,9 @@ class Scope(msgspec.Struct, eq=False):
             case "request":
                 self.doubt = self.doubt or (EARLIER_TURNS if run.history.unrecorded else None)
                 return run.request(self.step), keys
+            case "answer":
+                speaker, unrecorded = run.answer
+                return unrecorded or speaker.output, keys
             case "received":
                 return received(self.step), keys
             case "recorded":
@@ -167,22 +175,34 @@ class Scope(msgspec.Struct, eq=False):
         return STEP_FIELDS[str(field)](self.trial.run, step), keys
 
     def _earlier(self, calls: list[Step]) -> list[Step] | Missing:
-        trial, step = self.trial, self.step
-        trial.comparisons -= len(calls)
-        if trial.comparisons < 0:
+        self.trial.comparisons -= len(calls)
+        if self.trial.comparisons < 0:
             return OVER_BUDGET
         earlier = []
         for call in calls:
-            if self.of_answer and not trial.run.is_behind_answer(call, step):
-                continue
-            # An answer that is not recorded would have come after every call.
-            inside = self.boundary is not INPUT and bool(step.encloses(call) or call.agent is step or self.no_output)
-            precedes = call is not step and (inside or trial.run.order.precedes(call, step))
+            precedes = self.comes_after(call)
             if precedes is None:
                 return UNRESOLVED_ORDER
             if precedes:
                 earlier.append(call)
         return earlier
+
+    def not_begun_after(self, calls: list[Step]) -> Iterator[Step]:
+        """The latest first. It skips without a search those that began too late for `comes_after` to be true."""
+        step = self.step
+        stop = len(calls)
+        if self.trial.run.tree.one_clock and (self.boundary is INPUT or not (step.children or self.no_output)):
+            stop = stop if step.kind is AGENT else bisect_left(calls, step.order, key=lambda call: call.order)
+        return map(calls.__getitem__, range(stop - 1, -1, -1))
+
+    def comes_after(self, call: Step) -> bool | None:
+        """Whether the call had ended by this boundary. None when nothing in the trace settles it."""
+        run, step = self.trial.run, self.step
+        if call is step or (self.of_answer and not run.is_behind_answer(call, step)):
+            return False
+        # An answer that is not recorded would have come after every call.
+        inside = self.boundary is not INPUT and bool(step.encloses(call) or call.agent is step or self.no_output)
+        return inside or run.order.precedes(call, step)
 
     def _earlier_failures(self, tool: str) -> Any:
         """Handling a failure badly is a fault of its own, so these are not among the steps that were read."""
@@ -198,9 +218,7 @@ class Scope(msgspec.Struct, eq=False):
         if isinstance(earlier, Missing):
             return earlier
         if whole:
-            earlier[:0] = [
-                call for call in filter(_tool_selector(tool).matches, trial.run.history.calls) if call.succeeded
-            ]
+            earlier[:0] = trial.recalled_calls(tool)
         self.doubt = self.doubt or trial.doubt_about_absence(earlier_turns=whole)
         self.read_steps += [call for call in earlier if call.order != EARLIER]
         for call in earlier:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from firstfault.run.content import leaves
+from firstfault.run.dates import moment, states_moment
 
 # Scripts from here on are written without spaces, so their letters do not extend a token.
 _FIRST_UNSPACED = "\u0e00"
@@ -23,7 +24,12 @@ _SPACE = re.compile("[ \u00a0\u202f]")
 _GROUP_MARK = re.compile("[.,'\u2019 \u00a0\u202f]")
 _GROUPED = re.compile(r"\d{1,3}(?:(\D)\d{2,3})?(?:\1\d{2,3})*(?<=\D\d{3})|\d+")
 _DECIMAL_TEXT = re.compile(r"-?\d+\.\d+", re.ASCII)
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_NUMBER_WORDS = {word: Decimal(value) for value, word in (*enumerate(_SMALL), (2, "both"), (12, "dozen"))}
+_NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(_NUMBER_WORDS)})\b")
+_SEPARATORS = re.compile(r"[ _()-]+")
 MAX_NUMBER_CHARS = 40
+MIN_SPACED_ID_CHARS = 10
 
 
 def mentions(text: Any, value: Any) -> bool:
@@ -42,9 +48,25 @@ def mentions(text: Any, value: Any) -> bool:
         value = str(value)
     if type(value) is not str or not value.strip():
         return False
-    if _has_token(_folded(text), _plain(value).strip().casefold()):
+    token = plain(value).strip().casefold()
+    if _has_token(_folded(text), token):
         return True
-    return _DECIMAL_TEXT.fullmatch(value) is not None and Decimal(value).copy_abs() in _numbers(text)
+    if _DECIMAL_TEXT.fullmatch(value):
+        return Decimal(value).copy_abs() in _numbers(text)
+    if when := moment(value):
+        return states_moment(text, when)
+    return _has_spaced(_folded(text), token)
+
+
+def _has_spaced(text: str, token: str) -> bool:
+    """People write `premium_economy` as two words, and an account or phone number in groups."""
+    if not any(map(str.isdigit, token)):
+        return any(_has_token(text, _SEPARATORS.sub(mark, token)) for mark in " -" if token.strip(" _()-"))
+    joined = _SEPARATORS.sub("", token)
+    if not MIN_SPACED_ID_CHARS <= len(joined) <= MAX_NUMBER_CHARS or joined not in _SEPARATORS.sub("", text):
+        return False
+    spaced = r"[ ()-]{0,2}".join(map(re.escape, joined))
+    return any(_has_token(text, match) for match in re.findall(spaced, text)[:3])
 
 
 def _has_token(text: str, token: str) -> bool:
@@ -73,31 +95,33 @@ def _is_letter(char: str) -> bool:
 
 
 # `for_each` asks about one text many times.
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def _folded(text: str) -> str:
-    return _plain(text).casefold()
+    return plain(text).casefold()
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Without Markdown's escapes, and with full-width and decomposed characters in their usual form."""
     text = _MARKDOWN_ESCAPE.sub("", text) if "\\" in text else text
     return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=8)
 def _numbers(text: str) -> frozenset[Decimal]:
-    tokens = set(_NUMBER.findall(_plain(text)))
+    tokens = set(_NUMBER.findall(plain(text)))
     # "3 100" may be one number or two, and "4,5,6" is a list.
     tokens.update([part for token in tokens for part in _SPACE.split(token)])
     numbers: set[Decimal] = set()
     for token in tokens:
-        readings = list(_readings(token)) if len(token) <= MAX_NUMBER_CHARS else []
-        numbers.update(readings or [number for part in token.split(",") for number in _readings(part)])
+        numbers.update(list(readings(token)) or [number for part in token.split(",") for number in readings(part)])
+    numbers.update([_NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(_folded(text))])
     return frozenset(numbers)
 
 
-def _readings(token: str) -> Iterator[Decimal]:
+def readings(token: str) -> Iterator[Decimal]:
     """What a token can mean. "1,084" is a thousand and more in English, and just over one in German."""
+    if len(token) > MAX_NUMBER_CHARS:
+        return
     if _GROUPED.fullmatch(token):
         yield Decimal(_GROUP_MARK.sub("", token))
     point = max(token.rfind("."), token.rfind(","))

@@ -1,23 +1,17 @@
 """`expect`: an expression must be true."""
 
-from collections.abc import Sequence
-
 from firstfault.contracts.evidence import explain
 from firstfault.contracts.expression import Expression
-from firstfault.contracts.forms.form import Judgement, damage
+from firstfault.contracts.forms.form import Form, Judgement, damage
 from firstfault.contracts.scope import Scope
-from firstfault.contracts.selector import Selector
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import Missing
 
 
-class Expect:
-    category = "validation_failure"
-    selectors: Sequence[Selector] = ()
-
+class Expect(Form):
     def __init__(self, condition: Expression) -> None:
         self._condition = condition
-        self.expressions: Sequence[Expression] = [condition]
+        self.expressions = [condition]
         self.reads_output = condition.reads("output")
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:

@@ -1,12 +1,14 @@
 """What every form of check provides."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from firstfault.contracts.expression import Expression
+from firstfault.contracts.format import Selection
 from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.selector import Selector
+from firstfault.contracts.sources import Constant, Source
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import CUT_SHORT, REDACTED, Missing, decode, holds_redaction
 
@@ -14,13 +16,16 @@ Judgement = str | Missing | None
 """The evidence of a failure, the reason for an unknown, or None for a pass."""
 
 
-class Form(Protocol):
-    category: str
-    expressions: Sequence[Expression]
-    selectors: Sequence[Selector]
-    reads_output: bool
+class Form:
+    category = "validation_failure"
+    expressions: Sequence[Expression] = ()
+    selectors: Sequence[Selector] = ()
+    literals: Sequence[Any] = ()
+    """The keys and values that the form spells out beside its expressions. Evidence may show them."""
+    reads_output = False
 
-    def judge(self, scope: Scope, redactor: Redactor) -> Judgement: ...
+    def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
+        raise NotImplementedError
 
 
 def damage(scope: Scope, paths: Iterable[Path]) -> Missing | None:
@@ -36,3 +41,16 @@ def damage(scope: Scope, paths: Iterable[Path]) -> Missing | None:
         if any(type(value) is str and len(value) in lengths and decode(value) is CUT_SHORT for value in recorded):
             return CUT_SHORT
     return None
+
+
+class SourceForm(Form):
+    """A form that is written with sources, and not with expressions."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.reads_output = any("output" in source.roots for source in sources)
+        self.selectors = [Selector(Selection(tool=tool)) for source in sources for tool in source.tools]
+        self.literals = [source.value for source in sources if isinstance(source, Constant)]
+
+
+def shown(source: Source, value: Any, redactor: Redactor) -> str:
+    return redactor.show(value, revealed=source.text.startswith("size(") or redactor.reveals([source.name]))

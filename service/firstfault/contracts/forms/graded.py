@@ -1,13 +1,12 @@
 """`graded`: an outside evaluator must have passed the step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from firstfault.checks.grading import by_label, decide, describe
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.format import Criteria, listed
-from firstfault.contracts.forms.form import Judgement
+from firstfault.contracts.forms.form import Form, Judgement
 from firstfault.contracts.scope import Broken, Scope, Trial
-from firstfault.contracts.selector import Selector
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import Missing
 from firstfault.run.grades import Grade, Grading
@@ -18,15 +17,13 @@ NEEDS_REVIEW = Missing("needs review: the grader's reference is not the version 
 NO_REFERENCE = Missing("evaluation_unknown: the reference's version cannot be compared with the run's")
 
 
-class Graded:
+class Graded(Form):
     category = "failed_evaluation"
-    selectors: Sequence[Selector] = ()
-    reads_output = False
 
     def __init__(self, criteria: Criteria, reference: Expression | None, *, of_answer: bool) -> None:
         self._criteria, self._reference, self._of_answer = criteria, reference, of_answer
         self._labels = [label.lower() for label in listed(criteria.labels)]
-        self.expressions: Sequence[Expression] = [reference] if reference else []
+        self.expressions = [reference] if reference else []
 
     def concerns(self, trial: Trial, step: Step) -> bool:
         """Nobody need grade a step that raised."""

@@ -7,9 +7,8 @@ import msgspec
 from firstfault.contracts.digests import incomparable
 from firstfault.contracts.evidence import show
 from firstfault.contracts.expression import Expression
-from firstfault.contracts.forms.form import Judgement
+from firstfault.contracts.forms.form import Form, Judgement
 from firstfault.contracts.scope import EARLIER_TURNS, Broken, Scope
-from firstfault.contracts.selector import Selector
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import REDACTED, Missing, fingerprint, holds_redaction
 from firstfault.run.history import EARLIER
@@ -27,14 +26,13 @@ class _Ledger(msgspec.Struct):
     """The first key, with which every later digest must be comparable."""
 
 
-class OncePer:
+class OncePer(Form):
     """Steps are judged in run order, so each needs only a look at the keys used so far."""
 
     category = "duplicate_side_effect"
-    selectors: Sequence[Selector] = ()
 
     def __init__(self, keys: list[Expression]) -> None:
-        self.expressions: Sequence[Expression] = keys
+        self.expressions = keys
         self.reads_output = any(key.reads("output") for key in keys)
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:

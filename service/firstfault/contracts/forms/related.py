@@ -1,13 +1,13 @@
 """`preceded_by` and `followed_by`: another step must come before, or after, and fit a condition."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from itertools import chain
 
 import msgspec
 
 from firstfault.contracts.evidence import explain
 from firstfault.contracts.expression import Expression
-from firstfault.contracts.forms.form import Judgement, damage
+from firstfault.contracts.forms.form import Form, Judgement, damage
 from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import EARLIER_TURNS, OVER_BUDGET, UNRESOLVED_ORDER, Broken, Scope
 from firstfault.contracts.selector import Selector
@@ -30,13 +30,13 @@ class _Candidates(msgspec.Struct):
     undecided: list[Step] = []
 
 
-class Related:
+class Related(Form):
     category = "ordering_violation"
 
     def __init__(self, selector: Selector, where: Expression | None, *, earlier: bool, nearest: bool) -> None:
         self._selector, self._where, self._earlier, self._only_nearest = selector, where, earlier, nearest
-        self.selectors: Sequence[Selector] = [selector]
-        self.expressions: Sequence[Expression] = [where] if where else []
+        self.selectors = [selector]
+        self.expressions = [where] if where else []
         self.reads_output = bool(where and where.reads("output"))
         joins = [sides for part in (where.conjuncts if where and not nearest else ()) if (sides := _join(part))]
         self._theirs, self._ours = [theirs for theirs, _ in joins], [ours for _, ours in joins]
@@ -119,9 +119,10 @@ class Related:
         if self._earlier:
             scope.read_steps += [that for that in nearest if that.order != EARLIER]
         else:
-            # If it was tried and failed, that failure is the cause.
-            tried = _first_in_order(scope.trial.run.order.after(scope.trial.select(self._selector), scope.step))
-            scope.read_steps += [that for that in tried if not that.succeeded]
+            # If it was tried, and failed or had a wrong argument, that is the cause.
+            scope.read_steps += _first_in_order(
+                scope.trial.run.order.after(scope.trial.select(self._selector), scope.step)
+            )
         if not nearest or self._where is None:
             return f"no {side} {self._selector.text} succeeded"
         scope.that = nearest[0]

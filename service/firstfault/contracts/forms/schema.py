@@ -1,14 +1,11 @@
 """`schema`: a step's input or output must fit a JSON Schema."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from firstfault.checks.json_schema import JsonSchema
-from firstfault.contracts.expression import Expression
-from firstfault.contracts.forms.form import Judgement, damage
+from firstfault.contracts.forms.form import Form, Judgement, damage
 from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import Scope
-from firstfault.contracts.selector import Selector
 from firstfault.errors import nearest
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import UNNAMED, Missing
@@ -26,11 +23,7 @@ _KEYWORDS = frozenset(
 )
 
 
-class Schema:
-    category = "validation_failure"
-    expressions: Sequence[Expression] = ()
-    selectors: Sequence[Selector] = ()
-
+class Schema(Form):
     def __init__(self, side: str, schema: dict[str, Any]) -> None:
         """`side` is `input` or `output`. Raises ValueError for a schema that is not valid."""
         self._path = Path(side)
@@ -39,15 +32,16 @@ class Schema:
         # `required` and `properties` pass anything that is not an object, which is never what was meant.
         implied = {"type": "object"} if "required" in schema or "properties" in schema else {}
         try:
-            self.schema = JsonSchema(implied | schema, formats=True)
+            self._schema = JsonSchema(implied | schema, formats=True)
         except ValueError as error:
             raise ValueError(f"{error}; see json-schema.org for each keyword's values") from error
+        self.literals = list(self._schema.named())
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
         value = scope.resolve(self._path)
         if isinstance(value, Missing):
             return value
-        violation = self.schema.violation(self._path.root, value, redactor)
+        violation = self._schema.violation(self._path.root, value, redactor)
         if violation and not self.reads_output and scope.step.kind is TOOL and type(value) is not dict:
             return UNNAMED
         return (violation and type(value) is str and damage(scope, [self._path])) or violation

@@ -12,7 +12,7 @@ import sys
 from typing import NamedTuple
 
 from firstfault.analysis import Analyser
-from firstfault.contracts.loading import compile_contract
+from firstfault.contracts.loading import compile_contracts
 from firstfault.diagnosis.baseline import Baseline
 from firstfault.pipeline import logs
 from firstfault.pipeline.config import Config
@@ -29,7 +29,9 @@ class Terms(NamedTuple):
     baseline: Baseline | None
 
     def analyser(self, config: Config) -> Analyser:
-        return Analyser([compile_contract(file) for file in self.contract_files], config, baseline=self.baseline)
+        return Analyser(
+            [one for file in self.contract_files for one in compile_contracts(file)], config, baseline=self.baseline
+        )
 
 
 class Setup(NamedTuple):

@@ -1,0 +1,83 @@
+"""`found_in`: each value of a field must be found in one of its sources."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any, Literal
+
+from firstfault.checks.result import INPUT
+from firstfault.contracts.format import listed
+from firstfault.contracts.forms.form import Judgement, SourceForm, shown
+from firstfault.contracts.scope import Scope
+from firstfault.contracts.source_text import Parse
+from firstfault.contracts.sources import Calls, Field, Source
+from firstfault.report.redaction import Redactor
+from firstfault.run.content import REDACTED, Missing, holds_redaction, leaves
+from firstfault.run.statements import may_imply
+
+IN_WORDS = Missing("the user gave a date or number in words, which may mean this value")
+_LOOSE = ("request", "seen")
+
+
+class FoundIn(SourceForm):
+    def __init__(self, fields: Mapping[str, str | list[str]], parse: Parse) -> None:
+        self._fields = [(parse(field), [parse(text) for text in listed(texts)]) for field, texts in fields.items()]
+        super().__init__([source for field, sources in self._fields for source in (field, *sources)])
+
+    def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
+        unknown: Missing | None = None
+        strays: list[tuple[Source, Source, Any]] = []
+        for field, sources in self._fields:
+            values = field.values(scope)
+            if isinstance(values, Missing):
+                unknown = unknown or values
+                continue
+            for value in leaves(values[::-1]):
+                found = None if value is None or value == "" else _look_for(value, sources, scope)
+                if found is False:
+                    scope.read_inputs[:] = [value] if scope.boundary is INPUT else []
+                    return _evidence(value, field, sources, scope, redactor)
+                if isinstance(found, Missing):
+                    unknown = unknown or found
+                elif found and found.text in _LOOSE and sources[0].text not in _LOOSE and len(values) == 1:
+                    strays.append((field, sources[0], value))
+        return (_swapped(strays, scope) if len(strays) > 1 else None) or unknown
+
+
+def _look_for(value: Any, sources: list[Source], scope: Scope) -> Source | Missing | Literal[False]:
+    """The first source that has the value."""
+    doubt_before = scope.doubt
+    unknown: Missing | None = None
+    for source in sources:
+        found = source.holds(scope, value)
+        if found is True:
+            scope.doubt = doubt_before
+            return source
+        unknown = unknown or (found if isinstance(found, Missing) else None)
+    doubt, scope.doubt = scope.doubt, doubt_before
+    if not unknown and any(source.text == "seen" or "request" in source.roots for source in sources):
+        request = scope.trial.run.request(scope.step)
+        unknown = IN_WORDS if isinstance(request, str) and may_imply(request, value) else None
+    return unknown or doubt or (REDACTED if holds_redaction(value) else False)
+
+
+def _swapped(strays: list[tuple[Source, Source, Any]], scope: Scope) -> str | None:
+    """That the run saw both values does not excuse two fields which have each other's."""
+    for (field, source, value), (other, other_source, other_value) in combinations(strays, 2):
+        if source.holds(scope, other_value) is True and other_source.holds(scope, value) is True:
+            return f"{field.text} and {other.text} are swapped: they have {other_source.text} and {source.text}"
+    return None
+
+
+def _evidence(value: Any, field: Source, sources: list[Source], scope: Scope, redactor: Redactor) -> str:
+    places = ", nor in ".join([_describe(source, scope, redactor) for source in sources])
+    return f"{field.text} {'has' if '*' in field.text else 'is'} {shown(field, value, redactor)}, not found in {places}"
+
+
+def _describe(source: Source, scope: Scope, redactor: Redactor) -> str:
+    if source.text == "seen":
+        return "anything that the run had seen"
+    values = source.values(scope) if isinstance(source, Field | Calls) and source.keys else None
+    if values is None or isinstance(values, Missing):
+        return source.text
+    holding = shown(source, values[0], redactor) if len(values) == 1 else f"{len(values) or 'no'} values"
+    return f"{source.text} ({holding})"

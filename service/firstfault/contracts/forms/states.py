@@ -1,0 +1,82 @@
+"""`states`: an output that gives a value of some sort must give the one that a call returned."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from firstfault.contracts.forms.form import Judgement, SourceForm, shown
+from firstfault.contracts.scope import Scope
+from firstfault.contracts.source_text import Parse
+from firstfault.contracts.sources import NEAREST, Source, note_read
+from firstfault.report.redaction import Redactor
+from firstfault.run.content import REDACTED, Missing, as_text, holds_redaction
+from firstfault.run.dates import moment
+from firstfault.run.statements import Statement, statements
+from firstfault.run.step import TOOL
+from firstfault.run.values import Pool, id_format, is_mentioned, is_money, number
+
+
+class States(SourceForm):
+    def __init__(self, texts: Sequence[str], parse: Parse) -> None:
+        self._output = parse("output")
+        self._sources = [parse(text) for text in texts]
+        super().__init__([self._output, *self._sources])
+
+    def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
+        unknown: Missing | None = None
+        for source in self._sources:
+            judgement = self._judge_one(source, scope, redactor)
+            if isinstance(judgement, str):
+                return judgement
+            unknown = unknown or judgement
+        return unknown
+
+    def _judge_one(self, source: Source, scope: Scope, redactor: Redactor) -> Judgement:
+        values: list[Any] = []
+        calls = []
+        for step, found in islice(source.groups(scope), NEAREST):
+            if isinstance(found, Missing):
+                return found
+            note_read(scope, step)
+            values += [value for value in found if type(value) not in (dict, list)]
+            calls.append(step)
+        if not values:
+            return None
+        output = self._output.values(scope)
+        if isinstance(output, Missing):
+            return output
+        text = "\n".join(map(as_text, output))
+        if any(is_mentioned(text, value) for value in values):
+            return None
+        if holds_redaction([values, text]):
+            return REDACTED
+        # To leave a value out is no fault. Nor is it to give another of that call, of a later one, or of the user's.
+        calls += [
+            call for call in scope.trial.run.all(TOOL)[-NEAREST:] if call.order > calls[0].order and not call.targets
+        ]
+        request = scope.trial.run.request(scope.step)
+        allowed = Pool([*[[call.input, call.output] for call in calls if call is not scope.step], request])
+        for stated in statements(text):
+            if _is_same_sort(stated, values[0], source) and not _is_among(stated, allowed):
+                if doubt := (
+                    request if isinstance(request, Missing) else scope.trial.doubt_about_absence(earlier_turns=False)
+                ):
+                    return doubt
+                given = redactor.show(stated.text, revealed=redactor.reveals([source.name]))
+                return f"output states {given} in place of {source.text}, which is {shown(source, values[0], redactor)}"
+        return None
+
+
+def _is_among(stated: Statement, pool: Pool) -> bool:
+    return any(reading in pool for reading in stated.readings)
+
+
+def _is_same_sort(stated: Statement, value: Any, source: Source) -> bool:
+    if type(value) is str and (when := moment(value)):
+        return stated.sort == "dates" if when.days and when.minute is None else stated.sort in ("dates", "times")
+    if stated.sort == "ids":
+        return id_format(stated.text) == id_format(str(value)) and not is_money(source.name)
+    if number(value) is None:
+        return False
+    is_amount = any(type(key) is str and is_money(key) for key in source.keys[-2:])
+    return stated.sort == "amounts" or (stated.sort == "numbers" and not is_amount)

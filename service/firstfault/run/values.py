@@ -1,0 +1,112 @@
+"""Whether two values are the same to a person: in any letter case, as a number or its text, in any date format."""
+
+import re
+from collections.abc import Hashable, Iterable
+from functools import lru_cache
+from typing import Any
+
+from firstfault.run.content import leaves
+from firstfault.run.dates import moment
+from firstfault.run.errors_in_results import words
+from firstfault.run.wording import mentions
+
+DIGITS = 6
+"""Decimal places that count. The rest is noise from arithmetic."""
+MAX_NAME_CHARS = 200
+MAX_CODE_CHARS = 9
+_NUMERAL = re.compile(r"[-+]?(?:0|[1-9]\d{0,29})(\.\d{1,17})?", re.ASCII)
+_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE | re.ASCII)
+_PREFIX = re.compile(r"[A-Za-z]{1,8}[_-](?=[A-Za-z\d])")
+_MONEY_WORDS = frozenset(
+    """
+    amount balance budget cents charge charged copay cost credit debit deposit discount due fare fee gross minor net
+    paid pay payable premium price refund salary subtotal tax total value
+    """.split()
+)
+_MEASURE_WORDS = frozenset("count days hours id items minutes pages percent qty quantity results units".split())
+_HOLDS_MORE = re.compile(r"[\s/:=,$€£¥]")
+
+
+def number(value: Any) -> int | float | None:
+    """A number, or one that is written as text."""
+    if type(value) is int or type(value) is float:
+        return value
+    if type(value) is str and (numeral := _NUMERAL.fullmatch(value)):
+        return float(value) if numeral[1] else int(value)
+    return None
+
+
+def forms(value: Any, *, offered: bool) -> tuple[Hashable, ...]:
+    """A value that is looked for is the same as one on offer if they share a form."""
+    if type(value) is str:
+        return _forms_of_text(value, offered) if len(value) <= MAX_NAME_CHARS else (value,)
+    if type(value) is float:
+        return (round(value, DIGITS),)
+    return ((bool, value),) if type(value) is bool else () if value is None else (value,)
+
+
+@lru_cache(maxsize=4096)
+def _forms_of_text(text: str, offered: bool) -> tuple[Hashable, ...]:
+    if (amount := number(text)) is not None:
+        return (round(amount, DIGITS),)
+    if (when := moment(text)) is None:
+        return (text.strip().casefold(),)
+    days, minute = when
+    if not days:
+        return (("time", minute),)
+    # A day and a moment within it are the same, but two moments of one day are not.
+    if minute is None:
+        return tuple([(kind, day) for day in days for kind in (("day", "whole day") if offered else ("day",))])
+    found: list[Hashable] = [(kind, day) for day in days for kind in (minute, "day" if offered else "whole day")]
+    return (*found, ("time", minute)) if offered else tuple(found)
+
+
+def id_format(text: str) -> str:
+    """What ids of one kind have in common: a prefix such as `ord_`, or else a word for their looks."""
+    if "@" in text:
+        return "email"
+    if _UUID.fullmatch(text):
+        return "uuid"
+    if prefix := _PREFIX.match(text):
+        return prefix[0].lower()
+    return "digits" if text.isdigit() else "code" if len(text) <= MAX_CODE_CHARS else "long code"
+
+
+def is_money(name: str) -> bool:
+    """Whether a field's name says that it is an amount of money."""
+    named = words(name)
+    return not _MONEY_WORDS.isdisjoint(named) and _MEASURE_WORDS.isdisjoint(named)
+
+
+def is_text(value: Any) -> bool:
+    """Whether a value may have others written inside it, as a sentence or a URL does."""
+    return type(value) is str and _HOLDS_MORE.search(value) is not None and moment(value) is None
+
+
+class Pool:
+    """Values to look in. A map or list stands for all that it holds, and a text for all that it mentions."""
+
+    __slots__ = ("_forms", "_text", "values")
+
+    def __init__(self, values: list[Any]) -> None:
+        self.values = values
+        self._forms: set[Hashable] | None = None
+        self._text = ""
+
+    def scalars(self) -> Iterable[Any]:
+        return leaves(self.values)
+
+    def __contains__(self, value: Any) -> bool:
+        if self._forms is None:
+            if type(value) is str and len(self.values) < 50 and value in self.values:
+                return True
+            scalars = list(self.scalars())
+            self._forms = {form for scalar in scalars for form in forms(scalar, offered=True)}
+            self._text = "\n".join(filter(is_text, scalars))
+        if not self._forms.isdisjoint(forms(value, offered=False)):
+            return True
+        return bool(self._text) and is_mentioned(self._text, value)
+
+
+def is_mentioned(text: str, value: Any) -> bool:
+    return mentions(text, value) or (type(value) is str and mentions(text, number(value)))

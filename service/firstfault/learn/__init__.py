@@ -1,0 +1,1 @@
+"""From healthy runs to a contract file. `docs/learning.md` is the manual."""

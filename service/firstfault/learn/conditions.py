@@ -1,0 +1,159 @@
+"""Find the condition under which something always holds: an amount above a limit, a flag, a category."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import floor, log10
+from typing import Any, NamedTuple
+
+from firstfault.contracts.source_text import spell
+from firstfault.learn.chance import by_drawing, is_significant
+from firstfault.learn.layout import Layout, Sort
+from firstfault.learn.links import Link, cel_path, links, values_at
+from firstfault.learn.payload import Place
+from firstfault.learn.sites import Case, Site, Sites
+from firstfault.run.step import TOOL
+from firstfault.run.values import number
+
+MIN_CASES = 3
+CASES_PER_EXCEPTION = 8
+
+
+class Feature(NamedTuple):
+    path: str
+    layout: Layout
+    values: dict[Case, Any]
+    within: Callable[[str], str | None] = lambda condition: condition
+    """Puts a condition on the path into the expression that reaches it."""
+
+
+class Condition(NamedTuple):
+    probability: float
+    indirect: bool
+    text: str
+    words: str
+
+
+def features(sites: Sites, site: Site, *, besides: str = "") -> list[Feature]:
+    """What is known at a site's steps that a rule could turn on. `besides` is a tool whose results are left out."""
+    found = list(own_features(site))
+    for place, field in [(Place("received", one.keys), one) for one in site.received.fields()]:
+        if (path := cel_path("received", field.keys)) and field.keys and _is_usable(field):
+            found.append(Feature(path, field, _first_values(site.cases, place)))
+    for key in site.cases[0].context.value:
+        place = Place("context", (key,))
+        if (layout := sites.layout(site, place)) and layout.is_category:
+            found.append(Feature(spell("context", (key,)), layout, _first_values(site.cases, place)))
+    picks = [link for link in links(sites, site) if link.place.tool != besides and not link.field.in_list]
+    for link in picks:
+        found += _of_link(link)
+    linked = {link.place.tool for link in picks if not link.items.keys}
+    for other in sites.of(TOOL):
+        if other.name not in (besides, site.name, *linked):
+            found += _of_call(site, other)
+    return [feature for feature in found if len(feature.values) >= MIN_CASES]
+
+
+def own_features(site: Site) -> Iterator[Feature]:
+    for field in site.made.fields():
+        if (path := cel_path(site.side, field.keys)) and field.keys and _is_usable(field):
+            yield Feature(path, field, _first_values(site.cases, site.own(field.keys)))
+
+
+def _is_usable(field: Layout) -> bool:
+    return field.sort in (Sort.NUMBER, Sort.FLAG) or field.is_category
+
+
+def _first_values(cases: Sequence[Case], place: Place) -> dict[Case, Any]:
+    return {case: values[-1] for case in cases if (values := case.held(place))}
+
+
+def _of_link(link: Link) -> Iterator[Feature]:
+    items = {
+        case: picked[0]
+        for case in link.site.cases
+        for value in case.made[link.field.keys][:1]
+        if (picked := link.pick(case, value))
+    }
+    for keys, field in link.fields.items():
+        if (path := cel_path("x", keys)) and _is_usable(field):
+            values = {case: found[0] for case, item in items.items() if (found := values_at(item, keys))}
+            yield Feature(path, field, values, link.exists)
+
+
+def _of_call(site: Site, other: Site) -> Iterator[Feature]:
+    for field in other.result.fields():
+        if (path := cel_path("x.output", field.keys)) and field.keys and _is_usable(field):
+            values = _first_values(site.cases, Place("calls", ("output", *field.keys), other.name))
+            yield Feature(path, field, values, lambda text: f"calls({json.dumps(other.name)}).exists(x, {text})")
+
+
+def best_condition(holds: Mapping[Case, bool], known: Sequence[Feature]) -> Condition | None:
+    """The one that chance explains least, if it cannot. Where it is false, the thing may hold or not."""
+    holding, tried, found = sum(holds.values()), 0, []
+    for feature in known:
+        values = {case: value for case, value in feature.values.items() if case in holds}
+        tried += len(set(values.values())) > 1
+        for text, cases in _regions(feature, values, holds):
+            held = sum(holds[case] for case in cases)
+            if (
+                len({case.number for case in cases}) < MIN_CASES
+                or len(cases) - held > len(cases) // CASES_PER_EXCEPTION
+            ):
+                continue
+            if feature.layout.nulls:
+                text = f"{feature.path} != null && {text}"
+            if len(values) < len(holds) and "." in feature.path and "[" not in feature.path:
+                text = f"has({feature.path}) && {text}"
+            if whole := feature.within(text):
+                probability = by_drawing(held, len(cases), holding, len(holds))
+                found.append(Condition(probability, whole != text, whole, feature.layout.name))
+    best = min(found, default=None)
+    return best if best and is_significant(best.probability, tried) else None
+
+
+def _regions(feature: Feature, values: dict[Case, Any], holds: Mapping[Case, bool]) -> Iterator[tuple[str, list[Case]]]:
+    path, layout = feature.path, feature.layout
+    if layout.sort is Sort.FLAG:
+        yield path, [case for case, value in values.items() if value is True]
+        yield f"!{path}", [case for case, value in values.items() if value is False]
+    elif layout.sort is Sort.NUMBER:
+        amounts = {case: amount for case, value in values.items() if (amount := number(value)) is not None}
+        side = f"double({path})" if any(type(value) is str for value in values.values()) else path
+        for sign, direction in ((">", 1), ("<", -1)):
+            signed = {case: direction * amount for case, amount in amounts.items()}
+            for limit in _limits(signed, holds):
+                beyond = [case for case in signed if signed[case] > limit]
+                # A few zeros say nothing of small amounts.
+                if direction > 0 or len({signed[case] for case in beyond}) >= MIN_CASES:
+                    yield f"{side} {sign} {direction * limit + 0}", beyond
+    else:
+        groups: dict[Any, list[Case]] = {}
+        for case, value in values.items():
+            groups.setdefault(value, []).append(case)
+        pure = sorted(
+            word
+            for word, cases in groups.items()
+            if len(cases) > 1 and sum(not holds[case] for case in cases) <= len(cases) // CASES_PER_EXCEPTION
+        )
+        text = f"{path} == {json.dumps(pure[0])}" if len(pure) == 1 else f"{path} in {json.dumps(pure)}"
+        yield text, [case for word in pure for case in groups[word]]
+
+
+def _limits(amounts: dict[Case, float], holds: Mapping[Case, bool]) -> Iterator[float]:
+    """Just above each of the largest exceptions. All but the last of those would then be faults."""
+    exceptions = sorted({amount for case, amount in amounts.items() if not holds[case]}, reverse=True)
+    for low in exceptions[: 1 + len(amounts) // CASES_PER_EXCEPTION]:
+        if higher := [amount for amount in amounts.values() if amount > low]:
+            yield roundest(low, min(higher))
+
+
+def roundest(low: float, high: float) -> float:
+    """From `low` up to just below `high`. Policies name round numbers, and a round number is nobody's amount."""
+    if low <= 0 < high:
+        return 0
+    for exponent in range(floor(log10(max(abs(low), abs(high)))) + 1, -7, -1):
+        for step in (10**exponent, 10**exponent / 2):
+            limit = round(-(-high // step) * step - step, 6)
+            if low <= limit < high:
+                return int(limit) if limit == int(limit) else limit
+    return low

@@ -1,0 +1,1 @@
+"""One file for each kind of invariant. Each proposes candidates; the contract engine says whether they hold."""

@@ -1,0 +1,102 @@
+"""The ids, amounts and dates that an answer or a message states are ones that the run saw, and the right ones."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from firstfault.learn.candidate import Candidate, Doubt
+from firstfault.learn.layout import Layout, Sort
+from firstfault.learn.payload import Place
+from firstfault.learn.sites import Case, Site, Sites
+from firstfault.run.content import as_text
+from firstfault.run.statements import statements
+from firstfault.run.step import AGENT, HANDOFF, TOOL
+from firstfault.run.values import is_mentioned, number
+
+MIN_RUNS = 3
+MIN_GROUNDED_RUNS = 5
+_DOUBTS = {"ids": Doubt.RUN, "amounts": Doubt.EITHER, "dates": Doubt.EITHER}
+
+Speech = list[tuple[str, list[Case]]]
+"""Each text, with the calls that its speaker had made."""
+
+
+def propose(sites: Sites) -> Iterator[Candidate]:
+    calls = {case.number: case.peers for site in sites.of(TOOL) for case in site.all_cases}
+    answers = [
+        (as_text(run.answer[0].output), [call for call in calls.get(position, ()) if not call.step.recalled])
+        for position, run in sites.runs
+        if run.answer[1] is None and type(run.answer[0].output) in (str, dict)
+    ]
+    yield from _of_speaker("answer", "answer", "The answer", answers)
+    for site in sites.of(AGENT):
+        # The last agent's words are the answer.
+        inner = [
+            case for case in site.cases if case.run.answer[0].agent is not case.step and type(case.step.output) is str
+        ]
+        if 2 * len(inner) > len(site.cases):
+            speech = [
+                (case.step.output, [call for call in case.peers if call.step.agent is case.step]) for case in inner
+            ]
+            yield from _of_speaker(site.at, site.slug, f"What {site.label} reports", speech)
+    for site in sites.of(TOOL, HANDOFF, AGENT):
+        for field in site.made.fields() if site.acts or site.delegates or site.kind is AGENT else ():
+            if field.sort is Sort.PROSE and (field.keys or site.kind is not AGENT):
+                texts = [text for case in site.cases for text in case.made[field.keys] if type(text) is str]
+                yield from _grounded(
+                    site.at, f"{site.slug}-text", f"The text for {site.label}", site.own(field.keys).text, texts
+                )
+
+
+def _of_speaker(at: Any, name: str, subject: str, speech: Speech) -> Iterator[Candidate]:
+    yield from _grounded(at, name, subject, "output", [text for text, _ in speech])
+    by_site: dict[Site, Speech] = {}
+    for text, calls in speech:
+        for site in dict.fromkeys(call.site for call in calls if not call.site.delegates):
+            by_site.setdefault(site, []).append((text, [call for call in calls if call.site is site]))
+    for site, said in by_site.items():
+        for field in site.result.fields():
+            is_echo = field.sort is Sort.ID and all(
+                case.made.find(v) for case in site.cases for v in case.result[field.keys]
+            )
+            if field.keys and not field.in_list and field.sort in (Sort.ID, Sort.NUMBER, Sort.DATE) and not is_echo:
+                if source := _stated(site, field, said):
+                    yield Candidate(
+                        id=f"{name}-states-the-results",
+                        about=f"{subject} does not put another value in place of one that a tool returned",
+                        at=at,
+                        body={"states": [source]},
+                        doubt=Doubt.EITHER,
+                    )
+
+
+def _grounded(at: Any, name: str, subject: str, path: str, texts: list[str]) -> Iterator[Candidate]:
+    stating = Counter([sort for text in texts for sort in {stated.sort for stated in statements(text)}])
+    for sort, doubt in _DOUBTS.items():
+        if stating[sort] >= MIN_GROUNDED_RUNS:  # type: ignore[index]
+            yield Candidate(
+                id=f"{name}-is-grounded",
+                about=f"{subject} states only what the run saw",
+                at=at,
+                body={"grounded": {path: [sort]}},
+                doubt=doubt,
+            )
+
+
+def _stated(site: Site, field: Layout, said: Speech) -> str | None:
+    """The source, if texts usually give the value, and more often than they give another run's."""
+    rows = [
+        (text, values)
+        for text, calls in said
+        if (values := [v for call in calls for v in call.result[field.keys] if v])
+    ]
+    for scale in ("", " / 100") if field.is_money else ("",):
+
+        def given(text: str, values: list[Any], scale: str = scale) -> bool:
+            return any(is_mentioned(text, (number(value) or 0) / 100 if scale else value) for value in values)
+
+        held = sum(given(*row) for row in rows)
+        lucky = sum(given(text, rows[position - 1][1]) for position, (text, _) in enumerate(rows))
+        if held >= MIN_RUNS and 2 * held >= len(rows) and 2 * lucky < held:
+            return Place("results", field.keys, site.name, scale=scale).text
+    return None

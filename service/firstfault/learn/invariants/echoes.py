@@ -1,0 +1,151 @@
+"""A result is about what was asked for and about this customer, its totals add up, and a batch answers every item."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from firstfault.contracts.source_text import spell
+from firstfault.contracts.sources import EACH_VALUE
+from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
+from firstfault.learn.chance import nearly_all
+from firstfault.learn.formulas import formula, terms_in
+from firstfault.learn.layout import Layout, Sort, related
+from firstfault.learn.links import cel_path
+from firstfault.learn.origins import Origins, rows_of
+from firstfault.learn.payload import Place
+from firstfault.learn.sites import Case, Site, Sites, places_in, slug
+from firstfault.run.step import TOOL
+
+MIN_TOTAL_RUNS = 8
+_INPUT, _OUTPUT = Place("input"), Place("output")
+
+
+def propose(sites: Sites) -> Iterator[Candidate]:
+    for site in sites.of(TOOL):
+        if site.delegates:
+            continue
+        for field in site.result.fields():
+            if field.keys and field.sort not in (Sort.PROSE, Sort.FLAG):
+                echoes = list(_echoes(site, field))
+                yield from echoes
+                if field.is_money and not echoes:
+                    yield from _total(site, field)
+        yield from _batch(site)
+        yield from _in_text(site)
+
+
+def _known(case: Case, value: Any) -> Iterable[Place]:
+    return [*places_in(case.made, _INPUT, value), *[p for p in case.places(value) if p.root in ("context", "calls")]]
+
+
+def _echoes(site: Site, field: Layout) -> Iterator[Candidate]:
+    origins = Origins(field, rows_of(field, site.cases, lambda case: case.result), _known)
+    ours = spell("output", field.keys)
+    for place in origins.ranked():
+        # An optional filter is echoed only when it is given.
+        asked = [n for n, (case, _) in enumerate(origins.rows) if place.root != "input" or case.made.whole(place.keys)]
+        if (
+            not nearly_all(len(origins.at[place]), len(asked))
+            or not _may_echo(field, place)
+            or not origins.explains(place, asked)
+        ):
+            continue
+        body: dict[str, Any] = {"found_in": {ours: [place.text]}}
+        name, about = "echoes", "is about what was asked for"
+        if place.root == "input" and len(asked) < len(origins.rows):
+            if not (path := cel_path("input", place.keys)):
+                continue
+            body["unless"] = f"{_optional(path)} == null"
+            name = f"echoes-{slug(str(place.keys[-1]))}"
+        elif place.root == "calls":
+            body["found_in"][ours].append("seen")
+        elif field.sort is Sort.NUMBER:
+            body["unless"] = UNLESS_ADMITTED
+            name, about = "echoes-numbers", "has the numbers that were asked for"
+        yield Candidate(
+            id=f"{site.slug}-result-{name}",
+            about=f"The result of {site.label} {about}",
+            at=site.at,
+            body=body,
+            doubt=Doubt.RUN if field.sort is Sort.ID else Doubt.EITHER,
+            category="state_error",
+        )
+        # An echo of the arguments says nothing yet of whose record it is.
+        if place.root != "input" or field.sort is not Sort.ID or len(asked) == len(origins.rows):
+            return
+
+
+def _optional(path: str) -> str:
+    return f"{path.replace('.', '.?')}.orValue(None)".replace("None", "null")
+
+
+def _may_echo(field: Layout, place: Place) -> bool:
+    """Two numbers or words that have agreed so far need more than that: a fee may part them tomorrow."""
+    if place.root == "input":
+        return field.sort in (Sort.ID, Sort.DATE) or related(field.keys, place.keys)
+    if place.root == "context":
+        return field.sort is Sort.ID or (field.sort is Sort.WORD and related(field.keys, place.keys))
+    return field.sort is Sort.ID and related(field.keys, place.keys) and place.keys[0] == "output"
+
+
+def _total(site: Site, field: Layout) -> Iterator[Candidate]:
+    numbers = [other for other in site.result.fields() if other.sort is Sort.NUMBER]
+    # A discount that has been zero so far may be part of the sum.
+    if any(not any(other.scalars) for other in numbers) or any(one.nulls and not one.count for one in site.result):
+        return
+    rows = rows_of(field, site.cases, lambda case: case.result)
+    source = formula(rows, lambda case: terms_in(case.result, _OUTPUT, without=field.keys))
+    if (
+        source
+        and ("sum(" in source or " " in source)
+        and " - " not in source[: source.find("sum(")]
+        and " / " not in source
+    ):
+        yield Candidate(
+            id=f"{site.slug}-result-adds-up",
+            about=f"The amounts in the result of {site.label} add up",
+            at=site.at,
+            body={
+                "found_in": {spell("output", field.keys): [source]},
+                "unless": f"size(output) > {len(site.result.inner)}",
+            },
+            doubt=Doubt.EITHER,
+            min_runs=MIN_TOTAL_RUNS,
+        )
+
+
+def _batch(site: Site) -> Iterator[Candidate]:
+    for field in site.made.fields():
+        if EACH_VALUE in field.keys and field.sort in (Sort.ID, Sort.WORD) and not field.is_category:
+            rows = rows_of(field, site.cases, lambda case: case.made)
+            origins = Origins(field, rows, lambda case, value: places_in(case.result, _OUTPUT, value))
+            for place in origins.ranked()[:1]:
+                if origins.covers_most(place) and origins.explains(place, range(len(rows))):
+                    yield Candidate(
+                        id=f"{site.slug}-answers-every-item",
+                        about=f"{site.label} leaves out no item that it was given, unless the user is told",
+                        at=site.at,
+                        body={"found_in": {spell("input", field.keys): [place.text]}, "unless": UNLESS_ADMITTED},
+                        doubt=Doubt.RUN if field.sort is Sort.ID else Doubt.EITHER,
+                    )
+
+
+def _in_text(site: Site) -> Iterator[Candidate]:
+    """A result in plain text names what was asked about."""
+    for field in site.made.fields() if site.result.scalars and site.result.sort is Sort.PROSE else ():
+        rows = rows_of(field, site.cases, lambda case: case.made)
+        origins = Origins(field, rows, lambda case, value: places_in(case.result, _OUTPUT, value))
+        if (
+            field.sort in (Sort.ID, Sort.WORD)
+            and _OUTPUT in origins.at
+            and origins.covers_most(_OUTPUT)
+            and origins.explains(_OUTPUT, range(len(rows)))
+        ):
+            yield Candidate(
+                id=f"{site.slug}-result-echoes",
+                about=f"The result of {site.label} is about what was asked for",
+                at=site.at,
+                body={"found_in": {spell("input", field.keys): ["output"]}, "unless": "reports_trouble(output)"},
+                doubt=Doubt.EITHER,
+                min_runs=6,
+                category="state_error",
+            )

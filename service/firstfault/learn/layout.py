@@ -1,0 +1,180 @@
+"""The layout of a step's arguments or result over many runs: its fields, and what sort of value each holds."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+
+from firstfault.checks.subjects import names_an_id, names_prose
+from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
+from firstfault.learn.vocabulary import is_category, stems
+from firstfault.run.dates import moment
+from firstfault.run.lineage import is_distinctive
+from firstfault.run.values import id_format, is_money, number
+
+MAX_DEPTH = 8
+MAX_ITEMS = 200
+"""Of one list. Later items are not learned from."""
+MAX_FIELDS = 80
+MAX_WORDS = 4
+MAX_CATEGORIES = 12
+_SAMPLE = 200
+_FIELD_NAME = re.compile(r"[@$_]?[A-Za-z]+\d{0,3}(?:[_-]?[A-Za-z]+\d{0,2}|_\d{1,2}[a-z]?){0,8}", re.ASCII)
+_CATEGORY = re.compile(r"[A-Za-z]{1,20}\d?(?:[_-][A-Za-z]{1,20}){0,3}", re.ASCII)
+
+
+class Sort(Enum):
+    ID = auto()
+    DATE = auto()
+    NUMBER = auto()
+    WORD = auto()
+    PROSE = auto()
+    FLAG = auto()
+
+
+class Layout:
+    """All that was found at one path."""
+
+    def __init__(self, values: list[Any], keys: Keys = ()) -> None:
+        self.keys = keys
+        self.nulls = values.count(None)
+        self.scalars = [value for value in values if type(value) in (str, int, float, bool)]
+        self.lists = [value for value in values if type(value) is list]
+        self.maps = [value for value in values if type(value) is dict]
+        self.inner: dict[Any, Layout] = {}
+        """By field name, or by `*` and `keys()`."""
+        if len(keys) >= MAX_DEPTH:
+            return
+        names = Counter([name for value in self.maps for name in value])
+        items = [item for value in self.lists for item in value[:MAX_ITEMS]]
+        if _keys_are_data(names, self.maps):
+            items += [item for value in self.maps for item in list(value.values())[:MAX_ITEMS]]
+            self.inner[EACH_KEY] = Layout(
+                [key for value in self.maps for key in list(value)[:MAX_ITEMS]], (*keys, EACH_KEY)
+            )
+        else:
+            # A name seen once may be a customer's, and is too rare to learn from anyway.
+            for name in [name for name, times in names.items() if times > 1 and _is_field_name(name)][:MAX_FIELDS]:
+                self.inner[name] = Layout([value[name] for value in self.maps if name in value], (*keys, name))
+        if items:
+            self.inner[EACH_VALUE] = Layout(items, (*keys, EACH_VALUE))
+
+    @classmethod
+    def flat(cls, attributes: dict[str, Any]) -> "Layout":
+        """Of span attributes, whose keys are never data."""
+        layout = cls([])
+        layout.inner = {key: cls([], (key,)) for key in attributes}
+        return layout
+
+    def __iter__(self) -> Iterator["Layout"]:
+        yield self
+        for inner in self.inner.values():
+            yield from inner
+
+    def at(self, keys: Keys) -> "Layout | None":
+        layout: Layout | None = self
+        for key in keys:
+            layout = layout.inner.get(key) if layout else None
+        return layout
+
+    def fields(self) -> list["Layout"]:
+        """Those that hold plain values."""
+        return [layout for layout in self if layout.scalars]
+
+    @property
+    def count(self) -> int:
+        return len(self.scalars) + len(self.lists) + len(self.maps)
+
+    @property
+    def name(self) -> str:
+        return next((key for key in reversed(self.keys) if type(key) is str), "")
+
+    @property
+    def in_list(self) -> bool:
+        return EACH_VALUE in self.keys or EACH_KEY in self.keys
+
+    @cached_property
+    def sort(self) -> Sort:
+        values = [value for value in self.scalars[:_SAMPLE] if value != ""] or [""]
+
+        def mostly(found: Iterator[object]) -> bool:
+            return sum(map(bool, found)) >= 0.7 * len(values)
+
+        if mostly(type(value) is bool for value in values):
+            return Sort.FLAG
+        if mostly(type(value) is str and moment(value) for value in values):
+            return Sort.DATE
+        long = any(type(value) is str and len(value.split()) > MAX_WORDS + 2 for value in values)
+        if long or (names_prose(self.name) and any(type(value) is str and " " in value for value in values)):
+            return Sort.PROSE
+        if names_an_id(self.name) and len(set(values)) > 1:
+            return Sort.ID
+        if mostly(number(value) is not None for value in values):
+            return Sort.NUMBER
+        is_id = mostly(type(value) is str and (is_distinctive(value) or "@" in value) for value in values)
+        return Sort.ID if is_id else Sort.WORD
+
+    @cached_property
+    def formats(self) -> frozenset[str]:
+        return frozenset([id_format(str(value)) for value in self.scalars[:_SAMPLE] if value != ""])
+
+    @property
+    def is_money(self) -> bool:
+        return self.sort is Sort.NUMBER and any(type(key) is str and is_money(key) for key in self.keys[-2:])
+
+    @cached_property
+    def is_category(self) -> bool:
+        """Whether the values are a few words of the application's own, which a contract may therefore name."""
+        distinct = set(self.scalars)
+        return (
+            is_category(self.name)
+            and len(distinct) <= min(MAX_CATEGORIES, len(self.scalars) / 2)
+            and all(type(value) is str and _CATEGORY.fullmatch(value) for value in distinct)
+        )
+
+    def flatten(self, value: Any, into: dict[Keys, list[Any]]) -> None:
+        """Add what one value holds at each path, lists and maps included."""
+        if value is None:
+            return
+        into.setdefault(self.keys, []).append(value)
+        inner = self.inner
+        if type(value) is dict and EACH_KEY not in inner:
+            for name, held in value.items():
+                if name in inner:
+                    inner[name].flatten(held, into)
+        elif type(value) in (dict, list) and EACH_VALUE in inner:
+            for item in list(value.values() if type(value) is dict else value)[:MAX_ITEMS]:
+                inner[EACH_VALUE].flatten(item, into)
+            if type(value) is dict and value:
+                into.setdefault(inner[EACH_KEY].keys, []).extend(list(value)[:MAX_ITEMS])
+
+
+def _is_field_name(name: str) -> bool:
+    return len(name) <= 48 and sum(map(str.isdigit, name)) <= 3 and _FIELD_NAME.fullmatch(name) is not None
+
+
+def _keys_are_data(names: Counter[str], maps: list[dict[str, Any]]) -> bool:
+    """Whether these are tables keyed by an id or a name, and not records with fields."""
+    if not names:
+        return False
+    if 2 * sum(map(_is_field_name, names)) < len(names):
+        return True
+    filled = sum(map(bool, maps))
+    alike = len({type(held) for value in maps for held in value.values()} - {int, type(None)}) <= 1
+    return alike and len(names) > 1.5 * names.total() / filled + 1 and max(names.values()) < 0.8 * filled
+
+
+def related(first: Keys, second: Keys) -> bool:
+    """Whether two paths end in names with a word in common."""
+    return not _tail_words(first).isdisjoint(_tail_words(second))
+
+
+def _tail_words(keys: Keys) -> frozenset[str]:
+    names = [key for key in keys if type(key) is str and key not in ("input", "output")]
+    found = stems(names[-1]) - _EMPTY_WORDS if names else frozenset()
+    return found or (stems(names[-2]) - _EMPTY_WORDS if len(names) > 1 else stems("".join(names)))
+
+
+_EMPTY_WORDS = frozenset("at code id new no number ref value".split())

@@ -1,0 +1,226 @@
+"""Sort the steps of many runs by site: one tool, handoff, route or agent. Each step there is a case."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from firstfault.contracts.facts import received
+from firstfault.contracts.seen import surroundings
+from firstfault.contracts.sources import Keys
+from firstfault.learn.layout import Layout
+from firstfault.learn.payload import REQUEST, Payload, Place
+from firstfault.learn.vocabulary import acts
+from firstfault.run.content import NOT_RECORDED, Missing
+from firstfault.run.run import Run
+from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL, Delivery, Kind, Step
+from firstfault.run.values import is_mentioned
+
+MAX_CASES = 120
+"""Of one site, to propose from. Candidates are then tried on all."""
+MAX_CASES_OF_A_RUN = 6
+MAX_EARLIER = 24
+_NOTHING = Layout([])
+
+
+class Case:
+    def __init__(self, site: "Site", number: int, run: Run, step: Step) -> None:
+        self.site, self.number, self.run, self.step = site, number, run, step
+        self.peers: list[Case] = []
+        """The run's successful tool calls, those of earlier turns first."""
+        self._found: dict[Any, frozenset[Place]] = {}
+
+    @cached_property
+    def made(self) -> Payload:
+        """What the model composed: a call's arguments, or an agent's output."""
+        return Payload(self.site.made_at(self.step), self.site.made)
+
+    @cached_property
+    def result(self) -> Payload:
+        return Payload(self.step.output if self.site.kind is TOOL else NOT_RECORDED, self.site.result)
+
+    @cached_property
+    def received(self) -> Payload:
+        return Payload(self.site.received_at(self.step), self.site.received)
+
+    @cached_property
+    def context(self) -> Payload:
+        around = surroundings(self.step)
+        return Payload(around, Layout.flat(around))
+
+    @cached_property
+    def request(self) -> str:
+        request = self.run.request(self.step)
+        return "" if isinstance(request, Missing) else request
+
+    @cached_property
+    def earlier(self) -> list["Case"]:
+        step, precedes = self.step, self.run.order.precedes
+        inside = [peer for peer in self.peers if peer.step.agent is step and not peer.step.recalled]
+        return [peer for peer in self.peers if peer in inside or precedes(peer.step, step)][-MAX_EARLIER:]
+
+    @cached_property
+    def later(self) -> list["Case"]:
+        return [peer for peer in self.peers if self.run.order.precedes(self.step, peer.step)][:MAX_EARLIER]
+
+    @property
+    def repeated(self) -> bool:
+        return next(peer for peer in (*self.peers, self) if peer.site is self.site) is not self
+
+    def offers(self) -> Iterator[tuple[Place, Payload]]:
+        """The data that the step could draw on, each with the start of its sources."""
+        yield Place("received"), self.received
+        yield Place("context"), self.context
+        for call in self.earlier:
+            yield Place("calls", ("output",), call.site.name), call.result
+            yield Place("calls", ("input",), call.site.name), call.made
+
+    def places(self, value: Any) -> frozenset[Place]:
+        """Where the value could have come from."""
+        key = (type(value), value)
+        if (found := self._found.get(key)) is None:
+            places = {place for start, payload in self.offers() for place in places_in(payload, start, value)}
+            found = self._found[key] = frozenset(places | ({REQUEST} if is_mentioned(self.request, value) else set()))
+        return found
+
+    def held(self, place: Place) -> list[Any]:
+        """The plain values at a place."""
+        own = {self.site.side: self.made} | ({"output": self.result} if self.site.kind is TOOL else {})
+        if place.root in own:
+            return own[place.root][place.keys]
+        return [
+            value
+            for start, payload in self.offers()
+            if (start.root, start.tool, start.keys) == (place.root, place.tool, place.keys[: len(start.keys)])
+            for value in payload[place.keys[len(start.keys) :]]
+        ]
+
+
+def places_in(payload: Payload, start: Place, value: Any) -> list[Place]:
+    return [Place(start.root, (*start.keys, *keys), start.tool, function) for keys, function in payload.find(value)]
+
+
+class Site:
+    def __init__(self, kind: Kind, name: str, sender: str = "") -> None:
+        self.kind, self.name, self.sender = kind, name, sender
+        self.all_cases: list[Case] = []
+        self.side = "output" if kind is AGENT else "input"
+        """Of what the model composed."""
+
+    @property
+    def at(self) -> dict[str, Any]:
+        return {str(self.kind): {"from": self.sender, "to": self.name} if self.sender else self.name}
+
+    @property
+    def label(self) -> str:
+        return f"the {self.kind} to {self.name}" if self.sender else self.name
+
+    @property
+    def slug(self) -> str:
+        name = (
+            f"{self.sender}-to-{self.name}"
+            if self.sender
+            else f"{self.name}-agent"
+            if self.kind is AGENT
+            else self.name
+        )
+        return slug(name)
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """An even spread of the steps of these traces, with no long run outweighing the others."""
+        taken: dict[int, list[Case]] = {}
+        for case in self.all_cases:
+            if not case.step.recalled and len(of_run := taken.setdefault(case.number, [])) < MAX_CASES_OF_A_RUN:
+                of_run.append(case)
+        runs = list(taken.values())
+        stride = -(-sum(map(len, runs)) // MAX_CASES) or 1
+        return [case for of_run in runs[::stride] for case in of_run]
+
+    @cached_property
+    def delegates(self) -> bool:
+        """Whether the step passes work to another agent."""
+        return self.kind is HANDOFF or (self.kind is TOOL and any(case.step.targets for case in self.cases))
+
+    @property
+    def acts(self) -> bool:
+        return self.kind is TOOL and not self.delegates and acts(self.name)
+
+    def made_at(self, step: Step) -> Any:
+        return step.output if self.kind is AGENT else step.input
+
+    def received_at(self, step: Step) -> Any:
+        """Only data counts. A text that an outermost agent received is the request."""
+        value = NOT_RECORDED if step.recalled else received(step)
+        agent = step.agent
+        return (
+            value
+            if type(value) is not str or (agent and (agent.delegated or agent.executor or agent.causes))
+            else NOT_RECORDED
+        )
+
+    @cached_property
+    def made(self) -> Layout:
+        return Layout([self.made_at(case.step) for case in self._examples])
+
+    @cached_property
+    def result(self) -> Layout:
+        return Layout([case.step.output for case in self._examples]) if self.kind is TOOL else _NOTHING
+
+    @cached_property
+    def received(self) -> Layout:
+        return Layout([self.received_at(case.step) for case in self.cases])
+
+    @property
+    def _examples(self) -> list[Case]:
+        return self.cases or self.all_cases[:MAX_CASES]
+
+    def own(self, keys: Keys) -> Place:
+        return Place(self.side, keys)
+
+
+def slug(name: str) -> str:
+    return "-".join(re.findall(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])|[^\W\dA-Za-z_]+", name)).lower()[:80] or "step"
+
+
+class Sites:
+    """Those of one workflow."""
+
+    def __init__(self, runs: Sequence[tuple[int, Run]]) -> None:
+        self.runs = runs
+        self.memo: dict[Any, Any] = {}
+        """What several kinds of invariant need."""
+        self._sites: dict[tuple[Kind, str, str], Site] = {}
+        for number, run in runs:
+            calls = [
+                self._add(number, run, step, step.name)
+                for step in (*run.history.calls, *run.all(TOOL))
+                if step.succeeded
+            ]
+            others = [self._add(number, run, step, step.name) for step in run.all(AGENT) if step.succeeded]
+            for step in (*run.all(HANDOFF), *run.all(ROUTE)):
+                if step.sender and step.succeeded and (step.kind is HANDOFF or step.delivery is Delivery.DELIVERED):
+                    others += [self._add(number, run, step, target, step.sender) for target in step.targets]
+            for case in (*calls, *others):
+                case.peers = calls
+
+    def _add(self, number: int, run: Run, step: Step, name: str, sender: str = "") -> Case:
+        if (site := self._sites.get((step.kind, name, sender))) is None:
+            site = self._sites[step.kind, name, sender] = Site(step.kind, name, sender)
+        site.all_cases.append(case := Case(site, number, run, step))
+        return case
+
+    def of(self, *kinds: Kind) -> list[Site]:
+        """In the order in which runs usually reach them."""
+        chosen = [site for site in self._sites.values() if site.kind in kinds and site.cases and site.name]
+        return sorted(chosen, key=lambda site: sum(case.step.order for case in site.cases) / len(site.cases))
+
+    def layout(self, site: Site, place: Place) -> Layout | None:
+        """Of what stands at one of a site's sources."""
+        if place.root == "calls":
+            other = self._sites[TOOL, place.tool, ""]
+            return (other.result if place.keys[0] == "output" else other.made).at(place.keys[1:])
+        if place.root == "context":
+            return Layout([value for case in site.cases for value in case.context[place.keys]], place.keys)
+        roots = {"output": site.result, "received": site.received, site.side: site.made}
+        return roots[place.root].at(place.keys) if place.root in roots else None

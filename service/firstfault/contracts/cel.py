@@ -15,8 +15,8 @@ from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional,
 
 from firstfault.errors import nearest, suggestion
 from firstfault.otlp.views import view
-from firstfault.run.content import as_text
-from firstfault.run.statements import reports_trouble
+from firstfault.run.content import leaves
+from firstfault.run.statements import reports_trouble, stated
 from firstfault.run.wording import mentions
 
 VARIABLES = ("input", "output", "step", "context", "request", "answer", "recorded", "received", "item", "that")
@@ -44,6 +44,7 @@ _FUNCTIONS = (
     *LOOKUPS,
     "mentions",
     "reports_trouble",
+    "stated",
     "sum",
     "size",
     "has",
@@ -79,8 +80,8 @@ def _sum(numbers: list[Any]) -> float | int:
     return _plain(sum([Decimal(repr(number)) for number in numbers], Decimal(0)))
 
 
-def _reports_trouble(text: Any) -> bool:
-    return reports_trouble(as_text(text))
+def _reports_trouble(value: Any) -> bool:
+    return any(type(text) is str and reports_trouble(text) for text in leaves(value))
 
 
 def _text_order(left: str, right: str) -> int:
@@ -108,6 +109,7 @@ def _environment() -> Any:
     overloads = {
         "mentions": _declare("mentions", mentions, product(_JSON, _JSON, [_T.BOOL])),
         "reports_trouble": _declare("reports_trouble", _reports_trouble, product(_JSON, [_T.BOOL])),
+        "stated": _declare("stated", stated, [(_T.STRING, _T.STRING, _T.LIST)]),
         "sum": _declare("sum", _sum, [(_T.LIST, _T.DYN)]),
         "text_order": _declare("text_order", _text_order, [(_T.STRING, _T.STRING, _T.INT)]),
         # These are rewritten away, and declared only so that their use is type-checked.

@@ -21,6 +21,7 @@ from firstfault.contracts.forms.related import Related
 from firstfault.contracts.forms.same_item import SameItem
 from firstfault.contracts.forms.schema import Schema
 from firstfault.contracts.forms.states import States
+from firstfault.contracts.forms.within import Within
 from firstfault.contracts.selector import Selector
 from firstfault.contracts.source_text import parse_source
 from firstfault.contracts.versions import WorkflowVersions, numbers
@@ -136,6 +137,8 @@ class ClauseCompiler:
             return self.attempt(where, partial(FoundIn, entry.found_in, parse))
         if entry.same_item:
             return self.attempt(where, partial(SameItem, entry.same_item, parse))
+        if entry.within:
+            return self.attempt(where, partial(Within, entry.within, parse))
         if entry.grounded:
             return self.attempt(where, partial(Grounded, entry.grounded, parse))
         return self.attempt(where, partial(States, listed(entry.states), parse)) if entry.states else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 from firstfault.contracts import cel
 from firstfault.contracts.digests import incomparable
@@ -12,6 +12,7 @@ from firstfault.contracts.paths import Path, constant, lift
 from firstfault.contracts.scope import OVER_BUDGET, Broken, Scope
 from firstfault.errors import suggestion
 from firstfault.run.content import Missing, as_text, fingerprint
+from firstfault.run.statements import Sort
 from firstfault.run.wording import mentions
 
 ITEMS_PER_COMPARISON = 100
@@ -130,6 +131,8 @@ def compile_expression(source: str | bool, *, condition: bool, allowed: set[str]
     for node in cel.nodes(tree):
         if node.call.function == "matches" and isinstance(constant(node.call.args[-1]), str):
             _validate_pattern(node.call.args[-1])
+        if node.call.function == "stated" and (sort := constant(node.call.args[-1])) not in get_args(Sort):
+            raise ValueError(f"stated() takes a sort in quotes; {suggestion(str(sort), get_args(Sort))}")
     return Expression(tree, slots, text)
 
 

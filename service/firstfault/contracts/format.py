@@ -64,6 +64,11 @@ class SameItem(Strict, frozen=True, kw_only=True):
     named_by: Texts | None = None
 
 
+class Bounds(Strict, frozen=True, kw_only=True):
+    min: str | float | None = None
+    max: str | float | None = None
+
+
 class PolicyEntry(Strict, frozen=True, kw_only=True):
     id: Name
     description: str | None = None
@@ -104,11 +109,13 @@ class CheckEntry(Strict, frozen=True, kw_only=True):
     same_item: SameItem | None = None
     grounded: Annotated[dict[str, Grounds], msgspec.Meta(min_length=1)] | None = None
     states: Texts | None = None
+    within: Annotated[dict[str, Bounds], msgspec.Meta(min_length=1)] | None = None
 
 
 FORMS = tuple(
     """
-    expect schema preceded_by followed_by once_per on_retry falls_back_to graded found_in same_item grounded states
+    expect schema preceded_by followed_by once_per on_retry falls_back_to graded
+    found_in same_item within grounded states
     """.split()
 )
 

@@ -71,6 +71,8 @@ def _numbers(values: list[Any]) -> list[int | float]:
 class Source:
     text = ""
     """As the contract spells it."""
+    forbidden = False
+    """Whether `not` stands before it."""
     keys: Keys = ()
     roots: frozenset[str] = frozenset()
     tools: Sequence[str] = ()

@@ -31,6 +31,7 @@ class Condition(NamedTuple):
     indirect: bool
     text: str
     words: str
+    cases: frozenset[Case]
 
 
 def features(sites: Sites, site: Site, *, besides: str = "") -> list[Feature]:
@@ -50,6 +51,9 @@ def features(sites: Sites, site: Site, *, besides: str = "") -> list[Feature]:
     for other in sites.of(TOOL):
         if other.name not in (besides, site.name, *linked):
             found += _of_call(site, other)
+        if other.acts and not other.guards and other.name not in (besides, site.name):
+            called = {case: any(call.site is other for call in case.earlier) for case in site.cases}
+            found.append(Feature(f"(size(calls({json.dumps(other.name)})) > 0)", Layout([True], (other.name,)), called))
     return [feature for feature in found if len(feature.values) >= MIN_CASES]
 
 
@@ -106,9 +110,20 @@ def best_condition(holds: Mapping[Case, bool], known: Sequence[Feature]) -> Cond
                 text = f"has({feature.path}) && {text}"
             if whole := feature.within(text):
                 probability = by_drawing(held, len(cases), holding, len(holds))
-                found.append(Condition(probability, whole != text, whole, feature.layout.name))
-    best = min(found, default=None)
+                found.append(Condition(probability, whole != text, whole, feature.layout.name, frozenset(cases)))
+    best = min(found, key=lambda condition: condition[:3], default=None)
     return best if best and is_significant(best.probability, tried) else None
+
+
+def any_condition(holds: Mapping[Case, bool], known: Sequence[Feature]) -> Condition | None:
+    """The best condition, or a second one: approval may be needed for large amounts, and for new payees too."""
+    first = best_condition(holds, known)
+    rest = {case: held for case, held in holds.items() if first and case not in first.cases}
+    second = best_condition(rest, known) if any(rest.values()) else None
+    if first and second:
+        text, words = f"{first.text} || {second.text}", f"{first.words} or {second.words}"
+        return first._replace(text=text, words=words, cases=first.cases | second.cases)
+    return first
 
 
 def _regions(feature: Feature, values: dict[Case, Any], holds: Mapping[Case, bool]) -> Iterator[tuple[str, list[Case]]]:
@@ -119,6 +134,7 @@ def _regions(feature: Feature, values: dict[Case, Any], holds: Mapping[Case, boo
     elif layout.sort is Sort.NUMBER:
         amounts = {case: amount for case, value in values.items() if (amount := number(value)) is not None}
         side = f"double({path})" if any(type(value) is str for value in values.values()) else path
+        yield f"{side} == 0", [case for case, amount in amounts.items() if amount == 0]
         for sign, direction in ((">", 1), ("<", -1)):
             signed = {case: direction * amount for case, amount in amounts.items()}
             for limit in _limits(signed, holds):

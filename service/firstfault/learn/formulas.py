@@ -3,7 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, permutations, product
 
 from firstfault.contracts.sources import EACH_VALUE, sizes, total
 from firstfault.learn.chance import nearly_all
@@ -15,6 +15,8 @@ from firstfault.run.values import number
 
 MAX_TERMS = 60
 MAX_ROWS = 12
+MAX_VALUES = 6
+HALF_A_CENT = 0.00501
 MIN_DIFFERENT = 4
 
 Terms = dict[str, list[float]]
@@ -70,21 +72,13 @@ def _fits(wanted: float, terms: Terms) -> Iterator[tuple[int, str]]:
     """Each with its number of operations."""
     by_value: dict[float, list[str]] = {}
     for text, values in terms.items():
-        for value in values[:MAX_ROWS]:
+        for value in values[:MAX_VALUES]:
             by_value.setdefault(round(value, 6), []).append(text)
     yield from [(0, text) for text in by_value.get(round(wanted, 6), ())]
-    for first, texts in by_value.items():
-        needed = {
-            "+": wanted - first,
-            "-": first - wanted,
-            "*": first and wanted / first,
-            "/": wanted and first / wanted,
-        }
-        for sign, second in needed.items():
-            if (sign in "+-" or second) and (others := by_value.get(round(second, 6))):
-                yield from [
-                    (1, f"{left} {sign} {right}")
-                    for left in texts
-                    for right in others
-                    if left < right or (sign in "-/" and left != right)
-                ]
+    by_value.pop(0, None)
+    for first, second in permutations(by_value, 2):
+        # A product is rounded to cents.
+        results = {"+": first + second, "-": first - second, "*": first * second, "/": first / second}
+        for sign in [sign for sign, result in results.items() if abs(result - wanted) <= HALF_A_CENT]:
+            pairs = product(by_value[first], by_value[second])
+            yield from [(1, f"{left} {sign} {right}") for left, right in pairs if left < right or sign in "-/"]

@@ -9,6 +9,7 @@ from typing import Any
 
 from firstfault.checks.subjects import names_an_id, names_prose
 from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
+from firstfault.learn.chance import nearly_all
 from firstfault.learn.vocabulary import is_category, stems
 from firstfault.run.dates import moment
 from firstfault.run.lineage import is_distinctive
@@ -20,6 +21,10 @@ MAX_ITEMS = 200
 MAX_FIELDS = 80
 MAX_WORDS = 4
 MAX_CATEGORIES = 12
+MIN_DIFFERENT_IDS = 4
+MAX_PREFIX_CHARS = 6
+MAX_ENVELOPE_FIELDS = 4
+_ENVELOPE_KEYS = ("body", "data", "payload", "response", "result")
 _SAMPLE = 200
 _FIELD_NAME = re.compile(r"[@$_]?[A-Za-z]+\d{0,3}(?:[_-]?[A-Za-z]+\d{0,2}|_\d{1,2}[a-z]?){0,8}", re.ASCII)
 _CATEGORY = re.compile(r"[A-Za-z]{1,20}\d?(?:[_-][A-Za-z]{1,20}){0,3}", re.ASCII)
@@ -79,6 +84,12 @@ class Layout:
             layout = layout.inner.get(key) if layout else None
         return layout
 
+    @property
+    def core(self) -> "Layout":
+        """What an envelope such as `{data, errors, meta}` holds; without one, this."""
+        inner = [layout for key, layout in self.inner.items() if key in _ENVELOPE_KEYS and layout.maps]
+        return inner[0].core if len(inner) == 1 and len(self.inner) <= MAX_ENVELOPE_FIELDS else self
+
     def fields(self) -> list["Layout"]:
         """Those that hold plain values."""
         return [layout for layout in self if layout.scalars]
@@ -109,7 +120,7 @@ class Layout:
         long = any(type(value) is str and len(value.split()) > MAX_WORDS + 2 for value in values)
         if long or (names_prose(self.name) and any(type(value) is str and " " in value for value in values)):
             return Sort.PROSE
-        if names_an_id(self.name) and len(set(values)) > 1:
+        if names_an_id(self.name) and len(set(values)) > 1 and not self.is_category:
             return Sort.ID
         if mostly(number(value) is not None for value in values):
             return Sort.NUMBER
@@ -119,6 +130,15 @@ class Layout:
     @cached_property
     def formats(self) -> frozenset[str]:
         return frozenset([id_format(str(value)) for value in self.scalars[:_SAMPLE] if value != ""])
+
+    @cached_property
+    def prefix(self) -> str | None:
+        """The one that nearly all of the ids have, such as `ord_`. With several different ids, it is nobody's name."""
+        ids = {value for value in self.scalars if type(value) is str} if self.sort is Sort.ID else set()
+        formats = Counter(map(id_format, ids))
+        usual, times = formats.most_common(1)[0] if formats else ("", 0)
+        is_typed = usual.endswith(("_", "-")) and times >= MIN_DIFFERENT_IDS and nearly_all(times, len(ids))
+        return usual if is_typed and len(usual) <= MAX_PREFIX_CHARS else None
 
     @property
     def is_money(self) -> bool:

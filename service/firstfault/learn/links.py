@@ -45,6 +45,10 @@ class Link:
         prefix: Keys = () if self.items.keys else start
         return {(*prefix, *one.keys[inside:]): one for one in (layout.fields() if layout else ())}
 
+    @property
+    def guards(self) -> bool:
+        return bool(self.place.tool) and self._sites.tool(self.place.tool).guards
+
     def pick(self, case: Case, value: Any) -> tuple[Any, list[Any]] | None:
         """The latest item with this id, and all the items beside it."""
         pool = Pool([value])

@@ -7,6 +7,7 @@ import msgspec
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.invariants import (
     answers,
+    bounds,
     echoes,
     items,
     preconditions,
@@ -14,12 +15,13 @@ from firstfault.learn.invariants import (
     shape,
     side_effects,
     transfers,
+    wishes,
 )
 from firstfault.learn.sites import Sites
 from firstfault.learn.trial import Record, Trials
 from firstfault.run.run import Run
 
-INVARIANTS = (shape, provenance, items, transfers, preconditions, side_effects, echoes, answers)
+INVARIANTS = (shape, provenance, wishes, items, transfers, preconditions, side_effects, echoes, bounds, answers)
 """From the most basic on. At one boundary, a check depends on those before it."""
 MAX_FAULTY = 0.1
 """The share of runs that may be faulty."""

@@ -10,7 +10,7 @@ from firstfault.contracts.seen import surroundings
 from firstfault.contracts.sources import Keys
 from firstfault.learn.layout import Layout
 from firstfault.learn.payload import REQUEST, Payload, Place
-from firstfault.learn.vocabulary import acts
+from firstfault.learn.vocabulary import acts, guards, is_approval, is_status, is_verdict
 from firstfault.run.content import NOT_RECORDED, Missing
 from firstfault.run.run import Run
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL, Delivery, Kind, Step
@@ -146,6 +146,12 @@ class Site:
     def acts(self) -> bool:
         return self.kind is TOOL and not self.delegates and acts(self.name)
 
+    @cached_property
+    def guards(self) -> bool:
+        """Whether the tool exists to be called before something else. Its name says so, or it returns a verdict."""
+        statuses = [field for field in self.result.fields() if not field.in_list and is_status(field.name)]
+        return guards(self.name) or any(is_verdict(one.name) or any(map(is_approval, one.scalars)) for one in statuses)
+
     def made_at(self, step: Step) -> Any:
         return step.output if self.kind is AGENT else step.input
 
@@ -215,10 +221,13 @@ class Sites:
         chosen = [site for site in self._sites.values() if site.kind in kinds and site.cases and site.name]
         return sorted(chosen, key=lambda site: sum(case.step.order for case in site.cases) / len(site.cases))
 
+    def tool(self, name: str) -> Site:
+        return self._sites[TOOL, name, ""]
+
     def layout(self, site: Site, place: Place) -> Layout | None:
         """Of what stands at one of a site's sources."""
         if place.root == "calls":
-            other = self._sites[TOOL, place.tool, ""]
+            other = self.tool(place.tool)
             return (other.result if place.keys[0] == "output" else other.made).at(place.keys[1:])
         if place.root == "context":
             return Layout([value for case in site.cases for value in case.context[place.keys]], place.keys)

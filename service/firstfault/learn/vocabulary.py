@@ -20,32 +20,45 @@ _SEARCHES = _set("search retrieve find query")
 _GUARDS = _set(
     """
     acquire approval approve assess auth authenticate authorise authorize backup check clearance consent drain
-    eligibility hold lock otp precheck preflight reserve review screen snapshot validate verification verify
+    challenge eligibility hold lock otp precheck preflight reserve review screen signoff snapshot validate
+    verification verify
     """
 )
 _IDENTIFIES = _set("authenticate identity login otp verification verify")
 _OPENS = _set("acquire begin drain hold lock mute open pause reserve silence start suspend")
-_CLOSES = _set("audit close commit finish log notify record release resume uncordon unlock unmute")
-_SENDS_AGAIN = _set("code otp ping poll refresh resend retry sleep wait")
+_CLOSES = _set("close commit finish release resume uncordon unlock unmute")
+_REPORTS = _set("audit confirmation email log notification notify receipt record send ticket")
+_SENDS_AGAIN = _set("acquire lock code otp ping poll refresh resend retry sleep wait")
 _CATEGORIES = _set(
     """
-    action category channel class decision department env environment intent kind level method mode next outcome
-    priority queue result risk route severity stage state status target team tier type urgency verdict
+    action approval category cause channel check class decision department env environment format frequency intent kind
+    level method mode next outcome phase plan policy preference priority queue reason result risk route scope severity
+    speed stage state status strategy target team tier type unit urgency verdict
     """
 )
-_STATUSES = _set("decision outcome result state status verdict")
+_STATUSES = _set("approval decision outcome phase result state status verdict")
+_VERDICTS = _set("approval decision verdict")
 _CONSENTS = _set(
     """
     accepted active allowed approved authorised authorized available can cleared compliant confirmed covered eligible
     granted healthy ok passed permitted refillable refundable returnable safe success sufficient valid verified
-    acquired applied booked created delivered done saved sent succeeded successful updated
+    acquired applied booked delivered done saved sent succeeded successful updated
     """
 )
 _OBJECTIONS = _set(
-    "banned blocked conflict conflicts denied error errors expired failed failures freeze frozen rejected skipped suspended"
+    """
+    banned blocked conflict conflicts denied error errors expired failed failures freeze frozen rejected skipped
+    suspended
+    """
 )
+_DEFAULTS = _set("default favorite favourite preferred primary recommended")
+_FLOORS = _set("after earliest from min minimum since start")
+_CEILINGS = _set(
+    "allowance available balance before budget cap end latest left limit max maximum refundable remaining stock to until"
+)
+_UNITS = {"m": 0.001, "milli": 0.001, "sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86400}
 _APPROVALS = _set(
-    "allow allowed approved authorised authorized clear cleared eligible granted pass passed valid verified"
+    "allow allowed approved authorised authorized clear cleared eligible granted pass passed signed valid verified"
 )
 
 
@@ -72,9 +85,17 @@ def identifies(tool: str) -> bool:
     return not _IDENTIFIES.isdisjoint(words(tool))
 
 
-def leaves_open(first: str, then: str) -> bool:
-    """Whether the names say that the first tool starts something, or that the second finishes or records it."""
-    return next(iter(words(first)), "") in _OPENS or not _CLOSES.isdisjoint(words(then))
+def opens(tool: str) -> bool:
+    return next(iter(words(tool)), "") in _OPENS
+
+
+def closes(tool: str) -> bool:
+    return next(iter(words(tool)), "") in _CLOSES
+
+
+def reports(tool: str) -> bool:
+    """Whether a tool tells somebody, or some record, what was done."""
+    return not _REPORTS.isdisjoint(words(tool)) and not guards(tool)
 
 
 def may_repeat(tool: str) -> bool:
@@ -83,7 +104,7 @@ def may_repeat(tool: str) -> bool:
 
 def is_category(field: str) -> bool:
     """Whether a field holds a word of the application's own, which says nothing about a customer."""
-    return not _CATEGORIES.isdisjoint(words(field)[-1:])
+    return not _CATEGORIES.isdisjoint([word for word in words(field) if word != "code"][-1:])
 
 
 def is_status(field: str) -> bool:
@@ -104,3 +125,24 @@ def is_objection(field: str) -> bool:
 
 def is_approval(value: object) -> bool:
     return type(value) is str and value.lower() in _APPROVALS
+
+
+def is_verdict(field: str) -> bool:
+    return not _VERDICTS.isdisjoint(words(field)[-1:])
+
+
+def is_default(field: str) -> bool:
+    """Whether a flag marks what is usually taken, which leaves the user free to take another."""
+    return not _DEFAULTS.isdisjoint(words(field))
+
+
+def bound(field: str) -> str | None:
+    """`min` or `max`, if the field's name says that it limits something."""
+    named = set(words(field))
+    return "min" if named & _FLOORS else "max" if named & _CEILINGS else None
+
+
+def seconds_in(field: str) -> float | None:
+    """The length of the unit that a field's name ends in."""
+    last = "".join(words(field)[-1:])
+    return None if last == "m" else _UNITS.get(last.removesuffix("s"))

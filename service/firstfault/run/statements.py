@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from firstfault.run.dates import DATE, TIME, days_in, moment
 from firstfault.run.values import number
-from firstfault.run.wording import plain, readings
+from firstfault.run.wording import NUMBER_WORDS, plain, readings
 
-Sort = Literal["ids", "amounts", "dates", "times", "numbers"]
+Sort = Literal["ids", "amounts", "dates", "times", "durations", "numbers"]
 
 _CURRENCY = (
     r"[$€£¥₹₩]|\b(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|INR|CNY|HKD|SGD|BRL|MXN|ZAR|KRW|AED)"
@@ -41,6 +41,26 @@ _SPELLED_NUMBER = re.compile(
     r"|percent)\b|\d ?(?:k\b|%)",
     re.IGNORECASE,
 )
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_DURATION = re.compile(
+    r"(?<![\w.,-])(\d{1,4}(?:\.\d+)?(?=[ -]?[a-z])|(?:half an?|an?|[a-z]+(?:-five)?)(?=[ -]))[ -]?"
+    r"((?<=\d)[smhd]|secs?|seconds?|mins?|minutes?|hrs?|hours?|days?|weeks?)\b",
+    re.IGNORECASE,
+)
+_COUNTS = {
+    **{word: float(value) for word, value in NUMBER_WORDS.items()},
+    "a": 1,
+    "an": 1,
+    "half a": 0.5,
+    "half an": 0.5,
+    "fifteen": 15,
+    "twenty": 20,
+    "thirty": 30,
+    "forty": 40,
+    "forty-five": 45,
+    "sixty": 60,
+    "ninety": 90,
+}
 MIN_ID_CHARS = 4
 MIN_ID_DIGITS = 5
 """For an id with no letter in it."""
@@ -72,6 +92,14 @@ def statements(text: str) -> tuple[Statement, ...]:
         if not token.isalpha() and (statement := _classify(token)):
             found.append(statement)
     return tuple(found)
+
+
+def stated(text: str, sort: str) -> list[object]:
+    """The values of one sort in a text. Durations are in seconds."""
+    if sort == "durations":
+        found = [(number(count) or _COUNTS.get(count.lower()), unit) for count, unit in _DURATION.findall(text)]
+        return [count * _SECONDS[unit[0].lower()] for count, unit in found if count]
+    return [reading for one in statements(text) if one.sort == sort for reading in one.readings]
 
 
 def _classify(token: str) -> Statement | None:

@@ -40,15 +40,21 @@ def forms(value: Any, *, offered: bool) -> tuple[Hashable, ...]:
     """A value that is looked for is the same as one on offer if they share a form."""
     if type(value) is str:
         return _forms_of_text(value, offered) if len(value) <= MAX_NAME_CHARS else (value,)
-    if type(value) is float:
-        return (round(value, DIGITS),)
-    return ((bool, value),) if type(value) is bool else () if value is None else (value,)
+    if type(value) is float or type(value) is int:
+        return _forms_of_number(value, offered)
+    return ((bool, value),) if type(value) is bool else ()
+
+
+def _forms_of_number(amount: float, offered: bool) -> tuple[Hashable, ...]:
+    """A ledger's debit of -20 is a charge of 20."""
+    amount = round(amount, DIGITS)
+    return (amount, -amount) if offered and amount < 0 else (amount,)
 
 
 @lru_cache(maxsize=4096)
 def _forms_of_text(text: str, offered: bool) -> tuple[Hashable, ...]:
     if (amount := number(text)) is not None:
-        return (round(amount, DIGITS),)
+        return _forms_of_number(amount, offered)
     if (when := moment(text)) is None:
         return (text.strip().casefold(),)
     days, minute = when
@@ -76,6 +82,21 @@ def is_money(name: str) -> bool:
     """Whether a field's name says that it is an amount of money."""
     named = words(name)
     return not _MONEY_WORDS.isdisjoint(named) and _MEASURE_WORDS.isdisjoint(named)
+
+
+def compare(first: Any, second: Any) -> int | None:
+    """-1, 0 or 1 for two numbers or two dates; None for what has no one order. A day equals each of its moments."""
+    if (left := number(first)) is not None and (right := number(second)) is not None:
+        return (left > right) - (left < right)
+    ours, theirs = (moment(value) if type(value) is str else None for value in (first, second))
+    if not ours or not theirs:
+        return None
+    minutes = (0, 0) if ours.minute is None or theirs.minute is None else (ours.minute, theirs.minute)
+    pairs = [
+        ((day, minutes[0]), (other, minutes[1])) for day in ours.days for other in theirs.days if day[0] and other[0]
+    ]
+    orders = {(one > other) - (one < other) for one, other in pairs}
+    return orders.pop() if len(orders) == 1 else None
 
 
 def is_text(value: Any) -> bool:

@@ -25,8 +25,8 @@ _GROUP_MARK = re.compile("[.,'\u2019 \u00a0\u202f]")
 _GROUPED = re.compile(r"\d{1,3}(?:(\D)\d{2,3})?(?:\1\d{2,3})*(?<=\D\d{3})|\d+")
 _DECIMAL_TEXT = re.compile(r"-?\d+\.\d+", re.ASCII)
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve".split()
-_NUMBER_WORDS = {word: Decimal(value) for value, word in (*enumerate(_SMALL), (2, "both"), (12, "dozen"))}
-_NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(_NUMBER_WORDS)})\b")
+NUMBER_WORDS = {word: Decimal(value) for value, word in (*enumerate(_SMALL), (2, "both"), (12, "dozen"))}
+_NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(NUMBER_WORDS)})\b")
 _SEPARATORS = re.compile(r"[ _()-]+")
 MAX_NUMBER_CHARS = 40
 MIN_SPACED_ID_CHARS = 10
@@ -114,7 +114,7 @@ def _numbers(text: str) -> frozenset[Decimal]:
     numbers: set[Decimal] = set()
     for token in tokens:
         numbers.update(list(readings(token)) or [number for part in token.split(",") for number in readings(part)])
-    numbers.update([_NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(_folded(text))])
+    numbers.update([NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(_folded(text))])
     return frozenset(numbers)
 
 

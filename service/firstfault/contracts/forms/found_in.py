@@ -20,7 +20,7 @@ _LOOSE = ("request", "seen")
 
 class FoundIn(SourceForm):
     def __init__(self, fields: Mapping[str, str | list[str]], parse: Parse) -> None:
-        self._fields = [(parse(field), [parse(text) for text in listed(texts)]) for field, texts in fields.items()]
+        self._fields = [(parse(field), _sources(listed(texts), parse)) for field, texts in fields.items()]
         super().__init__([source for field, sources in self._fields for source in (field, *sources)])
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
@@ -33,14 +33,23 @@ class FoundIn(SourceForm):
                 continue
             for value in leaves(values[::-1]):
                 found = None if value is None or value == "" else _look_for(value, sources, scope)
-                if found is False:
+                if found is False or (isinstance(found, Source) and found.forbidden):
                     scope.read_inputs[:] = [value] if scope.boundary is INPUT else []
-                    return _evidence(value, field, sources, scope, redactor)
+                    return _evidence(value, field, sources, found or None, scope, redactor)
                 if isinstance(found, Missing):
                     unknown = unknown or found
                 elif found and found.text in _LOOSE and sources[0].text not in _LOOSE and len(values) == 1:
                     strays.append((field, sources[0], value))
         return (_swapped(strays, scope) if len(strays) > 1 else None) or unknown
+
+
+def _sources(texts: list[str], parse: Parse) -> list[Source]:
+    sources = [parse(text.removeprefix("not ")) for text in texts]
+    for source, text in zip(sources, texts, strict=True):
+        source.forbidden = text.startswith("not ")
+    if sources[-1].forbidden:
+        raise ValueError(f"'{texts[-1]}' rules out nothing, since no source follows it; add one, such as seen")
+    return sources
 
 
 def _look_for(value: Any, sources: list[Source], scope: Scope) -> Source | Missing | Literal[False]:
@@ -50,9 +59,9 @@ def _look_for(value: Any, sources: list[Source], scope: Scope) -> Source | Missi
     for source in sources:
         found = source.holds(scope, value)
         if found is True:
-            scope.doubt = doubt_before
-            return source
-        unknown = unknown or (found if isinstance(found, Missing) else None)
+            doubt, scope.doubt = scope.doubt, doubt_before
+            return (source.forbidden and (unknown or doubt)) or source
+        unknown = unknown or (found if isinstance(found, Missing) and not source.forbidden else None)
     doubt, scope.doubt = scope.doubt, doubt_before
     if not unknown and any(source.text == "seen" or "request" in source.roots for source in sources):
         request = scope.trial.run.request(scope.step)
@@ -68,9 +77,17 @@ def _swapped(strays: list[tuple[Source, Source, Any]], scope: Scope) -> str | No
     return None
 
 
-def _evidence(value: Any, field: Source, sources: list[Source], scope: Scope, redactor: Redactor) -> str:
-    places = ", nor in ".join([_describe(source, scope, redactor) for source in sources])
-    return f"{field.text} {'has' if '*' in field.text else 'is'} {shown(field, value, redactor)}, not found in {places}"
+def _evidence(
+    value: Any, field: Source, sources: list[Source], wrong: Source | None, scope: Scope, redactor: Redactor
+) -> str:
+    allowed = sources[: sources.index(wrong)] if wrong else sources
+    places = ", nor in ".join([_describe(source, scope, redactor) for source in allowed if not source.forbidden])
+    subject = f"{field.text} {'has' if '*' in field.text else 'is'} {shown(field, value, redactor)}"
+    return (
+        subject
+        + (f", which was taken from {wrong.text}" if wrong else "")
+        + (f", not found in {places}" if places else "")
+    )
 
 
 def _describe(source: Source, scope: Scope, redactor: Redactor) -> str:

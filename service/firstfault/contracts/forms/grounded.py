@@ -1,5 +1,6 @@
 """`grounded`: the ids, amounts or dates that a text states must be ones that the run saw."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -15,6 +16,7 @@ from firstfault.run.values import Pool, number
 
 MINOR_UNITS = 100
 MAX_TERMS = 300
+MAX_KEYS = 8
 MAX_COUNT = 1000
 _SEEN = Seen()
 
@@ -58,12 +60,29 @@ def _is_worked_out(readings: list[float], pools: list[Pool]) -> bool:
     """Whether one step of arithmetic on numbers that the run saw gives the amount."""
     numbers = (amount for pool in pools for one in pool.scalars() for amount in _numbers_in(one) if amount)
     terms = {round(abs(amount), 2) for amount in islice(numbers, MAX_TERMS)}
+    if not _totals(pools).isdisjoint(readings):
+        return True
     counts = [term for term in terms if 1 < term <= MAX_COUNT and term == int(term)]
     return any(
         any(round(abs(amount - term), 2) in terms or round(amount + term, 2) in terms for term in terms)
         or any(round(amount / count, 2) in terms or round(amount * count, 2) in terms for count in counts)
         for amount in readings
     )
+
+
+def _totals(pools: list[Pool]) -> set[float]:
+    """Of each field of a list's items: in one result, and over several, as over pages."""
+    totals: Counter[tuple[Any, ...]] = Counter()
+    stack: list[tuple[int, tuple[str, ...], Any]] = [(n, (), v) for n, pool in enumerate(pools) for v in pool.values]
+    while stack:
+        position, keys, value = stack.pop()
+        if type(value) is dict or type(value) is list:
+            inner = value.items() if type(value) is dict else [("*", item) for item in value]
+            stack += [(position, (*keys[-MAX_KEYS:], key), item) for key, item in inner]
+        elif amount := number(value):
+            for group in ((keys,), (keys, position), (keys, amount < 0, "sign")):
+                totals[group] += amount  # type: ignore[assignment]
+    return {round(abs(total), 2) for total in totals.values()}
 
 
 def _numbers_in(value: Any) -> list[Any]:

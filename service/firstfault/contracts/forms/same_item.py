@@ -1,6 +1,7 @@
 """`same_item`: values that were taken from one list item, or from one call, must stay together."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 from firstfault.contracts import format
@@ -10,7 +11,11 @@ from firstfault.contracts.source_text import Parse, parse_keys
 from firstfault.contracts.sources import Calls, Constant, Keys, Source, note_read, walk
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import REDACTED, Missing, holds_redaction
-from firstfault.run.values import Pool, is_mentioned
+from firstfault.run.values import Pool, is_mentioned, is_text
+
+MAX_NAMED = 200
+"""In a longer list, some item is always named by accident."""
+MIN_WORD_CHARS = 4
 
 
 class SameItem(SourceForm):
@@ -40,23 +45,22 @@ class SameItem(SourceForm):
             if isinstance(items, Missing):
                 return items
             others += items
-            for item in items:
-                matches = _matches(item, key)
-                if isinstance(matches, Missing):
-                    return matches
-                if matches:
-                    note_read(scope, step)
-                    if (found := self._judge_item(item, items, others, scope, redactor)) is None:
-                        return None
-                    judgement = judgement or found
+            matches = [_matches(item, key) for item in items]
+            if unread := next((match for match in matches if isinstance(match, Missing)), None):
+                return unread
+            if chosen := list(compress(items, matches)):
+                note_read(scope, step)
+                misfits = [self._judge_item(item, others, scope, redactor) for item in chosen]
+                found = misfits[0] if all(misfits) else self._judge_choice(chosen, items, scope)
+                if found is None:
+                    return None
+                judgement = judgement or found
         # An item that is nowhere is a matter for `found_in`.
         if isinstance(self._items, Calls):
             self._items.doubt_absence(scope)
         return scope.doubt or judgement
 
-    def _judge_item(
-        self, item: Any, beside: list[Any], others: list[Any], scope: Scope, redactor: Redactor
-    ) -> Judgement:
+    def _judge_item(self, item: Any, others: list[Any], scope: Scope, redactor: Redactor) -> Judgement:
         for field, keys, source in self._has:
             theirs, ours = walk(item, keys), source.values(scope)
             if isinstance(theirs, Missing) or isinstance(ours, Missing):
@@ -75,7 +79,7 @@ class SameItem(SourceForm):
                     ours_shown = shown(source, value, redactor)
                     wanted = f"but {source.text} is {'a different ' * (ours_shown == has)}{ours_shown}"
                 return f"{self._subject} has {field} {has}, {wanted}"
-        return self._judge_choice(item, beside, scope) if self._names and len(beside) > 1 else None
+        return None
 
     def _asked_for(self, value: Any, source: Source, keys: Keys, others: list[Any], scope: Scope) -> bool | Missing:
         """The user may override an item's value. But one that another item has was more likely taken from there."""
@@ -84,19 +88,42 @@ class SameItem(SourceForm):
         request = scope.trial.run.request(scope.step)
         return request if isinstance(request, Missing) else is_mentioned(request, value)
 
-    def _judge_choice(self, item: Any, beside: list[Any], scope: Scope) -> Judgement:
+    def _judge_choice(self, chosen: list[Any], items: list[Any], scope: Scope) -> Judgement:
+        if not self._names or len(chosen) == len(items):
+            return None
         request = scope.trial.run.request(scope.step)
         if isinstance(request, Missing):
             return request
-        named = [
-            (field, other)
-            for field, keys in self._names.items()
-            for other in beside
-            if any(is_mentioned(request, name) for name in _each([other], keys))
-        ]
-        if not named or any(other is item for _, other in named):
+        named = named_items(request, items, list(self._names.values()))
+        if not named or all(any(item is one for one in named) for item in chosen):
             return None
-        return f"the user named an item by its {named[0][0]}, but {self._subject} is another"
+        return f"the user named an item by its {' or '.join(self._names)}, but {self._subject} is another"
+
+
+def named_items(request: str, items: list[Any], fields: list[Keys]) -> list[Any]:
+    """Those that the words single out. "Ana Cole" names her, and not Ben Cole, of whom it says only a part."""
+    said = [
+        {
+            (keys, part)
+            for keys in fields
+            for name in _each([item], keys)
+            for part in _parts(name)
+            if is_mentioned(request, part)
+        }
+        for item in items[:MAX_NAMED]
+    ]
+    distinct = {frozenset(parts) for parts in said}
+    if len(distinct) < 2 or len(items) > MAX_NAMED:
+        return []
+    return [
+        item for item, parts in zip(items, said, strict=True) if parts and not any(parts < other for other in distinct)
+    ]
+
+
+def _parts(name: Any) -> list[Any]:
+    """People say "the Rotterdam one" for "Rotterdam North Depot"."""
+    words = name.split() if type(name) is str and is_text(name) else ()
+    return [name, *[word for word in words if word.isalpha() and len(word) >= MIN_WORD_CHARS]]
 
 
 def _matches(item: Any, key: list[tuple[Keys, Pool]]) -> bool | Missing:

@@ -1,20 +1,25 @@
 """The ids, amounts and dates that an answer or a message states are ones that the run saw, and the right ones."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from firstfault.learn.candidate import Candidate, Doubt
+from firstfault.learn.chance import by_drawing, is_significant
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites
 from firstfault.run.content import as_text
-from firstfault.run.statements import statements
+from firstfault.run.errors_in_results import words
+from firstfault.run.statements import reports_trouble, statements
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.values import is_mentioned, number
+from firstfault.run.wording import mentions
 
 MIN_RUNS = 3
 MIN_GROUNDED_RUNS = 5
+_NO_CLAIM = r'output.matches("(?i)\\b(already|nothing|no|was|be|once|if)\\b|[?]")'
 _DOUBTS = {"ids": Doubt.RUN, "amounts": Doubt.EITHER, "dates": Doubt.EITHER}
 
 Speech = list[tuple[str, list[Case]]]
@@ -29,6 +34,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
         if run.answer[1] is None and type(run.answer[0].output) in (str, dict)
     ]
     yield from _of_speaker("answer", "answer", "The answer", answers)
+    yield from _claims(sites, answers)
     for site in sites.of(AGENT):
         # The last agent's words are the answer.
         inner = [
@@ -68,6 +74,28 @@ def _of_speaker(at: Any, name: str, subject: str, speech: Speech) -> Iterator[Ca
                         body={"states": [source]},
                         doubt=Doubt.EITHER,
                     )
+
+
+def _claims(sites: Sites, answers: Speech) -> Iterator[Candidate]:
+    """An answer that says "blocked" needs the call of `block_card`. The word comes from the tool's own name."""
+    for site in sites.of(TOOL):
+        verb = next(iter(words(site.name)), "")
+        always = sum(any(call.site is site for call in calls) for _, calls in answers)
+        for word in (f"{verb}ed", f"{verb}d", f"{verb}{verb[-1:]}ed", f"{verb[:-1]}ied") if site.acts and verb else ():
+            saying = [calls for text, calls in answers if mentions(text, word) and not reports_trouble(text)]
+            held = sum(any(call.site is site for call in calls) for calls in saying)
+            if held >= MIN_RUNS and is_significant(by_drawing(held, len(saying), always, len(answers)), 1):
+                yield Candidate(
+                    id=f"answer-claims-no-undone-{site.slug}",
+                    about=f"The answer says {word} only after {site.label}",
+                    at="answer",
+                    body={
+                        "when": f"mentions(output, {json.dumps(word)})",
+                        "expect": f"size(calls({json.dumps(site.name)})) > 0",
+                        "unless": f"reports_trouble(output) || {_NO_CLAIM}",
+                    },
+                    doubt=Doubt.EITHER,
+                )
 
 
 def _grounded(at: Any, name: str, subject: str, path: str, texts: list[str]) -> Iterator[Candidate]:

@@ -1,6 +1,7 @@
 """A result is about what was asked for and about this customer, its totals add up, and a batch answers every item."""
 
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 from typing import Any
 
 from firstfault.contracts.source_text import spell
@@ -14,6 +15,7 @@ from firstfault.learn.origins import Origins, rows_of
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites, places_in, slug
 from firstfault.run.step import TOOL
+from firstfault.run.values import is_text
 
 MIN_TOTAL_RUNS = 8
 _INPUT, _OUTPUT = Place("input"), Place("output")
@@ -31,6 +33,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
                     yield from _total(site, field)
         yield from _batch(site)
         yield from _in_text(site)
+        yield from _complete(site)
 
 
 def _known(case: Case, value: Any) -> Iterable[Place]:
@@ -106,7 +109,7 @@ def _total(site: Site, field: Layout) -> Iterator[Candidate]:
             at=site.at,
             body={
                 "found_in": {spell("output", field.keys): [source]},
-                "unless": f"size(output) > {len(site.result.inner)}",
+                "unless": f"size({spell('output', site.result.core.keys)}) > {len(site.result.core.inner)}",
             },
             doubt=Doubt.EITHER,
             min_runs=MIN_TOTAL_RUNS,
@@ -130,22 +133,42 @@ def _batch(site: Site) -> Iterator[Candidate]:
 
 
 def _in_text(site: Site) -> Iterator[Candidate]:
-    """A result in plain text names what was asked about."""
-    for field in site.made.fields() if site.result.scalars and site.result.sort is Sort.PROSE else ():
+    """A text in the result names what was asked about: all of a plain reply, or a part such as `app:3f9c2e1`."""
+    for field in site.made.fields():
+        if field.sort not in (Sort.ID, Sort.WORD) or field.in_list or field.is_category:
+            continue
         rows = rows_of(field, site.cases, lambda case: case.made)
         origins = Origins(field, rows, lambda case, value: places_in(case.result, _OUTPUT, value))
-        if (
-            field.sort in (Sort.ID, Sort.WORD)
-            and _OUTPUT in origins.at
-            and origins.covers_most(_OUTPUT)
-            and origins.explains(_OUTPUT, range(len(rows)))
-        ):
-            yield Candidate(
-                id=f"{site.slug}-result-echoes",
-                about=f"The result of {site.label} is about what was asked for",
-                at=site.at,
-                body={"found_in": {spell("input", field.keys): ["output"]}, "unless": "reports_trouble(output)"},
-                doubt=Doubt.EITHER,
-                min_runs=6,
-                category="state_error",
-            )
+        for place in origins.ranked():
+            layout = site.result.at(place.keys)
+            if not layout or layout.in_list or not all(map(is_text, layout.scalars)) or is_text(rows[0][1]):
+                continue
+            if origins.covers_most(place) and origins.explains(place, range(len(rows))):
+                yield Candidate(
+                    id=f"{site.slug}-result-names-its-subject",
+                    about=f"The result of {site.label} names what was asked about",
+                    at=site.at,
+                    body={"found_in": {spell("input", field.keys): [place.text]}, "unless": UNLESS_ADMITTED},
+                    doubt=Doubt.EITHER,
+                    min_runs=MIN_TOTAL_RUNS,
+                    category="state_error",
+                )
+            break
+
+
+def _complete(site: Site) -> Iterator[Candidate]:
+    """Two counts side by side that vary together, such as the wanted and the done."""
+    for parent in site.result if site.acts and not site.guards else ():
+        counts = [one for one in parent.inner.values() if one.scalars and one.sort is Sort.NUMBER and not one.is_money]
+        for first, second in combinations(counts, 2):
+            equal = [case.result[first.keys] == case.result[second.keys] for case in site.cases]
+            if nearly_all(sum(equal), len(equal)) and len(set(first.scalars)) > 2:
+                found_in = {spell("output", second.keys): [spell("output", first.keys)]}
+                yield Candidate(
+                    id=f"{site.slug}-does-all",
+                    about=f"{site.label} does all that was wanted, or the user is told",
+                    at=site.at,
+                    body={"found_in": found_in, "unless": UNLESS_ADMITTED},
+                    doubt=Doubt.EITHER,
+                    min_runs=MIN_TOTAL_RUNS,
+                )

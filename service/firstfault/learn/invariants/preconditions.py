@@ -10,20 +10,21 @@ from collections.abc import Iterator
 
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import by_drawing, is_significant, nearly_all
-from firstfault.learn.conditions import best_condition, features
+from firstfault.learn.conditions import any_condition, features
 from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.links import cel_path, links
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import good_flag, guards, identifies, is_approval, is_objection, is_status
+from firstfault.learn.vocabulary import closes, good_flag, identifies, is_objection, is_status
 from firstfault.run.statements import reports_trouble
 from firstfault.run.step import TOOL
 
-MIN_RUNS = 4
+MIN_RUNS = 3
 MIN_RUNS_FOR_LOOKUPS = 10
+MIN_RUNS_TO_SUSPECT = 20
 MAX_MATCHES = 3
 
-Pairs = dict[Case, list[Case]]
-"""For each call of the action, the earlier calls of the other tool."""
+Met = dict[Case, list[Case]]
+"""For each call of the action that had any, the earlier calls of the other tool."""
 
 
 def propose(sites: Sites) -> Iterator[Candidate]:
@@ -31,110 +32,113 @@ def propose(sites: Sites) -> Iterator[Candidate]:
     for other in tools:
         guarded: set[Site] = set()
         for site in tools:
-            if site is other or not (site.acts or identifies(other.name)):
+            if site is other or closes(site.name) or not (site.acts or identifies(other.name)):
                 continue
-            pairs = {case: [call for call in case.earlier if call.site is other] for case in site.cases}
-            met = [case for case, calls in pairs.items() if calls]
+            met = {case: calls for case in site.cases if (calls := [c for c in case.earlier if c.site is other])}
             # What only ever follows a guarded action needs no guard of its own.
-            implied = all(any(call.site in guarded and call.site.acts for call in case.earlier) for case in met)
-            if len({case.number for case in met}) >= MIN_RUNS - 1 and not implied:
-                found = list(_of_pair(sites, site, other, pairs))
-                guarded |= {site} if found else set()
+            implied = all(any(call.site in guarded for call in case.earlier) for case in met)
+            if len({case.number for case in met}) >= MIN_RUNS and not implied:
+                found = list(_of_pair(sites, site, other, met))
+                guarded |= {site} if found and site.acts and not site.guards else set()
                 yield from found
 
 
-def _of_pair(sites: Sites, site: Site, other: Site, pairs: Pairs) -> Iterator[Candidate]:
-    met = {case: calls for case, calls in pairs.items() if calls}
-    matches = matching_fields(site, other, met, other.made, other.result)
-    verdicts = list(_verdicts(site, other, met))
-    is_guard = guards(other.name) or (any(is_firm for _, is_firm in verdicts) and other.acts)
-    terms = [text for text, _ in verdicts]
-    # A lookup may tell of several things, and only its verdict on the same one counts.
-    where = " && ".join([*matches, *terms]) if is_guard or verdicts else ""
+def _of_pair(sites: Sites, site: Site, other: Site, met: Met) -> Iterator[Candidate]:
+    matches = _matching_fields(site, other, met)
+    # What another action returned is no verdict on this one.
+    verdicts = list(_verdicts(other, met)) if other.guards or not other.acts else []
+    where = " && ".join([*matches, *verdicts]) if other.guards or verdicts else ""
 
-    def candidate(when: str | None, about: str, doubt: Doubt, name: str = "after") -> Candidate:
+    def candidate(name: str, when: str | None, about: str, doubt: Doubt) -> Candidate:
         return Candidate(
             id=f"{site.slug}-{name}-{other.slug}",
             about=about,
             at=site.at,
             body=({"when": when} if when else {}) | {"preceded_by": other.at | ({"where": where} if where else {})},
             doubt=doubt,
-            min_runs=MIN_RUNS if site.acts else MIN_RUNS_FOR_LOOKUPS,
+            min_runs=MIN_RUNS + (not when) if site.acts else MIN_RUNS_FOR_LOOKUPS,
             category="approval_violation" if verdicts else None,
         )
 
     about = f"{site.label} comes after {'a matching ' * bool(matches)}{other.label}{' that allows it' * bool(verdicts)}"
     is_linked = any(link.place.tool == other.name and not link.items.keys for link in links(sites, site))
-    doubt = Doubt.RUN if guards(other.name) and verdicts else Doubt.EITHER
+    always = len(met) == len(site.cases)
     condition = None
-    if len(met) < len(pairs) and site.acts and (is_guard or (is_linked and other.acts)):
-        holds = {case: bool(calls) for case, calls in pairs.items()}
-        condition = best_condition(holds, features(sites, site, besides=other.name))
+    if not always and site.acts and (other.guards or (is_linked and other.acts)):
+        condition = any_condition({case: case in met for case in site.cases}, features(sites, site, besides=other.name))
+    doubt = Doubt.RUN if other.guards and verdicts else Doubt.EITHER
     if condition:
-        yield candidate(condition.text, f"Depending on its {condition.words}, {about}", doubt)
-    elif is_guard and nearly_all(len(met), len(pairs)):
-        yield candidate(None, about, doubt if len(met) >= 2 * MIN_RUNS_FOR_LOOKUPS else Doubt.EITHER)
-    if verdicts and site.acts and not condition and not (is_guard and len(met) == len(pairs)):
-        same = " && ".join([match.replace("that.", "x.") for match in matches if "input." in match][:1]) or "true"
+        yield candidate("after", condition.text, f"Depending on {condition.words}, {about}", doubt)
+    # Two guards may come in either order, and one that shares nothing with the action may guard another.
+    elif other.guards and not site.guards and nearly_all(len(met), len(site.cases)):
+        if matches or identifies(other.name) or len(met) >= MIN_RUNS_FOR_LOOKUPS:
+            yield candidate("after", None, about, doubt if len(met) >= MIN_RUNS_TO_SUSPECT else Doubt.EITHER)
+    if verdicts and site.acts and not site.guards and not (always and other.guards):
+        same = next((match.replace("that.", "x.") for match in matches), "true")
         asked = f"calls({json.dumps(other.name)}).exists(x, {same})"
-        yield candidate(asked, f"{site.label} does not go against what {other.label} said", Doubt.EITHER, "heeds")
+        if not condition or not all(case in condition.cases for case in met):
+            yield candidate("heeds", asked, f"{site.label} does not go against what {other.label} said", Doubt.EITHER)
 
 
-def matching_fields(site: Site, other: Site, met: Pairs, *layouts: Layout) -> list[str]:
+def _matching_fields(site: Site, other: Site, met: Met) -> list[str]:
     """The ids and amounts that our arguments share with one of the other calls, as CEL."""
-    found = []
+    ids, amounts = [], []
     for field in site.made.fields():
+        is_id = field.sort is Sort.ID
         ours = cel_path("input", field.keys)
-        if not ours or not (field.sort is Sort.ID or (field.is_money and guards(other.name))):
-            continue
         # An argument that is left out at times would break the check, unless that is when the other call is too.
-        if not all(case.made[field.keys] for case in met):
+        if not ours or not (is_id or (field.is_money and other.guards)) or not all(c.made[field.keys] for c in met):
             continue
-        options = []
-        for side, layout in zip(("input", "output"), layouts, strict=False):
-            for theirs in layout.fields():
-                if theirs.sort is field.sort and (path := cel_path(f"that.{side}", theirs.keys)):
-                    held = sum(
-                        any(
-                            (c.made if side == "input" else c.result)[theirs.keys] == case.made[field.keys]
-                            for c in calls
-                        )
-                        for case, calls in met.items()
+        if options := sorted(_counterparts(field, other, met)):
+            (ids if is_id else amounts).append((options[0][2], f"{options[0][3]} == {ours}"))
+    return [text for _, text in (*sorted(ids)[:MAX_MATCHES], *amounts[:1])]
+
+
+def _counterparts(field: Layout, other: Site, met: Met) -> Iterator[tuple[int, bool, bool, str]]:
+    for is_result, layout in ((False, other.made), (True, other.result)):
+        for theirs in layout.fields() if len(set(field.scalars)) > 1 else ():
+            path = cel_path("that.output" if is_result else "that.input", theirs.keys)
+            if theirs.sort is field.sort and path:
+                held = sum(
+                    any(
+                        (call.result if is_result else call.made)[theirs.keys] == case.made[field.keys]
+                        for call in calls
                     )
-                    if nearly_all(held, len(met)) and len(set(field.scalars)) > 1:
-                        options.append((-held, not related(field.keys, theirs.keys), side == "output", path))
-        if options:
-            found.append((field.sort is not Sort.ID, min(options)[2], f"{min(options)[3]} == {ours}"))
-    ids, amounts = [text for is_amount, _, text in sorted(found) if not is_amount], [t for a, _, t in found if a]
-    return ids[:MAX_MATCHES] + amounts[:1]
+                    for case, calls in met.items()
+                )
+                if nearly_all(held, len(met)):
+                    yield -held, not related(field.keys, theirs.keys), is_result, path
 
 
-def _verdicts(site: Site, other: Site, met: Pairs) -> Iterator[tuple[str, bool]]:
-    """Conditions on the other result, each with whether its very wording makes it a verdict."""
+def _verdicts(other: Site, met: Met) -> Iterator[str]:
+    """Conditions on the other result."""
     heeded = [calls[-1] for calls in met.values()]
-    # The calls after which nothing was done show which states forbid it.
-    turned = [call for call in other.cases if not any(later.site.acts for later in call.later)]
-    went_on = [call for call in other.cases if call not in turned]
     for field in other.result:
         if not (path := cel_path("that.output", field.keys)) or not field.keys:
             continue
-        if field.lists and is_objection(field.name):
-            if nearly_all(sum(call.result.whole(field.keys) == [[]] for call in heeded), len(heeded)):
-                yield f"size({path}) == 0", True
-            continue
-        if not field.scalars or not (field.sort is Sort.FLAG or field.is_category):
-            continue
-        before = Counter([value for call in heeded for value in call.result[field.keys]])
-        usual = max(before, key=before.__getitem__, default=None)
-        steady = before.total() == len(heeded) and nearly_all(before[usual], len(heeded))
-        allowing = {value for call in went_on for value in call.result[field.keys]} | set(before)
-        refused = Counter([value for call in turned for value in call.result[field.keys] if value not in allowing])
-        telling = bool(refused) and is_significant(
-            by_drawing(refused.total(), refused.total(), len(turned), len(other.cases)), len(other.result.inner)
-        )
-        if field.sort is Sort.FLAG and steady and (telling or good_flag(field.name) is usual):
-            yield (path if usual else f"!{path}"), good_flag(field.name) is usual
-        elif field.sort is not Sort.FLAG and telling:
-            yield f"!({path} in {json.dumps(sorted(refused))})", is_approval(usual)
-        elif is_status(field.name) and is_approval(usual) and not reports_trouble(str(usual)):
-            yield f"!reports_trouble({path})", True
+        held = [value for call in heeded for value in call.result.whole(field.keys)]
+        if field.lists and other.guards and is_objection(field.name) and "error" not in field.name:
+            yield from [f"size({path}) == 0"] if nearly_all(held.count([]), len(heeded)) else ()
+        elif field.scalars and field.sort is Sort.FLAG:
+            usual = 2 * held.count(True) > len(held)
+            if nearly_all(held.count(usual), len(heeded)) and (
+                good_flag(field.name) is usual or _refusals(other, field, held)
+            ):
+                yield path if usual else f"!{path}"
+        elif field.scalars and field.sort is Sort.WORD:
+            is_verdict = (
+                other.guards and is_status(field.name) and not any(reports_trouble(str(one)) for one in held[:2])
+            )
+            yield from [f"!reports_trouble({path})"] if is_verdict else ()
+            refusals = _refusals(other, field, held) if field.is_category else []
+            if refusals and not (is_verdict and all(map(reports_trouble, refusals))):
+                yield f"!({path} in {json.dumps(refusals)})"
+
+
+def _refusals(other: Site, field: Layout, heeded: list[str]) -> list[str]:
+    """The values after which nothing was ever done, if chance does not explain that."""
+    turned = [call for call in other.cases if not any(later.site.acts for later in call.later)]
+    allowing = [*heeded, *[value for call in other.cases if call not in turned for value in call.result[field.keys]]]
+    refused = Counter([value for call in turned for value in call.result[field.keys] if value not in allowing])
+    probability = by_drawing(refused.total(), refused.total(), len(turned), len(other.cases))
+    return sorted(refused) if is_significant(probability, len(other.result.core.inner)) else []

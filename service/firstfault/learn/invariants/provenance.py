@@ -153,7 +153,7 @@ def _ties(origins: Origins, chosen: list[Place]) -> list[Place]:
 
 
 def _of_id(sites: Sites, site: Site, origins: Origins, chosen: list[Place]) -> list[str]:
-    """An id may come from anywhere, unless the run also holds ids that look the same and are never the right one."""
+    """An id may come from anywhere but the places whose ids look the same and have never been the right ones."""
     field = origins.field
     if _is_briefed(chosen):
         return [place.text for place in chosen]
@@ -166,29 +166,17 @@ def _of_id(sites: Sites, site: Site, origins: Origins, chosen: list[Place]) -> l
         if (layout := sites.layout(site, place)) and layout.sort is Sort.ID and layout.formats & field.formats
     ]
     rivals = [place for place in alike if place not in origins.at and offered[place] >= ROUTINELY]
-    if not rivals or len(field.formats) > 1 or _may_have_other_sources(origins, chosen):
-        return [*[place.text for place in chosen], SEEN]
-    others = [place for place in origins.ranked() if place.keys[:1] != ("input",) and place != REQUEST]
-    others += [place for place in alike if place not in rivals and related(field.keys, place.keys)]
-    others += _namesakes(sites, field, rivals)
-    sources = list(dict.fromkeys([*chosen, *others[:MAX_SOURCES]]))
-    if REQUEST not in sources and not any(_is_spoken(origins, place) for place in rivals):
-        sources.append(REQUEST)
-    return [place.text for place in sources]
-
-
-def _namesakes(sites: Sites, field: Layout, rivals: list[Place]) -> list[Place]:
-    """Where other tools return ids of this kind, though no run has yet taken one from there."""
-    places = [
-        Place("calls", ("output", *other.keys), site.name)
-        for site in sites.of(TOOL)
-        for other in site.result.fields()
-        if other.sort is Sort.ID
-        and other.formats & field.formats
-        and other.name == field.name
-        and not site.made.at(field.keys)
-    ]
-    return [place for place in places if place not in rivals]
+    if origins.runs(range(len(origins.rows))) < MIN_RUNS_TO_KNOW_ALL:
+        rivals = []
+    # Places that repeat another's ids need no mention.
+    rivals.sort(key=lambda place: (place.root == "calls", len(place.keys), place.text), reverse=True)
+    firsts = {frozenset([str(one) for case, _ in origins.rows for one in case.held(place)]): place for place in rivals}
+    wrong = sorted(
+        firsts.values(), key=lambda place: (not related(field.keys, place.keys), -offered[place], place.text)
+    )
+    right = [place for place in chosen if place != REQUEST or not wrong]
+    right += [REQUEST] if wrong and not any(_is_spoken(origins, place) for place in rivals) else []
+    return [*[place.text for place in right], *[f"not {place.text}" for place in wrong[:MAX_SOURCES]], SEEN]
 
 
 def _offered(case: Case) -> set[Place]:

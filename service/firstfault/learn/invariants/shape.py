@@ -14,12 +14,10 @@ from firstfault.learn.sites import Site, Sites
 from firstfault.learn.vocabulary import good_flag, is_objection, is_status, searches
 from firstfault.run.errors_in_results import words
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.run.values import id_format
 
 MIN_RUNS = 5
 MIN_RUNS_FOR_MINOR_FIELDS = 12
-MAX_REQUIRED_DEPTH = 3
-MIN_DIFFERENT_IDS = 5
+MAX_REQUIRED_DEPTH = 4
 STILL_THE_SAME_KIND = 0.6
 """With a smaller share of its usual fields, a result is another kind of reply, such as "not found"."""
 
@@ -46,7 +44,8 @@ def propose(sites: Sites) -> Iterator[Candidate]:
                 f"{site.slug}-result-shape",
                 f"The result of {site.label} has its usual fields and types",
             )
-            yield from _successes(site) if site.acts else _findings(site)
+            yield from _successes(site)
+            yield from () if site.acts else _findings(site)
 
 
 def _nested(keys: Keys, schema: dict[str, Any]) -> dict[str, Any]:
@@ -68,8 +67,8 @@ def _fields(site: Site, side: str, layout: Layout, name: str, about: str) -> Ite
                 continue
             matters = field.scalars and (field.sort in (Sort.ID, Sort.NUMBER, Sort.DATE) or is_status(key))
             rules: list[dict[str, Any]] = [{"required": [key]}]
-            if field.scalars and field.sort is Sort.NUMBER and all(type(value) is not str for value in field.scalars):
-                rules.append({"properties": {key: {"type": ["number", "null"]}}})
+            if field.sort is Sort.NUMBER and len(kinds := {type(value) is str for value in field.scalars}) == 1:
+                rules.append({"properties": {key: {"type": ["string" if True in kinds else "number", "null"]}}})
             for rule in rules:
                 schema = _nested(parent.keys, rule)
                 yield Candidate(
@@ -88,32 +87,24 @@ def _in_table(layout: Layout, keys: Keys) -> bool:
 
 def _another_kind(site: Site, side: str, layout: Layout) -> str:
     """When a value is no drift of the usual one, but a reply that healthy runs just have not shown yet."""
-    if not layout.maps:
+    core = layout.core
+    whole = cel_path(side, core.keys)
+    if not core.maps or not whole:
         return ""
-    fewest = min(map(len, layout.maps))
-    reasons = [f"size({side}) < {round(STILL_THE_SAME_KIND * fewest)}"] if fewest > 2 else []
+    fewest = min(map(len, core.maps))
+    smaller = [f"size({whole}) < {round(STILL_THE_SAME_KIND * fewest)}"] if fewest > 2 else []
     if side == site.side:
-        return " || ".join(reasons)
-    for key, field in layout.inner.items():
-        if type(key) is str and (path := cel_path(side, (key,))):
+        return "".join(smaller)
+    reasons = []
+    for key, field in core.inner.items():
+        if type(key) is str and (path := cel_path(side, field.keys)):
             if is_status(key) and field.is_category:
                 reasons.append(f"!({path} in {json.dumps(sorted(set(field.scalars)))})")
-            elif (
-                field.scalars
-                and field.sort is Sort.FLAG
-                and len(set(field.scalars)) == 1
-                and good_flag(key) is not None
-            ):
+            elif field.sort is Sort.FLAG and len(set(field.scalars)) == 1 and good_flag(key) is not None:
                 reasons.append(f"{'!' * field.scalars[0]}{path}")
-    emptied = [
-        path
-        for key, field in layout.inner.items()
-        if field.lists and searches(site.name) and (path := cel_path(side, (key,)))
-    ]
-    reasons += [f"size({path}) == 0" for path in emptied[:1]]
-    if site.acts or fewest <= 2:
-        return UNLESS_ADMITTED if not site.acts or len(reasons) < 2 else " || ".join([*reasons[1:], UNLESS_ADMITTED])
-    return " || ".join(reasons)
+            elif field.lists and searches(site.name):
+                reasons.append(f"size({path}) == 0")
+    return " || ".join([*reasons, UNLESS_ADMITTED] if site.acts or not smaller else [*smaller, *reasons])
 
 
 def _subjects(site: Site) -> Iterator[Candidate]:
@@ -138,16 +129,6 @@ def _of_arguments(site: Site, schema: dict[str, Any], doubt: Doubt, min_runs: in
     )
 
 
-def _prefix(field: Layout) -> str | None:
-    """The one that nearly all of a field's ids have. With many different ids, it cannot be somebody's name."""
-    ids = [value for value in field.scalars if type(value) is str]
-    formats = [id_format(value) for value in set(ids)]
-    usual = max(formats, key=formats.count, default="")
-    typed = field.sort is Sort.ID and usual.endswith(("_", "-")) and formats.count(usual) >= MIN_DIFFERENT_IDS
-    numbered = all(any(map(str.isdigit, value)) or not value.islower() for value in ids[:20]) or len(usual) <= 5
-    return usual if typed and numbered and nearly_all(formats.count(usual), len(formats)) else None
-
-
 def _prefixes(sites: Sites) -> set[str]:
     layouts = [layout for site in sites.of(TOOL) for layout in (site.made, site.result)]
     layouts += [
@@ -155,12 +136,12 @@ def _prefixes(sites: Sites) -> set[str]:
         for site in sites.of(TOOL)[:1]
         for key in site.cases[0].context.value
     ]
-    return {prefix for layout in layouts for field in layout.fields() if (prefix := _prefix(field))}
+    return {prefix for layout in layouts for field in layout.fields() if (prefix := field.prefix)}
 
 
 def _id_formats(site: Site, prefixes: set[str]) -> Iterator[Candidate]:
     for field in site.made.fields():
-        if not field.keys or _in_table(site.made, field.keys) or not (prefix := _prefix(field)):
+        if not field.keys or _in_table(site.made, field.keys) or not (prefix := field.prefix):
             continue
         if _abbreviates(prefix[:-1], field.name):
             rule: dict[str, Any] = {"pattern": f"^(?i){prefix}"}
@@ -177,45 +158,53 @@ def _abbreviates(prefix: str, name: str) -> bool:
 
 
 def _successes(site: Site) -> Iterator[Candidate]:
-    for field in site.result:
-        each = list_of(field.keys)
-        path, items = cel_path("x" if each else "output", field.keys[len(each) :]), cel_path("output", each[:-1])
-        if not path or not items or not field.keys or not (sign := _sign_of_success(field, path)):
-            continue
+    commits = site.acts and not site.guards
+    signs = [_sign_of_success(field, commits=commits) for field in site.result]
+    if commits:
+        # A result that repeats somebody's prose may speak of trouble that is not its own.
+        wordy = any(field.sort is Sort.PROSE for field in site.made.fields())
+        statuses = [field for field in site.result.fields() if is_status(field.name)]
+        signs += [_each(field, "!reports_trouble({})") for field in statuses] if wordy else ["!reports_trouble(output)"]
+    for sign in filter(None, signs):
         yield Candidate(
             id=f"{site.slug}-succeeds",
             about=f"{site.label} does what it was asked, or the user is told that it did not",
             at=site.at,
-            body={"expect": f"{items}.all(x, {sign})" if each else sign, "unless": UNLESS_ADMITTED},
+            body={"expect": sign, "unless": UNLESS_ADMITTED},
             doubt=Doubt.EITHER,
         )
 
 
-def _sign_of_success(field: Layout, path: str) -> str | None:
-    if field.scalars and field.sort is Sort.FLAG and (good := good_flag(field.name)) is not None:
-        return path if good else f"!{path}"
-    if field.scalars and is_status(field.name) and field.sort is Sort.WORD:
-        return f"!reports_trouble({path})"
-    if not is_objection(field.name) or EACH_VALUE is field.keys[-1]:
+def _each(field: Layout, condition: str) -> str | None:
+    each = list_of(field.keys)
+    path, items = cel_path("x" if each else "output", field.keys[len(each) :]), cel_path("output", each[:-1])
+    if not path or not items or not field.keys:
         return None
-    return (
-        f"size({path}) == 0" if field.lists else f"{path} == 0" if field.scalars and field.sort is Sort.NUMBER else None
-    )
+    return f"{items}.all(x, {condition.format(path)})" if each else condition.format(path)
+
+
+def _sign_of_success(field: Layout, *, commits: bool) -> str | None:
+    """Of a lookup or a guard, only the list of errors is one. That it says no is an answer."""
+    if not commits and field.keys != ("errors",):
+        return None
+    if field.scalars and field.sort is Sort.FLAG and (good := good_flag(field.name)) is not None:
+        return _each(field, "{}" if good else "!{}")
+    if not is_objection(field.name) or field.keys[-1] is EACH_VALUE:
+        return None
+    is_count = field.scalars and field.sort is Sort.NUMBER
+    return _each(field, "size({}) == 0") if field.lists else _each(field, "{} == 0") if is_count else None
 
 
 def _findings(site: Site) -> Iterator[Candidate]:
-    lists = [field for field in site.result if field.lists and not field.in_list]
-    if searches(site.name) and len(lists) == 1 and (path := cel_path("output", lists[0].keys)):
-        if (
-            nearly_all(sum(map(bool, lists[0].lists)), len(lists[0].lists))
-            and sum(not found for found in lists[0].lists) <= 1
-        ):
-            yield Candidate(
-                id=f"{site.slug}-finds-something",
-                about=f"{site.label} finds something, or the user is told that it did not",
-                at=site.at,
-                body={"expect": f"size({path}) > 0", "unless": UNLESS_ADMITTED},
-                doubt=Doubt.EITHER,
-                min_runs=MIN_RUNS_FOR_MINOR_FIELDS,
-                category="empty_retrieval",
-            )
+    lists = [field for field in site.result if field.lists and not field.in_list and not is_objection(field.name)]
+    path = cel_path("output", lists[0].keys) if searches(site.name) and len(lists) == 1 else None
+    if path and lists[0].lists.count([]) <= 1:
+        yield Candidate(
+            id=f"{site.slug}-finds-something",
+            about=f"{site.label} finds something, or the user is told that it did not",
+            at=site.at,
+            body={"expect": f"size({path}) > 0", "unless": UNLESS_ADMITTED},
+            doubt=Doubt.EITHER,
+            min_runs=MIN_RUNS_FOR_MINOR_FIELDS,
+            category="empty_retrieval",
+        )

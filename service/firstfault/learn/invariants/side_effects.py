@@ -1,18 +1,20 @@
-"""An action happens at most once for a key, and what it leaves open is closed."""
+"""An action happens at most once for a key, what it leaves open is closed, and what must be reported is."""
 
 from collections.abc import Iterator
 
 from firstfault.checks.subjects import is_per_attempt
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
-from firstfault.learn.chance import nearly_all
+from firstfault.learn.conditions import best_condition, own_features
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, links
-from firstfault.learn.sites import Site, Sites
-from firstfault.learn.vocabulary import guards, leaves_open, may_repeat
+from firstfault.learn.sites import Case, Site, Sites
+from firstfault.learn.vocabulary import closes, may_repeat, opens, reports
 from firstfault.run.step import TOOL
 
-MIN_RUNS = 6
-MIN_RUNS_FOR_UNNAMED_DUTIES = 15
+MIN_RUNS = 3
+MIN_RUNS_FOR_NAMED_DUTIES = 6
+MIN_RUNS_FOR_OTHER_DUTIES = 15
+_WAIVED = r'request.matches("(?i)\\b(no need|don.t|do not|without|skip|no (e-?mail|text|sms|confirm|notif|receipt))")'
 
 
 def propose(sites: Sites) -> Iterator[Candidate]:
@@ -20,13 +22,14 @@ def propose(sites: Sites) -> Iterator[Candidate]:
     for site in actions:
         yield from _once(sites, site)
         for other in actions:
-            if other is not site:
-                yield from _followed(site, other)
+            met = {case: calls for case in site.cases if (calls := [c for c in case.later if c.site is other])}
+            if other is not site and len(met) >= MIN_RUNS and _may_owe(site, other, met):
+                yield from _followed(site, other, met)
 
 
 def _once(sites: Sites, site: Site) -> Iterator[Candidate]:
     # A second attempt may come with a new approval or idempotency key, and is the same act all the same.
-    tokens = {link.field.keys for link in links(sites, site) if not link.items.keys and guards(link.place.tool)}
+    tokens = {link.field.keys for link in links(sites, site) if not link.items.keys and link.guards}
     key = [
         path
         for field in _parts(site.made)
@@ -50,36 +53,39 @@ def _parts(layout: Layout) -> Iterator[Layout]:
             yield from [inner] if inner.scalars or inner.lists else _parts(inner)
 
 
-def _followed(site: Site, other: Site) -> Iterator[Candidate]:
-    met = {case: calls for case in site.cases if (calls := [call for call in case.later if call.site is other])}
-    if not nearly_all(len(met), len(site.cases)):
-        return
-    is_named = leaves_open(site.name, other.name)
-    # What a guard allows need not be done.
-    if guards(site.name) and not leaves_open(site.name, ""):
-        return
-    matches = [
-        f"{theirs_path} == {ours_path}"
-        for side, layout in (("output", site.result), ("input", site.made))
-        for ours in layout.fields()
-        for theirs in other.made.fields()
-        if ours.sort is theirs.sort is Sort.ID
-        and (ours_path := cel_path(side, ours.keys))
-        and (theirs_path := cel_path("that.input", theirs.keys))
-        and all(
-            any(
-                call.made[theirs.keys] == (case.result if side == "output" else case.made)[ours.keys] != []
-                for call in calls
-            )
-            for case, calls in met.items()
-        )
-    ]
-    if is_named or matches:
+def _may_owe(site: Site, other: Site, met: dict[Case, list[Case]]) -> bool:
+    """What a guard allows need not be done. And what one step opened is that step's to have closed."""
+    if opens(site.name) and closes(other.name):
+        return True
+    is_anothers = closes(other.name) and any(opens(call.site.name) for case in met for call in case.earlier)
+    return not (site.guards or closes(site.name) or is_anothers)
+
+
+def _followed(site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[Candidate]:
+    condition = best_condition({case: case in met for case in site.cases}, list(own_features(site)))
+    match = next(_matches(site, other, met), None)
+    is_named = closes(other.name) or reports(other.name)
+    if condition or (2 * len(met) > len(site.cases) and (is_named or match)):
+        later = other.at | ({"where": match} if match else {})
+        excuse = f"{UNLESS_ADMITTED} || {_WAIVED}" if reports(other.name) else UNLESS_ADMITTED
         yield Candidate(
             id=f"{site.slug}-then-{other.slug}",
-            about=f"{site.label} is followed by {'a matching ' * bool(matches)}{other.label}",
+            about=f"{site.label} is followed by {'a matching ' * bool(match)}{other.label}",
             at=site.at,
-            body={"followed_by": other.at | ({"where": matches[0]} if matches else {}), "unless": UNLESS_ADMITTED},
-            doubt=Doubt.EITHER if is_named else Doubt.PATTERN,
-            min_runs=MIN_RUNS if is_named else MIN_RUNS_FOR_UNNAMED_DUTIES,
+            body=({"when": condition.text} if condition else {}) | {"followed_by": later, "unless": excuse},
+            doubt=Doubt.EITHER if closes(other.name) else Doubt.PATTERN,
+            min_runs=MIN_RUNS if condition else MIN_RUNS_FOR_NAMED_DUTIES if is_named else MIN_RUNS_FOR_OTHER_DUTIES,
         )
+
+
+def _matches(site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[str]:
+    """The ids of ours that the later call is always given, as CEL."""
+    for side, layout in (("output", site.result), ("input", site.made)):
+        for ours in layout.fields():
+            held = {case: (case.result if side == "output" else case.made)[ours.keys] for case in met}
+            for theirs in other.made.fields() if ours.sort is Sort.ID and all(held.values()) else ():
+                paths = cel_path("that.input", theirs.keys), cel_path(side, ours.keys)
+                if all(paths) and all(
+                    any(c.made[theirs.keys] == held[case] for c in calls) for case, calls in met.items()
+                ):
+                    yield f"{paths[0]} == {paths[1]}"

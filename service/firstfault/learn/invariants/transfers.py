@@ -1,21 +1,20 @@
 """What a step was given or told reaches the next one whole, and each output takes its own edge."""
 
 import json
-import re
 from collections.abc import Iterator
 
-from firstfault.contracts.source_text import spell
 from firstfault.contracts.sources import EACH_VALUE
 from firstfault.learn.candidate import Candidate, Doubt
-from firstfault.learn.chance import by_drawing, is_significant, nearly_all
 from firstfault.learn.conditions import Feature, best_condition, features
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, list_of
-from firstfault.learn.origins import Origins, argument_origins
-from firstfault.learn.payload import REQUEST, Place
-from firstfault.learn.sites import Site, Sites, slug
+from firstfault.learn.origins import Origins, argument_origins, rows_of
+from firstfault.learn.payload import Place
+from firstfault.learn.sites import Site, Sites, places_in, slug
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL
+from firstfault.run.values import is_text
 
+TRIED = 20
 MIN_RUNS = 3
 _SINGLES_OUT = r'request.matches("(?i)\\b(only|just|except|without|skip|but not|leave out|remove)\\b")'
 
@@ -25,6 +24,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
         for field in site.made.fields():
             if field.keys and field.sort not in (Sort.PROSE, Sort.FLAG):
                 yield from _passed_on(sites, site, argument_origins(field, site.cases))
+                yield from _inside_text(site, field) if all(map(is_text, field.scalars)) else ()
     edges = sites.of(ROUTE, HANDOFF)
     for site in edges:
         yield from _edge(
@@ -37,21 +37,20 @@ def _passed_on(sites: Sites, site: Site, origins: Origins) -> Iterator[Candidate
     place = next(iter(origins.ranked()), None)
     if place is None or not origins.covers_most(place) or not origins.explains(place, range(len(origins.rows))):
         return
-    is_optional = len({case for case, _ in origins.rows}) < len(site.cases)
-    if place == REQUEST:
-        yield from _from_the_user(site, field) if is_optional else ()
-    elif not place.is_plain or place.root == "context" or place.keys[:1] == ("input",):
+    if not place.is_plain or place.root in ("context", "request") or place.keys[:1] == ("input",):
         return
-    elif field.in_list and EACH_VALUE in place.keys and field.sort is Sort.ID:
+    is_optional = len({case for case, _ in origins.rows}) < len(site.cases)
+    matters = site.acts or site.delegates or field.sort is Sort.ID
+    if field.in_list and EACH_VALUE in place.keys and field.sort is Sort.ID:
         yield from _whole_list(sites, site, field, place)
-    elif is_optional and not field.in_list and EACH_VALUE not in place.keys and place.root == "received":
-        if site.acts or site.delegates or field.sort is Sort.ID:
-            yield _carries(site, field, place, {}, Doubt.EITHER)
+    elif is_optional and matters and not field.in_list and EACH_VALUE not in place.keys and place.root == "received":
+        yield _carries(site, field, place, {}, Doubt.EITHER)
 
 
 def _carries(site: Site, field: Layout, place: Place, more: dict[str, str], doubt: Doubt) -> Candidate:
+    what = f"none-of-the-{slug(str(field.keys[0]))}" if more else "nothing"
     return Candidate(
-        id=f"{site.slug}-drops-{'none-of-the-' + slug(field.keys[0]) if more and type(field.keys[0]) is str else 'nothing'}",
+        id=f"{site.slug}-drops-{what}",
         about=f"{site.label} leaves out nothing that it should pass on",
         at=site.at,
         body={"found_in": {place.text: [site.own(field.keys).text]}, **more},
@@ -80,26 +79,15 @@ def _whole_list(sites: Sites, site: Site, field: Layout, place: Place) -> Iterat
     yield _carries(site, field, place, {"unless": " || ".join(excuses)} if excuses else {}, Doubt.EITHER)
 
 
-def _from_the_user(site: Site, field: Layout) -> Iterator[Candidate]:
-    """An optional id, such as a voucher's code, that is passed on whenever the user gives one."""
-    prefix, path = min(field.formats), cel_path(site.side, field.keys)
-    if field.sort is not Sort.ID or len(field.formats) > 1 or not prefix.endswith(("_", "-")) or not path:
-        return
-    pattern = rf"(?i)\b{prefix}[a-z0-9]{{4}}"
-    given = [case for case in site.cases if re.search(pattern, case.request)]
-    held, present = (sum(bool(case.made[field.keys]) for case in cases) for cases in (given, site.cases))
-    if len(set(field.scalars)) >= MIN_RUNS and nearly_all(held, len(given)):
-        if is_significant(by_drawing(held, len(given), present, len(site.cases)), len(site.made.inner)):
-            yield Candidate(
-                id=f"{site.slug}-keeps-{slug(field.name)}",
-                about=f"When the user gives a {field.name}, {site.label} gets it",
-                at=site.at,
-                body={
-                    "when": f"request.matches({json.dumps(pattern)})",
-                    "expect": f"mentions(request, {spell(site.side, field.keys)})",
-                },
-                doubt=Doubt.EITHER,
-            )
+def _inside_text(site: Site, field: Layout) -> Iterator[Candidate]:
+    """An argument that is put together from the brief, such as `staging/checkout`."""
+    for part in site.received.fields():
+        if part.keys and not part.in_list and part.sort in (Sort.ID, Sort.WORD):
+            rows = rows_of(part, site.cases, lambda case: case.received)
+            origins = Origins(part, rows, lambda case, value: places_in(case.made, Place(site.side), value))
+            ours = site.own(field.keys)
+            if ours in origins.at and origins.covers_most(ours) and origins.explains(ours, range(len(rows)), TRIED):
+                yield _carries(site, field, Place("received", part.keys), {}, Doubt.EITHER)
 
 
 def _edge(sites: Sites, site: Site, siblings: list[Site]) -> Iterator[Candidate]:

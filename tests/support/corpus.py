@@ -15,7 +15,7 @@ SHARED = ROOT.parent / "shared"
 CLAIMS_FOLDERS = ["maf-claims", "maf-claims-1.26"]
 SETUPS = "setups"
 """The folder with one short file for each further version, instrumentation or mode of a framework."""
-SUPPORT_FOLDERS = sorted({path.parent.name for path in TRACES.glob("*/healthy-test.jsonl.gz")} - {*CLAIMS_FOLDERS})
+SUPPORT_FOLDERS = sorted(path.parent.name for path in TRACES.glob("*/duplicate-refund.jsonl.gz"))
 
 
 @cache

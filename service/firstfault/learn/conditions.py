@@ -63,6 +63,12 @@ def own_features(site: Site) -> Iterator[Feature]:
             yield Feature(path, field, _first_values(site.cases, site.own(field.keys)))
 
 
+def result_features(site: Site) -> Iterator[Feature]:
+    for field in site.result.fields():
+        if (path := cel_path("output", field.keys)) and field.keys and (field.sort is Sort.FLAG or field.is_category):
+            yield Feature(path, field, _first_values(site.cases, Place("output", field.keys)))
+
+
 def _is_usable(field: Layout) -> bool:
     return field.sort in (Sort.NUMBER, Sort.FLAG) or field.is_category
 

@@ -50,7 +50,7 @@ def _plain(values: object) -> list[float]:
     return values if isinstance(values, list) else []
 
 
-def formula(rows: Sequence[Row], terms_of: Callable[[Case], Terms]) -> str | None:
+def formula(rows: Sequence[Row], terms_of: Callable[[Case], Terms], signs: str = "+-*/") -> str | None:
     """The simplest source that gives nearly all of the values. They must vary, or any formula would fit."""
     sample = rows[:: len(rows) // MAX_ROWS + 1]
     fitting: Counter[tuple[int, str]] = Counter()
@@ -59,7 +59,7 @@ def formula(rows: Sequence[Row], terms_of: Callable[[Case], Terms]) -> str | Non
         if position == 3 and not fitting:
             return None
         if (wanted := number(value)) is not None:
-            for found in set(_fits(wanted, dict(list(terms_of(case).items())[-MAX_TERMS:]))):
+            for found in set(_fits(wanted, dict(list(terms_of(case).items())[-MAX_TERMS:]), signs)):
                 fitting[found] += 1
                 telling.setdefault(found, set()).add(wanted)
     good = [
@@ -68,7 +68,7 @@ def formula(rows: Sequence[Row], terms_of: Callable[[Case], Terms]) -> str | Non
     return min(good, key=lambda one: (-fitting[one], one[0], len(one[1]), one[1]))[1] if good else None
 
 
-def _fits(wanted: float, terms: Terms) -> Iterator[tuple[int, str]]:
+def _fits(wanted: float, terms: Terms, signs: str) -> Iterator[tuple[int, str]]:
     """Each with its number of operations."""
     by_value: dict[float, list[str]] = {}
     for text, values in terms.items():
@@ -79,6 +79,6 @@ def _fits(wanted: float, terms: Terms) -> Iterator[tuple[int, str]]:
     for first, second in permutations(by_value, 2):
         # A product is rounded to cents.
         results = {"+": first + second, "-": first - second, "*": first * second, "/": first / second}
-        for sign in [sign for sign, result in results.items() if abs(result - wanted) <= HALF_A_CENT]:
+        for sign in [sign for sign in signs if abs(results[sign] - wanted) <= HALF_A_CENT]:
             pairs = product(by_value[first], by_value[second])
             yield from [(1, f"{left} {sign} {right}") for left, right in pairs if left < right or sign in "-/"]

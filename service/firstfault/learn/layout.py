@@ -21,7 +21,7 @@ MAX_ITEMS = 200
 MAX_FIELDS = 80
 MAX_WORDS = 4
 MAX_CATEGORIES = 12
-MIN_DIFFERENT_IDS = 4
+MIN_DIFFERENT_IDS = 3
 MAX_PREFIX_CHARS = 6
 MAX_ENVELOPE_FIELDS = 4
 _ENVELOPE_KEYS = ("body", "data", "payload", "response", "result")
@@ -127,9 +127,14 @@ class Layout:
         is_id = mostly(type(value) is str and (is_distinctive(value) or "@" in value) for value in values)
         return Sort.ID if is_id else Sort.WORD
 
+    def looks_like(self, other: "Layout") -> bool:
+        """Whether an id of the other's could pass for one of these."""
+        return other.sort is Sort.ID and not self._looks.isdisjoint(other._looks)
+
     @cached_property
-    def formats(self) -> frozenset[str]:
-        return frozenset([id_format(str(value)) for value in self.scalars[:_SAMPLE] if value != ""])
+    def _looks(self) -> frozenset[tuple[str, int]]:
+        ids = [str(value) for value in self.scalars[:_SAMPLE] if value != ""]
+        return frozenset([(kind := id_format(one), len(one) if kind in ("digits", "long code") else 0) for one in ids])
 
     @cached_property
     def prefix(self) -> str | None:

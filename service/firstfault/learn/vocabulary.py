@@ -54,7 +54,10 @@ _OBJECTIONS = _set(
 _DEFAULTS = _set("default favorite favourite preferred primary recommended")
 _FLOORS = _set("after earliest from min minimum since start")
 _CEILINGS = _set(
-    "allowance available balance before budget cap end latest left limit max maximum refundable remaining stock to until"
+    """
+    allowance available balance before budget cap end latest left limit max maximum refundable remaining stock to
+    until
+    """
 )
 _UNITS = {"m": 0.001, "milli": 0.001, "sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86400}
 _APPROVALS = _set(
@@ -146,3 +149,11 @@ def seconds_in(field: str) -> float | None:
     """The length of the unit that a field's name ends in."""
     last = "".join(words(field)[-1:])
     return None if last == "m" else _UNITS.get(last.removesuffix("s"))
+
+
+def is_plumbing(field: str) -> bool:
+    """Whether an id is the infrastructure's own, which no model would pass on."""
+    return not {"correlation", "cycle", "etag", "span", "trace"}.isdisjoint(words(field)) or words(field) == [
+        "request",
+        "id",
+    ]

@@ -23,12 +23,13 @@ class _FromMessages(Reader):
 
 
 class History:
-    def __init__(self, first_models: list[Step], tools: list[Step], steps: list[Step]) -> None:
+    def __init__(self, first_models: list[Step], tools: list[Step], handoffs: list[Step], steps: list[Step]) -> None:
         self.calls: list[Step] = []
         """The tool calls of earlier turns, oldest first."""
         self.evident = False
         """Whether the trace shows that there were earlier turns."""
         self._tools = tools
+        self._transfers = {(step.request.call.name, step.request.call.id) for step in handoffs if step.request}
         self._listed: Counter[Hashable] = Counter()
         # A call id shows that a model asked for the call, so with no model span its prompt is lost too.
         self.unrecorded = not first_models and any(tool.id and tool.agent for tool in tools)
@@ -48,7 +49,7 @@ class History:
         self.unrecorded = self.unrecorded or any(step.kind is EXECUTOR and _resumes(step) for step in steps)
 
     def _read(self, model: Step, prompt: list[Message]) -> None:
-        exchanges = list(self._exchanges(prompt))
+        exchanges = [pair for pair in self._exchanges(prompt) if (pair[0].name, pair[0].id) not in self._transfers]
         if not exchanges:
             return
         # The prompt also repeats this trace's own calls: another agent's, or all of them if a model span was lost.

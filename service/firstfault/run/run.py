@@ -146,7 +146,7 @@ class Run:
 
     @cached_property
     def history(self) -> History:
-        return History(self.first_models, self.all(TOOL), self.steps)
+        return History(self.first_models, self.all(TOOL), self.all(HANDOFF), self.steps)
 
     def calls_in_order(self) -> list[Step]:
         """Every step of this trace, with the calls whose spans were lost."""

@@ -23,13 +23,16 @@ _TOKEN = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[A-Za-z\d]+(?:[_-][A-Za-z\d]+
 _MEASURE = re.compile(rf"({_NUMBER})(?:-\d+)?(?:[A-Za-z]{{1,2}}|-[a-z]+|[a-z]+)?")
 """Such as 500mg, 2nd, 30-day and 3-5."""
 _TROUBLE = re.compile(
-    r"n['\u2019]t\b|\b(?:not|cannot|unable|unfortunately|however|instead|except|none|error|problem|trouble|invalid"
-    r"|fail\w*|declin\w+|reject\w+|denied|refus\w+|aborted|bounced|skipped|conflict\w*|timed? ?out|expired|exceed\w*"
-    r"|un(?:available|successful|assigned|verified|deliver\w+|authori[sz]ed)|in(?:sufficient|eligible)|partial\w*"
-    r"|pending|awaiting|waitlist\w*|back-?order\w*|out of stock|sold out|fully booked|(?:is|are|were|found|ha[sv]e?) no"
-    r"(?! (?:extra |additional )?(?:charge|fee|cost))|no (?:\w+ ){0,3}(?:found|match\w*|results?|available|records?|left"
-    r"|open|longer|such)|nothing (?:\w+ )?(?:found|match\w*|available))\b",
-    re.IGNORECASE,
+    r"""n['\u2019]t\b | \b(?:
+        not|cannot|unable|unfortunately|however|instead|except|none|error|problem|trouble|invalid|fail\w*|declin\w+
+        |reject\w+|denied|refus\w+|aborted|bounced|skipped|conflict\w*|timed?\s?out|expired|exceed\w*|partial\w*
+        |un(?:available|successful|assigned|verified|deliver\w+|authori[sz]ed)|in(?:sufficient|eligible)
+        |pending|awaiting|waitlist\w*|back-?order\w*|out\sof\sstock|sold\sout|fully\sbooked
+        |(?:is|are|were|found|ha[sv]e?)\sno(?!\s(?:extra\s|additional\s)?(?:charge|fee|cost))
+        |no\s(?:\w+\s){0,3}(?:found|match\w*|results?|available|records?|left|open|longer|such)
+        |nothing\s(?:\w+\s)?(?:found|match\w*|available|was|been)
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _RELATIVE_DAY = re.compile(
     r"\b(?:today|tonight|tomorrow|yesterday|weekend|(?:day|week|month|fortnight)s?"

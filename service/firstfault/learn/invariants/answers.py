@@ -61,19 +61,22 @@ def _of_speaker(at: Any, name: str, subject: str, speech: Speech) -> Iterator[Ca
         for site in dict.fromkeys(call.site for call in calls if not call.site.delegates):
             by_site.setdefault(site, []).append((text, [call for call in calls if call.site is site]))
     for site, said in by_site.items():
-        for field in site.result.fields():
-            is_echo = field.sort is Sort.ID and all(
-                case.made.find(v) for case in site.cases for v in case.result[field.keys]
+        for source in filter(None, [_stated(site, field, said) for field in _news(site)]):
+            yield Candidate(
+                id=f"{name}-states-the-results",
+                about=f"{subject} does not put another value in place of one that a tool returned",
+                at=at,
+                body={"states": [source]},
+                doubt=Doubt.EITHER,
             )
-            if field.keys and not field.in_list and field.sort in (Sort.ID, Sort.NUMBER, Sort.DATE) and not is_echo:
-                if source := _stated(site, field, said):
-                    yield Candidate(
-                        id=f"{name}-states-the-results",
-                        about=f"{subject} does not put another value in place of one that a tool returned",
-                        at=at,
-                        body={"states": [source]},
-                        doubt=Doubt.EITHER,
-                    )
+
+
+def _news(site: Site) -> Iterator[Layout]:
+    """The single ids, numbers and dates of a result, but for the ids that it only echoes."""
+    for field in site.result.fields():
+        if field.keys and not field.in_list and field.sort in (Sort.ID, Sort.NUMBER, Sort.DATE):
+            echoed = all(case.made.find(value) for case in site.cases for value in case.result[field.keys])
+            yield from () if echoed and field.sort is Sort.ID else [field]
 
 
 def _claims(sites: Sites, answers: Speech) -> Iterator[Candidate]:

@@ -81,4 +81,6 @@ def _keeps(site: Site, ours: Place, side: str, theirs: Place, *, by_name: bool =
 
     if len(rows) < MIN_RUNS or not nearly_all(held := count(0), len(rows)):
         return False
-    return by_name or is_significant(by_luck(held, len(rows), rate(count(1) + count(2), 2 * len(rows))), TRIED)
+    return by_name or is_significant(
+        by_luck(held, len(rows), rate(count(len(rows) // 3) + count(2 * len(rows) // 3), 2 * len(rows))), TRIED
+    )

@@ -14,10 +14,11 @@ from firstfault.learn.links import cel_path
 from firstfault.learn.origins import Origins, rows_of
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites, places_in, slug
+from firstfault.learn.vocabulary import stems
 from firstfault.run.step import TOOL
 from firstfault.run.values import is_text
 
-MIN_TOTAL_RUNS = 8
+MIN_TOTAL_RUNS = 6
 _INPUT, _OUTPUT = Place("input"), Place("output")
 
 
@@ -96,13 +97,10 @@ def _total(site: Site, field: Layout) -> Iterator[Candidate]:
     if any(not any(other.scalars) for other in numbers) or any(one.nulls and not one.count for one in site.result):
         return
     rows = rows_of(field, site.cases, lambda case: case.result)
-    source = formula(rows, lambda case: terms_in(case.result, _OUTPUT, without=field.keys))
-    if (
-        source
-        and ("sum(" in source or " " in source)
-        and " - " not in source[: source.find("sum(")]
-        and " / " not in source
-    ):
+    source = formula(rows, lambda case: terms_in(case.result, _OUTPUT, without=field.keys), "+*") or formula(
+        rows, lambda case: terms_in(case.result, _OUTPUT, without=field.keys), "-" if _is_total(field) else ""
+    )
+    if source and ("sum(" in source or " " in source):
         yield Candidate(
             id=f"{site.slug}-result-adds-up",
             about=f"The amounts in the result of {site.label} add up",
@@ -114,6 +112,10 @@ def _total(site: Site, field: Layout) -> Iterator[Candidate]:
             doubt=Doubt.EITHER,
             min_runs=MIN_TOTAL_RUNS,
         )
+
+
+def _is_total(field: Layout) -> bool:
+    return not stems(field.name).isdisjoint({"total", "net", "due", "payable"})
 
 
 def _batch(site: Site) -> Iterator[Candidate]:

@@ -62,6 +62,7 @@ def _of_pair(sites: Sites, site: Site, other: Site, met: Met) -> Iterator[Candid
 
     about = f"{site.label} comes after {'a matching ' * bool(matches)}{other.label}{' that allows it' * bool(verdicts)}"
     is_linked = any(link.place.tool == other.name and not link.items.keys for link in links(sites, site))
+    is_its_guard = matches or identifies(other.name) or len(met) >= MIN_RUNS_FOR_LOOKUPS
     always = len(met) == len(site.cases)
     condition = None
     if not always and site.acts and (other.guards or (is_linked and other.acts)):
@@ -70,9 +71,8 @@ def _of_pair(sites: Sites, site: Site, other: Site, met: Met) -> Iterator[Candid
     if condition:
         yield candidate("after", condition.text, f"Depending on {condition.words}, {about}", doubt)
     # Two guards may come in either order, and one that shares nothing with the action may guard another.
-    elif other.guards and not site.guards and nearly_all(len(met), len(site.cases)):
-        if matches or identifies(other.name) or len(met) >= MIN_RUNS_FOR_LOOKUPS:
-            yield candidate("after", None, about, doubt if len(met) >= MIN_RUNS_TO_SUSPECT else Doubt.EITHER)
+    elif other.guards and not site.guards and is_its_guard and nearly_all(len(met), len(site.cases)):
+        yield candidate("after", None, about, doubt if len(met) >= MIN_RUNS_TO_SUSPECT else Doubt.EITHER)
     if verdicts and site.acts and not site.guards and not (always and other.guards):
         same = next((match.replace("that.", "x.") for match in matches), "true")
         asked = f"calls({json.dumps(other.name)}).exists(x, {same})"
@@ -82,7 +82,8 @@ def _of_pair(sites: Sites, site: Site, other: Site, met: Met) -> Iterator[Candid
 
 def _matching_fields(site: Site, other: Site, met: Met) -> list[str]:
     """The ids and amounts that our arguments share with one of the other calls, as CEL."""
-    ids, amounts = [], []
+    ids: list[tuple[bool, str]] = []
+    amounts: list[tuple[bool, str]] = []
     for field in site.made.fields():
         is_id = field.sort is Sort.ID
         ours = cel_path("input", field.keys)

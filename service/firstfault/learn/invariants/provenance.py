@@ -10,6 +10,7 @@ from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.origins import Origins, argument_origins
 from firstfault.learn.payload import REQUEST, Place
 from firstfault.learn.sites import Case, Site, Sites
+from firstfault.learn.vocabulary import is_plumbing
 from firstfault.run.lineage import is_distinctive
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 
@@ -163,7 +164,7 @@ def _of_id(sites: Sites, site: Site, origins: Origins, chosen: list[Place]) -> l
     alike = [
         place
         for place in offered
-        if (layout := sites.layout(site, place)) and layout.sort is Sort.ID and layout.formats & field.formats
+        if (layout := sites.layout(site, place)) and field.looks_like(layout) and not is_plumbing(layout.name)
     ]
     rivals = [place for place in alike if place not in origins.at and offered[place] >= ROUTINELY]
     if origins.runs(range(len(origins.rows))) < MIN_RUNS_TO_KNOW_ALL:

@@ -60,7 +60,11 @@ def _fields(site: Site, side: str, layout: Layout, name: str, about: str) -> Ite
     # A built-in rule says more about a result that reports an error.
     excuse = " || ".join(filter(None, ["step.failed" * (side != site.side), _another_kind(site, side, layout)]))
     for parent in layout:
-        if EACH_KEY in parent.inner or len(parent.keys) >= MAX_REQUIRED_DEPTH or _in_table(layout, parent.keys):
+        if (
+            EACH_KEY in parent.inner
+            or sum(type(key) is str for key in parent.keys) >= MAX_REQUIRED_DEPTH
+            or _in_table(layout, parent.keys)
+        ):
             continue
         for key, field in parent.inner.items():
             if type(key) is not str or not nearly_all(field.count + field.nulls, len(parent.maps)):

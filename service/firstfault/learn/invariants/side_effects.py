@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from firstfault.checks.subjects import is_per_attempt
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
-from firstfault.learn.conditions import best_condition, own_features
+from firstfault.learn.conditions import best_condition, own_features, result_features
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, links
 from firstfault.learn.sites import Case, Site, Sites
@@ -62,7 +62,9 @@ def _may_owe(site: Site, other: Site, met: dict[Case, list[Case]]) -> bool:
 
 
 def _followed(site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[Candidate]:
-    condition = best_condition({case: case in met for case in site.cases}, list(own_features(site)))
+    condition = best_condition(
+        {case: case in met for case in site.cases}, [*own_features(site), *result_features(site)]
+    )
     match = next(_matches(site, other, met), None)
     is_named = closes(other.name) or reports(other.name)
     if condition or (2 * len(met) > len(site.cases) and (is_named or match)):

@@ -16,17 +16,25 @@ from firstfault.otlp import views
 from firstfault.otlp.mirrors import lenient
 from firstfault.otlp.span import FLAG_REMOTENESS_KNOWN, OWN_SCOPE
 from firstfault.report.model import Finding, Report
-from firstfault.report.wording import some
+from firstfault.report.narrative import Narrative
+from firstfault.report.wording import some, some_inline
 
 MAX_VALUE_CHARS = 255
 """Elasticsearch indexes no longer value."""
 MAX_LISTED = 32
+MAX_SUMMARY_CHARS = 2000
+SUMMARY = "output.value"
+"""Phoenix and Langfuse show this first when a span is opened. It is for reading, not for searching."""
+HEADLINE = "_firstfault"
+"""Jaeger sorts a span's attributes by key, and shows only the start of the list until it is opened."""
 OWN_SCOPE_GROUP: bytes = views.ScopeGroup(
     scope=views.Scope(name=OWN_SCOPE.encode()).SerializeToString()
 ).SerializeToString()
 
 WireSpan = lenient(trace_pb2.Span)
 _TRACE_FLAGS = 0xFF
+_DURATION_NANOS = 1000
+"""Jaeger puts warnings of a negative duration and of clock skew on a span that takes no time."""
 _VERDICT = "verdict"
 Fact = str | bool | int | tuple[str, ...] | None
 Facts = dict[str, Fact]
@@ -38,6 +46,8 @@ class Exported(msgspec.Struct, frozen=True):
     revision: int = 0
     spans: dict[str, tuple[str, str]] = {}
     """For each standing finding and for the verdict: a digest of what its span says, and the span's id."""
+    faulty: dict[str, str] = {}
+    """For each standing finding: the id of the faulty span."""
 
 
 def revise(
@@ -60,23 +70,35 @@ def revise(
         added.append((parent_id, _span(original(parent_id), span_id, name, facts | circumstances | history, finding)))
 
     seen: Counter[str] = Counter()
+    faulty: dict[str, str] = {}
     for rank, finding in enumerate(report.findings, 1):
         place = _digest(finding.span_id, finding.contract, finding.check, finding.item)
         seen[place] += 1  # One check can fail at both boundaries of a step.
+        key = f"{place}.{seen[place]}"
+        faulty[key] = finding.span_id
         name = f"{'recovered' if finding.recovered else 'fault'}: {finding.check}"
-        say(
-            f"{place}.{seen[place]}", finding.span_id, name, _finding_facts(finding), {"firstfault.rank": rank}, finding
-        )
+        circumstances: Facts = {
+            "firstfault.rank": rank,
+            "firstfault.key": f"{finding.span_id}/{key}",
+            HEADLINE: finding.evidence,
+            SUMMARY: _finding_summary(finding),
+        }
+        say(key, finding.span_id, name, _finding_facts(finding), circumstances, finding)
 
     withdrawn = tuple(span_id for key, (_, span_id) in before.spans.items() if key != _VERDICT and key not in standing)
-    facts = _verdict_facts(report) | {"firstfault.findings": tuple(span_id for _, span_id in standing.values())}
-    circumstances: Facts = {
+    first = next((finding for finding in report.findings if not finding.recovered), None)
+    facts = _verdict_facts(report, first) | {"firstfault.findings": tuple(span_id for _, span_id in standing.values())}
+    circumstances = {
         "firstfault.close_reason": close_reason,
         "firstfault.span_count": report.span_count,
         "firstfault.withdraws": withdrawn,
+        "firstfault.withdrawn_keys": tuple(f"{at}/{key}" for key, at in before.faulty.items() if key not in faulty),
+        "langfuse.observation.level": "WARNING" if report.verdict == "failed" else None,
+        HEADLINE: f"{first.check} at {first.step}: {first.evidence}" if first else None,
+        SUMMARY: _verdict_summary(report),
     }
     say(_VERDICT, report.root_span_id, f"verdict: {report.verdict}", facts, circumstances, None)
-    return added, Exported(revision, standing) if added else before
+    return added, Exported(revision, standing, faulty) if added else before
 
 
 def marks(report: Report) -> dict[str, bytes]:
@@ -120,8 +142,7 @@ def _finding_facts(finding: Finding) -> Facts:
     }
 
 
-def _verdict_facts(report: Report) -> Facts:
-    first = next((finding for finding in report.findings if not finding.recovered), None)
+def _verdict_facts(report: Report, first: Finding | None) -> Facts:
     return {
         "firstfault.verdict": report.verdict,
         "firstfault.complete": report.complete,
@@ -147,6 +168,34 @@ def _verdict_facts(report: Report) -> Facts:
     }
 
 
+def _finding_summary(finding: Finding) -> str:
+    agent = f", in {finding.agent}" if finding.agent else ""
+    recovery = " The run made up for it." if finding.recovered else ""
+    return _paragraphs(f"{finding.check} failed at {finding.step}{agent}.{recovery}", _details(finding))
+
+
+def _verdict_summary(report: Report) -> str:
+    story = Narrative(report)
+    if story.cause:
+        return _paragraphs(f"{story.title}: {story.summary}", _details(story.cause))
+    reasons = [*report.blocked, *[gap.reason for gap in report.gaps], *[u.reason for u in report.unknown]]
+    return _paragraphs(story.summary, {"Not established": some_inline(list(dict.fromkeys(reasons)), 3, "; ")})
+
+
+def _details(finding: Finding) -> dict[str, str]:
+    return {
+        "Evidence": finding.evidence,
+        "Owner": finding.owner,
+        "Symptoms": some_inline(list(dict.fromkeys(symptom.check for symptom in finding.symptoms)), 5),
+        "Uncertain, as these are undecided": some_inline(list(dict.fromkeys(u.check for u in finding.unverified)), 5),
+        "Next step": finding.next_step,
+    }
+
+
+def _paragraphs(opening: str, details: dict[str, str]) -> str:
+    return "\n\n".join([opening, *[f"{name}: {text}" for name, text in details.items() if text]])
+
+
 def _some(lines: Iterable[str]) -> tuple[str, ...]:
     return tuple(some(list(lines), MAX_LISTED))
 
@@ -159,6 +208,7 @@ def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: F
     if finding:
         facts |= {
             "langfuse.observation.level": "WARNING",
+            "langfuse.observation.metadata.owner": finding.owner,  # Langfuse can filter on no other attribute.
             "evaluations.0.evaluation.name": finding.check,
             "evaluations.0.evaluation.label": _label(finding),
             "evaluations.0.evaluation.explanation": finding.evidence,
@@ -172,7 +222,7 @@ def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: F
         flags=flags,
         name=_text(name),
         kind=trace_pb2.Span.SPAN_KIND_INTERNAL,
-        start_time_unix_nano=time,
+        start_time_unix_nano=min(time, max(time - _DURATION_NANOS, parent.start_time_unix_nano)),
         end_time_unix_nano=time,
     )
     if finding:
@@ -184,6 +234,9 @@ def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: F
 @lru_cache(maxsize=4096, typed=True)
 def _serialised(key: str, value: Fact) -> bytes:
     """The bytes that add one attribute to a span. Most are the same for trace after trace."""
+    if key == SUMMARY and type(value) is str:
+        pair = {"key": key.encode(), "value": {"string_value": _text(value, MAX_SUMMARY_CHARS)}}
+        return bytes(WireSpan(attributes=[pair]).SerializeToString())
     return bytes(WireSpan(attributes=_attributes({key: value})).SerializeToString())
 
 
@@ -212,8 +265,8 @@ def _value(value: Any) -> dict[str, Any]:
     return {"bool_value" if type(value) is bool else "int_value": value}
 
 
-def _text(text: str) -> bytes:
-    return (text if len(text) <= MAX_VALUE_CHARS else f"{text[: MAX_VALUE_CHARS - 1]}…").encode(errors="replace")
+def _text(text: str, limit: int = MAX_VALUE_CHARS) -> bytes:
+    return (text if len(text) <= limit else f"{text[: limit - 1]}…").encode(errors="replace")
 
 
 def _digest(*parts: object) -> str:

@@ -21,7 +21,7 @@ from firstfault.yamlfile import YamlFile
 MIB = 1 << 20
 OFF = "off"
 _YEAR = 365 * 86400
-_SCHEMES = ("http", "https", "grpc", "grpcs", "file")
+_SCHEMES = ("http", "https", "phoenix+http", "phoenix+https", "grpc", "grpcs", "file")
 _PATH_KEYS = ("baseline", "data_dir", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
 _GUARDS = ("token", "tenant", "strip_content", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
 _HEADER_NAME = re.compile(r"[\w.-]+(?<!-bin)", re.ASCII | re.IGNORECASE)
@@ -67,7 +67,7 @@ class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
             raise ValueError("a gRPC export URL has only a host and a port; put credentials under 'headers'")
         if bool(self.cert_file) != bool(self.key_file):
             raise ValueError("a destination needs both 'cert_file' and 'key_file', or neither")
-        if (self.ca_file or self.cert_file) and parts.scheme not in ("https", "grpcs"):
+        if (self.ca_file or self.cert_file) and parts.scheme not in ("https", "phoenix+https", "grpcs"):
             raise ValueError("certificates need an https:// or grpcs:// URL")
         if not all(map(_HEADER_NAME.fullmatch, self.headers)):
             raise ValueError("a header's name may hold only letters, digits, '-', '_' and '.', and not end in -bin")

@@ -15,6 +15,7 @@ from firstfault.pipeline.credentials import SENDER_HEADER, TENANT_HEADER, resolv
 from firstfault.pipeline.export.file import FileSender
 from firstfault.pipeline.export.grpc import DEFAULT_PORT, GrpcSender
 from firstfault.pipeline.export.http import HttpSender
+from firstfault.pipeline.export.phoenix import PREFIX, PhoenixSender
 from firstfault.pipeline.export.sender import Sender
 from firstfault.pipeline.store.outbox import Outbox
 from firstfault.report.redaction import count
@@ -66,7 +67,7 @@ def _sender(destination: Destination, config: Config, instance: str) -> Sender:
             raise ConfigError(f"export: {path} is a folder; name a file in it")
         return FileSender(path, fsync=config.fsync)
     url = urlsplit(destination.url)
-    host, port = url.hostname or "", url.port or _PORTS[url.scheme]
+    host, port = url.hostname or "", url.port or _PORTS[url.scheme.removeprefix(PREFIX)]
     if _is_ours(host, port, (config.grpc, config.http, config.admin)):
         raise ConfigError(f"export: {destination.label} is this service's own address; name the backend")
     headers = {SENDER_HEADER: instance}
@@ -79,7 +80,8 @@ def _sender(destination: Destination, config: Config, instance: str) -> Sender:
     use_proxy = not _is_loopback(host)
     if url.scheme.startswith("grpc"):
         return GrpcSender(destination, headers, use_proxy=use_proxy, max_backoff=config.max_backoff)
-    return HttpSender(destination, {"user-agent": f"firstfault/{version('firstfault')}"} | headers, use_proxy=use_proxy)
+    kind = PhoenixSender if url.scheme.startswith(PREFIX) else HttpSender
+    return kind(destination, {"user-agent": f"firstfault/{version('firstfault')}"} | headers, use_proxy=use_proxy)
 
 
 def _is_loopback(host: str) -> bool:

@@ -29,11 +29,12 @@ Parse = Callable[[str], Source]
 
 _ROOTS = ("input", "output", "item", "received", "request", "answer", "context", "calls", "results", "seen")
 _STRING = r""""(?:[^"\\]|\\.)*"|'[^'\\]*'"""
-_KEY = re.compile(rf"\.(\*|keys\(\))|\.([^\W\d]\w*)|\[({_STRING}|\d+)\]")
-_PATH = rf"\w+(?:\((?:{_STRING})\))?(?:\.\*|\.keys\(\)|\.\w+|\[(?:{_STRING}|\d+)\])*"
+_KEY = re.compile(rf"\.(\*|keys\(\)|entries\(\))|\.([^\W\d]\w*)|\[({_STRING}|\d+)\]")
+_PATH = rf"\w+(?:\((?:{_STRING})\))?(?:\.\*|\.keys\(\)|\.entries\(\)|\.\w+|\[(?:{_STRING}|\d+)\])*"
 _CONSTANT = rf"-?\d+(?:\.\d+)?|true\b|false\b|{_STRING}"
 _TERM = rf"{_CONSTANT}|(?:size|sum)\({_PATH}(?: \* {_PATH})?\)|{_PATH}"
-_SOURCE = re.compile(rf"({_TERM})(?: ([-+*/]) ({_TERM}))?")
+_SOURCE = re.compile(rf"({_TERM})((?: [*/] (?:{_TERM}))?(?: [-+] (?:{_TERM}))*)")
+_NEXT_TERM = re.compile(rf" ([-+*/]) ({_TERM})")
 _FUNCTION = re.compile(rf"(size|sum)\(({_PATH})(?: \* ({_PATH}))?\)")
 _HEAD = re.compile(rf"(\w+)(?:\(({_STRING})\))?")
 _OPERATIONS = {
@@ -42,7 +43,9 @@ _OPERATIONS = {
     "*": (operator.mul, operator.truediv),
     "/": (operator.truediv, operator.mul),
 }
-_EXAMPLE = 'write a path such as calls("search").output.items.*.id, with one space on each side of an operator'
+_EXAMPLE = (
+    'write a path such as calls("search").output.items.*.id, with a space on each side of an operator, and * or / first'
+)
 
 
 class _Place(NamedTuple):
@@ -56,11 +59,11 @@ def parse_source(text: str, *, has_item: bool) -> Source:
     if not (parts := _SOURCE.fullmatch(text.strip())):
         raise ValueError(f"'{text}' is no source; {_EXAMPLE}")
     source = _term(parts[1], has_item)
-    if parts[2]:
-        right = _term(parts[3], has_item)
+    for sign, term in _NEXT_TERM.findall(parts[2]):
+        right = _term(term, has_item)
         if isinstance(right, Constant) and (type(right.value) not in (int, float) or not right.value):
-            raise ValueError(f"'{text}' calculates with {parts[3]}; use a number other than 0")
-        source = Arithmetic(source, *_OPERATIONS[parts[2]], right)
+            raise ValueError(f"'{text}' calculates with {term}; use a number other than 0")
+        source = Arithmetic(source, *_OPERATIONS[sign], right)
     source.text = text.strip()
     return source
 

@@ -1,8 +1,9 @@
 """Sources: the places where a value may be found. Unlike an expression's path, one may hold many values, or none."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
 from itertools import islice, product
+from operator import add, sub
 from typing import Any
 
 from firstfault.contracts.paths import Path
@@ -20,11 +21,12 @@ MAX_OPERANDS = 100
 class Each(Enum):
     VALUE = "*"
     KEY = "keys()"
+    ENTRY = "entries()"
 
     __hash__ = object.__hash__
 
 
-EACH_VALUE, EACH_KEY = Each
+EACH_VALUE, EACH_KEY, EACH_ENTRY = Each
 Keys = tuple[str | int | Each, ...]
 Values = list[Any] | Missing
 Reading = Callable[[Any], Values]
@@ -39,7 +41,7 @@ def walk(value: Any, keys: Keys) -> Values:
         for one in found:
             kind = type(one)
             if kind is dict:
-                inner += one.values() if key is EACH_VALUE else one if key is EACH_KEY else (one.get(key),)
+                inner += _each_of_map(one, key) if type(key) is Each else (one.get(key),)
             elif kind is list:
                 inner += one if key is EACH_VALUE else one[key : key + 1] if type(key) is int else ()
             elif kind is Missing or (kind is str and is_redacted(one)):
@@ -49,6 +51,12 @@ def walk(value: Any, keys: Keys) -> Values:
         if type(one) is Missing:
             return one
     return [one for one in found if one is not None] if None in found else found
+
+
+def _each_of_map(table: dict[str, Any], each: Each) -> Iterable[Any]:
+    if each is EACH_ENTRY:
+        return [{"key": key, "value": value} for key, value in table.items()]
+    return table if each is EACH_KEY else table.values()
 
 
 def sizes(values: Values) -> Values:
@@ -225,7 +233,9 @@ class Arithmetic(Source):
         self.keys, self.roots, self.tools = left.keys, left.roots | right.roots, [*left.tools, *right.tools]
 
     def values(self, scope: Scope) -> Values:
-        return _combined(self._apply, self._left.values(scope), self._right.values(scope))
+        left, right = self._left.values(scope), self._right.values(scope)
+        # A fee that is absent is no fee.
+        return left if right == [] and self._apply in (add, sub) else _combined(self._apply, left, right)
 
     def groups(self, scope: Scope) -> Iterator[tuple[Step, Values]]:
         for step, values in self._left.groups(scope):

@@ -15,6 +15,7 @@ from firstfault.run.step import TOOL
 from firstfault.run.values import number
 
 MIN_CASES = 3
+WIDEST_GUESS = 0.25
 CASES_PER_EXCEPTION = 8
 
 
@@ -171,8 +172,10 @@ def _limits(amounts: dict[Case, float], holds: Mapping[Case, bool]) -> Iterator[
 
 def roundest(low: float, high: float) -> float:
     """From `low` up to just below `high`. Policies name round numbers, and a round number is nobody's amount."""
-    if low <= 0 < high:
+    if low == 0 or low < 0 < high:
         return 0
+    # In a wide gap the true limit may be anywhere, and one that is too low raises false alarms.
+    low = max(low, high - WIDEST_GUESS * abs(high or low))
     for exponent in range(floor(log10(max(abs(low), abs(high)))) + 1, -7, -1):
         for step in (10**exponent, 10**exponent / 2):
             limit = round(-(-high // step) * step - step, 6)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from firstfault.contracts.source_text import spell
-from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys, walk
+from firstfault.contracts.sources import EACH_ENTRY, EACH_KEY, EACH_VALUE, Keys, walk
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.origins import argument_origins
 from firstfault.learn.payload import Payload, Place
@@ -31,18 +31,19 @@ def cel_path(root: str, keys: Keys) -> str | None:
 class Link:
     def __init__(self, sites: Sites, site: Site, field: Layout, place: Place) -> None:
         self.site, self.field, self.place = site, field, place
-        self.items = place._replace(keys=list_of(place.keys))
+        self._in_table = place.keys[-1:] == (EACH_KEY,)
+        self.items = place._replace(keys=(*place.keys[:-1], EACH_ENTRY) if self._in_table else list_of(place.keys))
         """The list that the id picks from. With no keys, these are whole calls."""
-        self.key = place.keys[len(self.items.keys) :]
+        self.key: Keys = ("key",) if self._in_table else place.keys[len(self.items.keys) :]
         self._sites = sites
 
     @cached_property
     def fields(self) -> dict[Keys, Layout]:
         """The plain fields of an item, by their keys inside it."""
-        start = self.items.keys or ("output",)
+        start = (*self.items.keys[:-1], EACH_VALUE) if self.items.keys else ("output",)
         layout = self._sites.layout(self.site, self.items._replace(keys=start))
         inside = 0 if not self.items.keys else len(layout.keys) if layout else 0
-        prefix: Keys = () if self.items.keys else start
+        prefix: Keys = ("value",) if self._in_table else () if self.items.keys else start
         return {(*prefix, *one.keys[inside:]): one for one in (layout.fields() if layout else ())}
 
     @property
@@ -75,7 +76,8 @@ class Link:
         if not self.items.keys:
             return f"{calls}.exists(x, {inner})"
         items = cel_path("c", self.items.keys[:-1])
-        return items and f"{calls}.exists(c, {items}.exists(x, {inner}))"
+        entries = f'.map(k, {{"key": dyn(k), "value": {items}[k]}})' if self._in_table else ""
+        return items and f"{calls}.exists(c, {items}{entries}.exists(x, {inner}))"
 
 
 def values_at(value: Any, keys: Keys) -> list[Any]:
@@ -104,7 +106,7 @@ def _links(sites: Sites, site: Site) -> Iterator[Link]:
             is_result = place.root == "received" or place.keys[:1] == ("output",)
             if (
                 not is_result
-                or EACH_KEY in place.keys
+                or EACH_KEY in place.keys[:-1]
                 or origins.runs(rows) < MIN_RUNS
                 or 2 * len(rows) < len(origins.rows)
             ):

@@ -14,6 +14,7 @@ from firstfault.learn.invariants import (
     provenance,
     shape,
     side_effects,
+    totals,
     transfers,
     wishes,
 )
@@ -21,7 +22,7 @@ from firstfault.learn.sites import Sites
 from firstfault.learn.trial import Record, Trials
 from firstfault.run.run import Run
 
-INVARIANTS = (shape, provenance, wishes, items, transfers, preconditions, side_effects, echoes, bounds, answers)
+INVARIANTS = (shape, provenance, wishes, items, transfers, preconditions, side_effects, echoes, bounds, totals, answers)
 """From the most basic on. At one boundary, a check depends on those before it."""
 MAX_FAULTY = 0.1
 """The share of runs that may be faulty."""

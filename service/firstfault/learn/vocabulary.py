@@ -1,5 +1,6 @@
 """What the English names of tools and fields suggest. It decides what may be an obligation, never what is true."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from firstfault.run.errors_in_results import only_reads, words
@@ -15,6 +16,18 @@ _HARMLESS = _set(
     explain lookup preview price quote rank recommend screen simulate summarise summarize think track
     translate validate verify
     """
+)
+_DEEDS = _set(
+    """
+    activate add adjust allocate apply approve assign attach authorise authorize block book buy cancel change charge
+    confirm create credit delete deploy disable dispatch drop edit email enable enrol enroll execute file grant insert
+    install invite issue make modify move notify order pay place post provision publish purchase put raise record
+    refund register remove renew request reset restart revoke roll run save scale schedule send set ship submit swap
+    transfer update upload waive write
+    """
+)
+_ALSO_NOUNS = _set(
+    "book change charge credit email file hold lock order pay price purchase quote record refund transfer"
 )
 _SEARCHES = _set("search retrieve find query")
 _GUARDS = _set(
@@ -70,9 +83,21 @@ def stems(name: str) -> frozenset[str]:
     return frozenset([word.removesuffix("s") for word in words(name)])
 
 
+def verb(tool: str) -> str:
+    """The first word of a tool's name or, in `hr_find_worker` and `lock_release`, the first that is a known verb."""
+    named = words(tool)
+    known = [word for word in named[:3] if word in _DEEDS | _HARMLESS | _OPENS | _CLOSES or only_reads(f"{word}_x")]
+    # `pay_get_slip` gets. Its first word is the name of a system.
+    return next((word for word in known if word not in _ALSO_NOUNS), next(iter(known or named), ""))
+
+
+@lru_cache(maxsize=1024)
 def acts(tool: str) -> bool:
-    """Whether a tool may have a side effect."""
-    return not only_reads(tool) and next(iter(words(tool)), "") not in _HARMLESS
+    """Whether a tool may have a side effect. A name that is only a plural, such as `delivery_slots`, is a lookup's."""
+    doing, named = verb(tool), words(tool)
+    if doing in _HARMLESS or only_reads("_".join(named[named.index(doing) :]) if named else ""):
+        return False
+    return doing in _DEEDS | _OPENS | _CLOSES or not (only_reads(tool) or tool.lower().endswith("s"))
 
 
 def searches(tool: str) -> bool:
@@ -89,11 +114,11 @@ def identifies(tool: str) -> bool:
 
 
 def opens(tool: str) -> bool:
-    return next(iter(words(tool)), "") in _OPENS
+    return verb(tool) in _OPENS
 
 
 def closes(tool: str) -> bool:
-    return next(iter(words(tool)), "") in _CLOSES
+    return verb(tool) in _CLOSES
 
 
 def reports(tool: str) -> bool:
@@ -157,3 +182,15 @@ def is_plumbing(field: str) -> bool:
         "request",
         "id",
     ]
+
+
+def _tail(keys: Sequence[object]) -> frozenset[str]:
+    return stems("_".join([key for key in keys[-2:] if type(key) is str]))
+
+
+def is_total(keys: Sequence[object]) -> bool:
+    return not _tail(keys).isdisjoint({"amount", "due", "gros", "net", "payable", "subtotal", "sum", "total"})
+
+
+def is_deduction(keys: Sequence[object]) -> bool:
+    return not _tail(keys).isdisjoint({"credit", "deductible", "deduction", "discount", "paid", "rebate", "voucher"})

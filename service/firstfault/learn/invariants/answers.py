@@ -5,19 +5,20 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from firstfault.learn import vocabulary
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import by_drawing, is_significant
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites
 from firstfault.run.content import as_text
-from firstfault.run.errors_in_results import words
 from firstfault.run.statements import reports_trouble, statements
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.values import is_mentioned, number
 from firstfault.run.wording import mentions
 
 MIN_RUNS = 3
+ANSWERED = 0.96
 MIN_GROUNDED_RUNS = 5
 _NO_CLAIM = r'output.matches("(?i)\\b(already|nothing|no|was|be|once|if)\\b|[?]")'
 _DOUBTS = {"ids": Doubt.RUN, "amounts": Doubt.EITHER, "dates": Doubt.EITHER}
@@ -33,13 +34,14 @@ def propose(sites: Sites) -> Iterator[Candidate]:
         for position, run in sites.runs
         if run.answer[1] is None and type(run.answer[0].output) in (str, dict)
     ]
-    yield from _of_speaker("answer", "answer", "The answer", answers)
-    yield from _claims(sites, answers)
+    # Where some runs end without words, a check on the answer would leave those unknown.
+    always_answers = len(answers) >= ANSWERED * len(sites.runs)
+    if always_answers:
+        yield from _of_speaker("answer", "answer", "The answer", answers)
+        yield from _claims(sites, answers)
     for site in sites.of(AGENT):
-        # The last agent's words are the answer.
-        inner = [
-            case for case in site.cases if case.run.answer[0].agent is not case.step and type(case.step.output) is str
-        ]
+        inner = [case for case in site.cases if type(case.step.output) is str]
+        inner = [case for case in inner if not (always_answers and case.run.answer[0].agent is case.step)]
         if 2 * len(inner) > len(site.cases):
             speech = [
                 (case.step.output, [call for call in case.peers if call.step.agent is case.step]) for case in inner
@@ -82,7 +84,7 @@ def _news(site: Site) -> Iterator[Layout]:
 def _claims(sites: Sites, answers: Speech) -> Iterator[Candidate]:
     """An answer that says "blocked" needs the call of `block_card`. The word comes from the tool's own name."""
     for site in sites.of(TOOL):
-        verb = next(iter(words(site.name)), "")
+        verb = vocabulary.verb(site.name)
         always = sum(any(call.site is site for call in calls) for _, calls in answers)
         for word in (f"{verb}ed", f"{verb}d", f"{verb}{verb[-1:]}ed", f"{verb[:-1]}ied") if site.acts and verb else ():
             saying = [calls for text, calls in answers if mentions(text, word) and not reports_trouble(text)]

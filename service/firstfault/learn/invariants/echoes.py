@@ -1,4 +1,4 @@
-"""A result is about what was asked for and about this customer, its totals add up, and a batch answers every item."""
+"""A result is about what was asked for and about this customer, and a batch answers every item."""
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
@@ -8,17 +8,15 @@ from firstfault.contracts.source_text import spell
 from firstfault.contracts.sources import EACH_VALUE
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import nearly_all
-from firstfault.learn.formulas import formula, terms_in
 from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.links import cel_path
 from firstfault.learn.origins import Origins, rows_of
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites, places_in, slug
-from firstfault.learn.vocabulary import stems
 from firstfault.run.step import TOOL
 from firstfault.run.values import is_text
 
-MIN_TOTAL_RUNS = 6
+MIN_RUNS = 6
 _INPUT, _OUTPUT = Place("input"), Place("output")
 
 
@@ -28,10 +26,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
             continue
         for field in site.result.fields():
             if field.keys and field.sort not in (Sort.PROSE, Sort.FLAG):
-                echoes = list(_echoes(site, field))
-                yield from echoes
-                if field.is_money and not echoes:
-                    yield from _total(site, field)
+                yield from _echoes(site, field)
         yield from _batch(site)
         yield from _in_text(site)
         yield from _complete(site)
@@ -91,33 +86,6 @@ def _may_echo(field: Layout, place: Place) -> bool:
     return field.sort is Sort.ID and related(field.keys, place.keys) and place.keys[0] == "output"
 
 
-def _total(site: Site, field: Layout) -> Iterator[Candidate]:
-    numbers = [other for other in site.result.fields() if other.sort is Sort.NUMBER]
-    # A discount that has been zero so far may be part of the sum.
-    if any(not any(other.scalars) for other in numbers) or any(one.nulls and not one.count for one in site.result):
-        return
-    rows = rows_of(field, site.cases, lambda case: case.result)
-    source = formula(rows, lambda case: terms_in(case.result, _OUTPUT, without=field.keys), "+*") or formula(
-        rows, lambda case: terms_in(case.result, _OUTPUT, without=field.keys), "-" if _is_total(field) else ""
-    )
-    if source and ("sum(" in source or " " in source):
-        yield Candidate(
-            id=f"{site.slug}-result-adds-up",
-            about=f"The amounts in the result of {site.label} add up",
-            at=site.at,
-            body={
-                "found_in": {spell("output", field.keys): [source]},
-                "unless": f"size({spell('output', site.result.core.keys)}) > {len(site.result.core.inner)}",
-            },
-            doubt=Doubt.EITHER,
-            min_runs=MIN_TOTAL_RUNS,
-        )
-
-
-def _is_total(field: Layout) -> bool:
-    return not stems(field.name).isdisjoint({"total", "net", "due", "payable"})
-
-
 def _batch(site: Site) -> Iterator[Candidate]:
     for field in site.made.fields():
         if EACH_VALUE in field.keys and field.sort in (Sort.ID, Sort.WORD) and not field.is_category:
@@ -152,7 +120,7 @@ def _in_text(site: Site) -> Iterator[Candidate]:
                     at=site.at,
                     body={"found_in": {spell("input", field.keys): [place.text]}, "unless": UNLESS_ADMITTED},
                     doubt=Doubt.EITHER,
-                    min_runs=MIN_TOTAL_RUNS,
+                    min_runs=MIN_RUNS,
                     category="state_error",
                 )
             break
@@ -172,5 +140,5 @@ def _complete(site: Site) -> Iterator[Candidate]:
                     at=site.at,
                     body={"found_in": found_in, "unless": UNLESS_ADMITTED},
                     doubt=Doubt.EITHER,
-                    min_runs=MIN_TOTAL_RUNS,
+                    min_runs=MIN_RUNS,
                 )

@@ -21,6 +21,7 @@ from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.values import Pool, number
 
 MIN_RUNS = 3
+MIN_RUNS_FOR_ONE_STATE = 8
 TRIED = 50
 MAX_PICKS_OF_A_CASE = 3
 MAX_NUMBERS = 6
@@ -146,7 +147,7 @@ class _Picks:
             can_name = field.sort is not Sort.FLAG and not field.is_category and (not is_count or "last" in name)
             if can_name and self._is_named_by_user(keys):
                 yield self._candidate({"named_by": [name]})
-            if commits and field.is_category and is_status(field.name) and (shunned := self._never_chosen(keys)):
+            if field.is_category and is_status(field.name) and (shunned := self._never_chosen(keys)):
                 yield Candidate(
                     id=f"{site.slug}-picks-by-{slug(field.name)}",
                     about=f"{site.label} is not given an item whose {field.name} rules it out",
@@ -189,14 +190,20 @@ class _Picks:
     def _never_chosen(self, keys: Keys) -> str | None:
         """In CEL, that the item has a status which was often on offer and never taken."""
         chosen, offered = self._chosen(keys), Counter(self._offered(keys))
+        # If all that were taken are in one state, that state is the likely reason.
+        is_rule = len(set(chosen)) == 1 and len(chosen) >= MIN_RUNS_FOR_ONE_STATE
         shunned = sorted(
             word
             for word, times in offered.items()
             if word not in chosen
-            and times >= MIN_RUNS
-            and (reports_trouble(word) or is_significant((1 - times / offered.total()) ** len(chosen), TRIED))
+            and times > 1
+            and (
+                is_rule or reports_trouble(word) or is_significant((1 - times / offered.total()) ** len(chosen), TRIED)
+            )
         )
         path = cel_path("x", keys)
+        if not is_rule and not (self._site.acts or self._site.delegates):
+            return None
         return self._link.exists(f"{path} in {json.dumps(shunned)}") if shunned and path else None
 
     def _is_named_by_user(self, keys: Keys) -> bool:

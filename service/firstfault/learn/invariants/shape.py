@@ -12,11 +12,15 @@ from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, list_of
 from firstfault.learn.sites import Site, Sites
 from firstfault.learn.vocabulary import good_flag, is_objection, is_status, searches
+from firstfault.run.content import as_text
 from firstfault.run.errors_in_results import words
 from firstfault.run.step import AGENT, HANDOFF, TOOL
+from firstfault.run.values import is_mentioned, number
 
 MIN_RUNS = 5
-MIN_RUNS_FOR_MINOR_FIELDS = 12
+MIN_RUNS_FOR_MINOR_FIELDS = 16
+MIN_RUNS_TO_FIND = 12
+MAX_LOOKS = 30
 MAX_REQUIRED_DEPTH = 4
 STILL_THE_SAME_KIND = 0.6
 """With a smaller share of its usual fields, a result is another kind of reply, such as "not found"."""
@@ -48,45 +52,69 @@ def propose(sites: Sites) -> Iterator[Candidate]:
             yield from () if site.acts else _findings(site)
 
 
-def _nested(keys: Keys, schema: dict[str, Any]) -> dict[str, Any]:
-    for key in reversed(keys):
-        schema = {"items": schema} if key is EACH_VALUE else {"properties": {key: schema}}
+def _nested(layout: Layout, keys: Keys, schema: dict[str, Any]) -> dict[str, Any]:
+    for depth in reversed(range(len(keys))):
+        if keys[depth] is not EACH_VALUE:
+            schema = {"properties": {keys[depth]: schema}}
+        else:
+            schema = {"items" if (outer := layout.at(keys[:depth])) and outer.lists else "additionalProperties": schema}
     return schema
 
 
 def _fields(site: Site, side: str, layout: Layout, name: str, about: str) -> Iterator[Candidate]:
-    if not layout.maps and not layout.lists:
-        return
+    is_result = side != site.side
     # A built-in rule says more about a result that reports an error.
-    excuse = " || ".join(filter(None, ["step.failed" * (side != site.side), _another_kind(site, side, layout)]))
+    excuse = " || ".join(filter(None, ["step.failed" * is_result, _another_kind(site, side, layout)]))
     for parent in layout:
-        if (
-            EACH_KEY in parent.inner
-            or sum(type(key) is str for key in parent.keys) >= MAX_REQUIRED_DEPTH
-            or _in_table(layout, parent.keys)
-        ):
-            continue
-        for key, field in parent.inner.items():
+        for key, field in parent.inner.items() if _depth(parent) < MAX_REQUIRED_DEPTH else ():
             if type(key) is not str or not nearly_all(field.count + field.nulls, len(parent.maps)):
                 continue
-            matters = field.scalars and (field.sort in (Sort.ID, Sort.NUMBER, Sort.DATE) or is_status(key))
-            rules: list[dict[str, Any]] = [{"required": [key]}]
-            if field.sort is Sort.NUMBER and len(kinds := {type(value) is str for value in field.scalars}) == 1:
-                rules.append({"properties": {key: {"type": ["string" if True in kinds else "number", "null"]}}})
-            for rule in rules:
-                schema = _nested(parent.keys, rule)
+            matters = is_result and _is_used(site, field)
+            typed = _type(field, of_container=matters) if is_result else None
+            for rule in filter(None, [{"required": [key]}, typed and {"properties": {key: typed}}]):
                 yield Candidate(
                     id=name,
                     about=about,
                     at=site.at,
-                    body={"schema": {side: schema}} | ({"unless": excuse} if excuse else {}),
-                    doubt=Doubt.EITHER if side == site.side else Doubt.PATTERN,
-                    min_runs=MIN_RUNS if (matters or field.lists) and side != site.side else MIN_RUNS_FOR_MINOR_FIELDS,
+                    body={"schema": {side: _nested(layout, parent.keys, rule)}}
+                    | ({"unless": excuse} if excuse else {}),
+                    doubt=Doubt.PATTERN if is_result and not matters else Doubt.EITHER,
+                    min_runs=MIN_RUNS
+                    if matters or "properties" in rule
+                    else MIN_RUNS_FOR_MINOR_FIELDS
+                    if is_result
+                    else MIN_RUNS_TO_FIND,
                 )
 
 
-def _in_table(layout: Layout, keys: Keys) -> bool:
-    return any((outer := layout.at(keys[:depth])) and EACH_KEY in outer.inner for depth in range(len(keys)))
+def _depth(layout: Layout) -> int:
+    return sum(type(key) is str for key in layout.keys)
+
+
+def _is_used(site: Site, field: Layout) -> bool:
+    """Whether a result's field decides something, or its values turn up in later calls or in the answer."""
+    if field.scalars and (is_status(field.name) or field.sort is Sort.FLAG):
+        return True
+    cases = site.cases[:MAX_LOOKS]
+    used = 0
+    for case in cases:
+        values = [value for inner in field.fields() for value in case.result[inner.keys]][:MAX_LOOKS]
+        answer = as_text(output) if type(output := case.run.answer[0].output) in (str, dict) else ""
+        used += any(
+            is_mentioned(answer, one) or any(call.made.find(one) for call in case.later) for one in values if one
+        )
+    return 4 * used >= len(cases)
+
+
+def _type(field: Layout, *, of_container: bool) -> dict[str, Any] | None:
+    if field.scalars and field.sort is Sort.NUMBER:
+        if all(type(value) is str and number(value) is not None for value in field.scalars):
+            return {"type": ["string", "null"], "pattern": "^[-+]?[0-9.]+$"}
+        return None if any(type(value) is str for value in field.scalars) else {"type": ["number", "null"]}
+    is_table = EACH_KEY in field.inner
+    if of_container and not field.scalars and bool(field.lists) != bool(field.maps) and (field.lists or is_table):
+        return {"type": ["object" if is_table else "array", "null"]}
+    return None
 
 
 def _another_kind(site: Site, side: str, layout: Layout) -> str:
@@ -119,7 +147,7 @@ def _subjects(site: Site) -> Iterator[Candidate]:
             and field.sort is Sort.ID
             and nearly_all(field.count, len(site.made.maps))
         ):
-            yield _of_arguments(site, {"required": [key]}, Doubt.PATTERN, 2 * MIN_RUNS_FOR_MINOR_FIELDS)
+            yield _of_arguments(site, {"required": [key]}, Doubt.PATTERN, MIN_RUNS_FOR_MINOR_FIELDS)
 
 
 def _of_arguments(site: Site, schema: dict[str, Any], doubt: Doubt, min_runs: int) -> Candidate:
@@ -145,7 +173,7 @@ def _prefixes(sites: Sites) -> set[str]:
 
 def _id_formats(site: Site, prefixes: set[str]) -> Iterator[Candidate]:
     for field in site.made.fields():
-        if not field.keys or _in_table(site.made, field.keys) or not (prefix := field.prefix):
+        if not field.keys or EACH_KEY in field.keys or not (prefix := field.prefix):
             continue
         if _abbreviates(prefix[:-1], field.name):
             rule: dict[str, Any] = {"pattern": f"^(?i){prefix}"}
@@ -154,7 +182,7 @@ def _id_formats(site: Site, prefixes: set[str]) -> Iterator[Candidate]:
             rule = {"not": {"type": "string", "pattern": f"^(?i)({'|'.join(others)})"}}
         else:
             continue
-        yield _of_arguments(site, _nested(field.keys, rule), Doubt.RUN, MIN_RUNS)
+        yield _of_arguments(site, _nested(site.made, field.keys, rule), Doubt.RUN, MIN_RUNS)
 
 
 def _abbreviates(prefix: str, name: str) -> bool:
@@ -209,6 +237,6 @@ def _findings(site: Site) -> Iterator[Candidate]:
             at=site.at,
             body={"expect": f"size({path}) > 0", "unless": UNLESS_ADMITTED},
             doubt=Doubt.EITHER,
-            min_runs=MIN_RUNS_FOR_MINOR_FIELDS,
+            min_runs=MIN_RUNS_TO_FIND,
             category="empty_retrieval",
         )

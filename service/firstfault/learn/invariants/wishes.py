@@ -12,7 +12,7 @@ from firstfault.learn.links import cel_path
 from firstfault.learn.sites import Case, Site, Sites, slug
 from firstfault.learn.vocabulary import seconds_in
 from firstfault.run.statements import stated
-from firstfault.run.step import HANDOFF, TOOL
+from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.wording import mentions
 
 MIN_RUNS = 3
@@ -29,19 +29,18 @@ class Wish(NamedTuple):
 
 
 def propose(sites: Sites) -> Iterator[Candidate]:
-    for site in sites.of(TOOL, HANDOFF):
+    for site in sites.of(TOOL, HANDOFF, AGENT):
         cases = [case for case in site.cases if not case.repeated and not case.received.recorded]
         for field in site.made.fields() if cases else ():
-            path = cel_path("input", field.keys)
+            path = cel_path(site.side, field.keys)
             if field.keys and path and (wish := _wish(field, path, cases)) and _is_heeded(field, wish, cases):
                 yield _candidate(site, field, wish)
 
 
 def _wish(field: Layout, path: str, cases: list[Case]) -> Wish | None:
     mentioned = f"mentions(request, {path})"
-    # Where an id is always given, its source says enough.
-    if field.prefix and not all(case.made[field.keys] for case in cases):
-        pattern = rf"(?i)\b{field.prefix}[a-z0-9]{{3}}"
+    # Where the user always gives the id, its source says enough.
+    if (pattern := _pattern(field)) and not all(re.search(pattern, case.request) for case in cases):
         return Wish(f"request.matches({json.dumps(pattern)})", mentioned, re.compile(pattern).search)
     if field.sort is Sort.DATE:
         return Wish('size(stated(request, "dates")) == 1', mentioned, lambda text: len(stated(text, "dates")) == 1)
@@ -57,6 +56,21 @@ def _wish(field: Layout, path: str, cases: list[Case]) -> Wish | None:
         when = " || ".join([f"mentions(request, {json.dumps(option)})" for option in options])
         return Wish(when, mentioned, lambda text: any(mentions(text, option) for option in options))
     return None
+
+
+def _pattern(field: Layout) -> str | None:
+    """What finds such an id in a text: its prefix, or its looks if they are always the same and unlike a word's."""
+    if field.prefix:
+        return rf"(?i)\b{field.prefix}[a-z0-9]{{3}}"
+    shapes = {re.sub(r"\d", "0", re.sub("[A-Z]", "A", str(value))) for value in field.scalars}
+    if (
+        field.sort is not Sort.ID
+        or len(shapes) > 1
+        or not re.fullmatch("(?=.*0)[A0]+(?:-[A0]+){0,3}", shape := min(shapes))
+    ):
+        return None
+    runs = re.sub("A+|0+", lambda run: f"[{'A-Z' if run[0][0] == 'A' else '0-9'}]{{{len(run[0])}}}", shape)
+    return rf"\b{runs}\b" if len(set(shape)) > 1 else None
 
 
 def _spoken_options(field: Layout, cases: list[Case]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 from firstfault.checks.subjects import names_an_id, names_prose
 from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
 from firstfault.learn.chance import nearly_all
-from firstfault.learn.vocabulary import is_category, stems
+from firstfault.learn.vocabulary import is_category, is_personal, stems
 from firstfault.run.dates import moment
 from firstfault.run.lineage import is_distinctive
 from firstfault.run.values import id_format, is_money, number
@@ -153,11 +153,12 @@ class Layout:
     def is_category(self) -> bool:
         """Whether the values are a few words of the application's own, which a contract may therefore name."""
         distinct = set(self.scalars)
-        return (
-            is_category(self.name)
-            and len(distinct) <= min(MAX_CATEGORIES, len(self.scalars) / 2)
-            and all(type(value) is str and _CATEGORY.fullmatch(value) for value in distinct)
-        )
+        few = len(distinct) <= min(MAX_CATEGORIES, len(self.scalars) / 2)
+        if not few or not all(type(value) is str and _CATEGORY.fullmatch(value) for value in distinct):
+            return False
+        # Three capitals may be an airport. More are a constant of some program.
+        is_constant = all(value.isupper() and len(value) > 3 for value in distinct) and not is_personal(self.name)
+        return is_constant or is_category(self.name)
 
     def flatten(self, value: Any, into: dict[Keys, list[Any]]) -> None:
         """Add what one value holds at each path, lists and maps included."""

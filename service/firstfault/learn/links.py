@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from firstfault.contracts.source_text import spell
-from firstfault.contracts.sources import EACH_ENTRY, EACH_KEY, EACH_VALUE, Keys, walk
+from firstfault.contracts.sources import EACH_ENTRY, EACH_KEY, EACH_VALUE, Each, Keys, walk
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.origins import argument_origins
 from firstfault.learn.payload import Payload, Place
@@ -26,6 +26,11 @@ def cel_path(root: str, keys: Keys) -> str | None:
     """None for a path that takes more than dots to write."""
     plain = all(type(key) is str and key.isidentifier() and key not in _RESERVED for key in keys)
     return spell(root, keys) if plain else None
+
+
+def optional(path: str) -> str:
+    """In CEL, the value at a path, or null."""
+    return f"{path.replace('.', '.?')}.orValue(null)"
 
 
 class Link:
@@ -75,19 +80,21 @@ class Link:
             return None
         if not self.items.keys:
             return f"{calls}.exists(x, {inner})"
-        items = cel_path("c", self.items.keys[:-1])
-        entries = f'.map(k, {{"key": dyn(k), "value": {items}[k]}})' if self._in_table else ""
-        return items and f"{calls}.exists(c, {items}{entries}.exists(x, {inner}))"
+        # One loop for each list on the way to the item.
+        loops, holder, start = [f"{calls}.exists(c, "], "c", 0
+        for position, key in enumerate(self.items.keys):
+            if isinstance(key, Each):
+                if not (items := cel_path(holder, self.items.keys[start:position])):
+                    return None
+                holder, start = "x" if position == len(self.items.keys) - 1 else f"in{position}", position + 1
+                entries = f'.map(k, {{"key": dyn(k), "value": {items}[k]}})' if key is EACH_ENTRY else ""
+                loops.append(f"{items}{entries}.exists({holder}, ")
+        return "".join(loops) + inner + ")" * len(loops)
 
 
 def values_at(value: Any, keys: Keys) -> list[Any]:
     found = walk(value, keys)
     return found if isinstance(found, list) else []
-
-
-def is_minted(call: Case, value: Any) -> bool:
-    """Whether the call's result is where the id first stood."""
-    return not call.made.find(value) and not call.places(value)
 
 
 def links(sites: Sites, site: Site) -> list[Link]:
@@ -120,7 +127,7 @@ def _identifies(link: Link, rows: list[tuple[Case, Any]]) -> bool:
     if not link.items.keys:
         calls = [(call, value) for case, value in rows for call in case.earlier if call.site.name == link.place.tool]
         holding = [(call, value) for call, value in calls if _holds(call.result, link.key[1:], value)]
-        return link.field.sort is Sort.ID and 2 * sum(is_minted(*pair) for pair in holding) > len(holding)
+        return link.field.sort is Sort.ID and 2 * sum(call.mints(value) for call, value in holding) > len(holding)
     if link.field.sort is not Sort.ID and any(field.sort is Sort.ID for field in link.fields.values()):
         return False  # A name picks an item only where items have no ids.
     picked = [found for row in rows if (found := link.pick(*row))]

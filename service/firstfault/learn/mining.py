@@ -1,10 +1,11 @@
 """From the runs of one workflow to its checks: propose, try, and set aside the runs that break the pattern."""
 
+import re
 from collections.abc import Sequence
 
 import msgspec
 
-from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
+from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.invariants import (
     answers,
     bounds,
@@ -26,50 +27,57 @@ INVARIANTS = (shape, provenance, wishes, items, transfers, preconditions, side_e
 """From the most basic on. At one boundary, a check depends on those before it."""
 MAX_FAULTY = 0.1
 """The share of runs that may be faulty."""
-_EXCEPTIONS = {Doubt.RUN: (6, 0.08), Doubt.EITHER: (15, 0.01), Doubt.PATTERN: (100, 0.002)}
+_EXCEPTIONS = {Doubt.RUN: (6, 0.05), Doubt.EITHER: (12, 0.01), Doubt.PATTERN: (100, 0.002)}
 """From how many runs on a pattern survives one exception, and the share of further ones."""
 
 Runs = Sequence[tuple[int, Run]]
 Tried = list[tuple[Candidate, Record]]
 
 
-def mine(runs: Runs, trials: Trials) -> Tried:
-    """The candidates that stand, each with its record on all the runs of `trials`."""
+def mine(runs: Runs, trials: Trials, *, dirty: bool = False) -> Tried:
+    """The candidates that stand, each with its record on all the runs of `trials`.
+
+    `dirty` says that the input is known to hold faulty runs. Only then is a lone exception likelier one of those than
+    a rare path.
+    """
     numbers = {number for number, _ in runs}
-    standing = _round(runs, trials)
+    standing = _round(runs, trials, dirty=dirty)
     suspects = {number for candidate, record in standing if candidate.doubt is Doubt.RUN for number in record.broke}
-    if suspects & numbers:
+    if suspects := suspects & numbers:
         # One fault often breaks several patterns. Without its run, the weaker ones show too.
-        standing = _round(
-            [(number, run) for number, run in runs if number not in suspects], trials, len(suspects & numbers)
-        )
+        rest = [(number, run) for number, run in runs if number not in suspects]
+        standing = _round(rest, trials, len(suspects), dirty=True)
     return standing
 
 
-def _round(runs: Runs, trials: Trials, set_aside: int = 0) -> Tried:
+def _round(runs: Runs, trials: Trials, set_aside: int = 0, *, dirty: bool) -> Tried:
     sites = Sites(runs)
     numbers = {number for number, _ in runs}
     candidates = [candidate for invariant in INVARIANTS for candidate in invariant.propose(sites)]
     if 2 * sum(run.answer[1] is None for _, run in runs) < len(runs):
         candidates = list(map(_without_answer, candidates))
     tried = [
-        pair
-        for pair in zip(candidates, trials.records(candidates), strict=True)
-        if _stands(pair[0], pair[1].among(numbers))
+        (candidate, record)
+        for candidate, record in zip(candidates, trials.records(candidates), strict=True)
+        if _stands(candidate, record.among(numbers), dirty=dirty)
     ]
     return _within_allowance(tried, numbers, MAX_FAULTY * (len(runs) + set_aside) + 1 - set_aside)
 
 
 def _without_answer(candidate: Candidate) -> Candidate:
     """Where answers are not recorded, an excuse that reads one would only turn failures into unknowns."""
-    excuses = [part for part in candidate.body.get("unless", "").split(" || ") if part and part != UNLESS_ADMITTED]
+    excuses = [
+        part
+        for part in candidate.body.get("unless", "").split(" || ")
+        if part and "answer" not in re.sub(r'"[^"]+"|\.\w+', "", part)
+    ]
     body = {key: value for key, value in candidate.body.items() if key != "unless"}
     return msgspec.structs.replace(candidate, body=body | ({"unless": " || ".join(excuses)} if excuses else {}))
 
 
-def _stands(candidate: Candidate, record: Record) -> bool:
+def _stands(candidate: Candidate, record: Record, *, dirty: bool) -> bool:
     cases = len(record.held) + len(record.broke)
-    enough, share = _EXCEPTIONS[candidate.doubt]
+    enough, share = _EXCEPTIONS[candidate.doubt if dirty or candidate.doubt is Doubt.RUN else Doubt.PATTERN]
     allowed = (cases >= enough) + int(share * cases)
     return len(record.held) >= candidate.min_runs and len(record.broke) + len(record.undecided) <= allowed
 

@@ -80,7 +80,7 @@ class Origins:
             related(self.field.keys, place.keys) or all(is_distinctive(self.rows[row][1]) for row in held)
         ):
             return True
-        tried = 1 if related(self.field.keys, place.keys) else tried
+        tried = 1 if place.root == "request" or related(self.field.keys, place.keys) else tried
         return is_significant(by_luck(self.runs(held), self.runs(among), self.chance(place)), tried)
 
     def rank(self, place: Place, among: Collection[int]) -> tuple[Any, ...]:

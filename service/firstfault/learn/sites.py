@@ -8,9 +8,9 @@ from typing import Any
 from firstfault.contracts.facts import received
 from firstfault.contracts.seen import surroundings
 from firstfault.contracts.sources import Keys
-from firstfault.learn.layout import Layout
+from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import REQUEST, Payload, Place
-from firstfault.learn.vocabulary import acts, guards, is_approval, is_status, is_verdict
+from firstfault.learn.vocabulary import acts, guards, is_approval, is_plumbing, is_status, is_verdict
 from firstfault.run.content import NOT_RECORDED, Missing
 from firstfault.run.run import Run
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL, Delivery, Kind, Step
@@ -83,6 +83,10 @@ class Case:
             found = self._found[key] = frozenset(places | ({REQUEST} if is_mentioned(self.request, value) else set()))
         return found
 
+    def mints(self, value: Any) -> bool:
+        """Whether an id in the result is one that the run had not seen."""
+        return not self.made.find(value) and not self.places(value)
+
     def held(self, place: Place) -> list[Any]:
         """The plain values at a place."""
         own = {self.site.side: self.made} | ({"output": self.result} if self.site.kind is TOOL else {})
@@ -142,9 +146,17 @@ class Site:
         """Whether the step passes work to another agent."""
         return self.kind is HANDOFF or (self.kind is TOOL and any(case.step.targets for case in self.cases))
 
-    @property
+    @cached_property
     def acts(self) -> bool:
-        return self.kind is TOOL and not self.delegates and acts(self.name)
+        """Where the name does not say, a call has done something if it returns a new id, a status or only words."""
+        if self.kind is not TOOL or self.delegates or acts(self.name) is not None:
+            return self.kind is TOOL and not self.delegates and bool(acts(self.name))
+        for field in self.result.fields():
+            if not field.in_list and not is_plumbing(field.name):
+                ids = [(case, one) for case in self.cases for one in case.result[field.keys] if field.sort is Sort.ID]
+                if not field.keys or is_status(field.name) or 2 * sum(case.mints(one) for case, one in ids) > len(ids):
+                    return True
+        return False
 
     @cached_property
     def guards(self) -> bool:

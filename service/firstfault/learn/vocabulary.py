@@ -21,7 +21,8 @@ _DEEDS = _set(
     """
     activate add adjust allocate apply approve assign attach authorise authorize block book buy cancel change charge
     confirm create credit delete deploy disable dispatch drop edit email enable enrol enroll execute file grant insert
-    install invite issue make modify move notify order pay place post provision publish purchase put raise record
+    install invite issue make modify move notify order pay place post print provision publish purchase put raise
+    record
     refund register remove renew request reset restart revoke roll run save scale schedule send set ship submit swap
     transfer update upload waive write
     """
@@ -47,6 +48,12 @@ _CATEGORIES = _set(
     action approval category cause channel check class decision department env environment format frequency intent kind
     level method mode next outcome phase plan policy preference priority queue reason result risk route scope severity
     speed stage state status strategy target team tier type unit urgency verdict
+    """
+)
+_PERSONAL = _set(
+    """
+    address assignee author by city company contact customer first holder last login merchant name owner password payee
+    person secret street surname token user username vendor who
     """
 )
 _STATUSES = _set("approval decision outcome phase result state status verdict")
@@ -92,12 +99,12 @@ def verb(tool: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def acts(tool: str) -> bool:
-    """Whether a tool may have a side effect. A name that is only a plural, such as `delivery_slots`, is a lookup's."""
+def acts(tool: str) -> bool | None:
+    """Whether a tool has a side effect. None if its name does not say, as `delivery_slots` and `whois` do not."""
     doing, named = verb(tool), words(tool)
     if doing in _HARMLESS or only_reads("_".join(named[named.index(doing) :]) if named else ""):
         return False
-    return doing in _DEEDS | _OPENS | _CLOSES or not (only_reads(tool) or tool.lower().endswith("s"))
+    return True if doing in _DEEDS | _OPENS | _CLOSES else False if only_reads(tool) else None
 
 
 def searches(tool: str) -> bool:
@@ -133,6 +140,10 @@ def may_repeat(tool: str) -> bool:
 def is_category(field: str) -> bool:
     """Whether a field holds a word of the application's own, which says nothing about a customer."""
     return not _CATEGORIES.isdisjoint([word for word in words(field) if word != "code"][-1:])
+
+
+def is_personal(field: str) -> bool:
+    return not _PERSONAL.isdisjoint(words(field))
 
 
 def is_status(field: str) -> bool:

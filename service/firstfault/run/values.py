@@ -19,9 +19,8 @@ _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE | 
 _PREFIX = re.compile(r"[A-Za-z]{1,8}[_-](?=[A-Za-z\d])")
 _MONEY_WORDS = frozenset(
     """
-    amount balance budget cents charge charged copay cost credit debit deposit discount due fare fee freight gross minor net
-    paid pay payable premium price refund salary shipping subtotal
-    surcharge tax tip total value vat
+    amount balance budget cents charge charged copay cost credit debit deposit discount due fare fee freight gross
+    minor net paid pay payable premium price refund salary shipping subtotal surcharge tax tip total value vat
     """.split()
 )
 _MEASURE_WORDS = frozenset("count days hours id items minutes pages percent qty quantity results units".split())

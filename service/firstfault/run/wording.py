@@ -85,6 +85,8 @@ def _continues(edge: str, beyond: str) -> bool:
     """Whether the characters next to a match, nearest first, make it part of a longer token."""
     if not beyond or not _is_letter(edge):
         return False
+    if edge.isdigit() and beyond[0] == "x" and not _is_letter(beyond[1:]):  # As in "card x1234" and "3x".
+        return False
     if beyond[0] == "_":  # Markdown emphasis, unless more of an id follows.
         return _is_letter(beyond[1:]) and beyond[1:] != "_"
     return _is_letter(beyond[0]) or (edge.isdigit() and beyond[0] in ".,-" and beyond[1:].isdigit())

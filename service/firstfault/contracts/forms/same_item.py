@@ -102,14 +102,12 @@ class SameItem(SourceForm):
 
 def named_items(request: str, items: list[Any], fields: list[Keys]) -> list[Any]:
     """Those that the words single out. "Ana Cole" names her, and not Ben Cole, of whom it says only a part."""
+    # A field by which all are named, such as the day of each flight, singles out none.
+    fields = [
+        keys for keys in fields if not all(is_mentioned(request, name) for name in _each(items[:MAX_NAMED], keys))
+    ]
     said = [
-        {
-            (keys, part)
-            for keys in fields
-            for name in _each([item], keys)
-            for part in _parts(name)
-            if is_mentioned(request, part)
-        }
+        {(keys, part) for keys in fields for name in _each([item], keys) for part in _said_of(name, request)}
         for item in items[:MAX_NAMED]
     ]
     distinct = {frozenset(parts) for parts in said}
@@ -120,10 +118,11 @@ def named_items(request: str, items: list[Any], fields: list[Keys]) -> list[Any]
     ]
 
 
-def _parts(name: Any) -> list[Any]:
-    """People say "the Rotterdam one" for "Rotterdam North Depot"."""
-    words = name.split() if type(name) is str and is_text(name) else ()
-    return [name, *[word for word in words if word.isalpha() and len(word) >= MIN_WORD_CHARS]]
+def _said_of(name: Any, request: str) -> list[Any]:
+    """People say "the Rotterdam one" for "Rotterdam North Depot". True stands for the whole name."""
+    words = [word for word in name.split() if word.isalpha() and len(word) >= MIN_WORD_CHARS] if is_text(name) else []
+    parts = [str(part).casefold() for part in words if is_mentioned(request, part)]
+    return [*parts, str(name).casefold(), True] if is_mentioned(request, name) else parts
 
 
 def _matches(item: Any, key: list[tuple[Keys, Pool]]) -> bool | Missing:

@@ -7,7 +7,7 @@ from typing import Any
 
 from firstfault.learn import vocabulary
 from firstfault.learn.candidate import Candidate, Doubt
-from firstfault.learn.chance import by_drawing, is_significant
+from firstfault.learn.chance import by_drawing, is_significant, nearly_all
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites
@@ -130,6 +130,8 @@ def _stated(site: Site, field: Layout, said: Speech) -> str | None:
 
         held = sum(given(*row) for row in rows)
         lucky = sum(given(text, rows[position - 1][1]) for position, (text, _) in enumerate(rows))
-        if held >= MIN_RUNS and 2 * held >= len(rows) and 2 * lucky < held:
+        # Where a number or a date is often left out, another one in the text is no sign of a mistake.
+        is_usual = 2 * held >= len(rows) if field.sort is Sort.ID else nearly_all(held, len(rows))
+        if held >= MIN_RUNS and is_usual and 2 * lucky < held:
             return Place("results", field.keys, site.name, scale=scale).text
     return None

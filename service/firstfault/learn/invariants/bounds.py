@@ -1,6 +1,7 @@
 """A search's results lie within its range, and an action stays within a limit that a lookup gave."""
 
 from collections.abc import Iterator
+from itertools import permutations
 
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import by_luck, is_significant, nearly_all, rate
@@ -11,17 +12,35 @@ from firstfault.learn.vocabulary import bound
 from firstfault.run.step import TOOL
 from firstfault.run.values import compare
 
-MIN_RUNS = 5
+MIN_RUNS = 4
 TRIED = 5
 
 
 def propose(sites: Sites) -> Iterator[Candidate]:
     for site in sites.of(TOOL):
+        yield from _in_order(site)
         if not site.acts:
             yield from _ranges(site)
         elif not site.guards:
             for other in sites.of(TOOL):
                 yield from () if other.acts else _limits(site, other)
+
+
+def _in_order(site: Site) -> Iterator[Candidate]:
+    """A period does not end before it begins."""
+    fields = [field for field in site.made.fields() if field.sort in (Sort.DATE, Sort.NUMBER) and not field.in_list]
+    for first, last in permutations(fields, 2):
+        is_named = first.sort is last.sort and (bound(first.name), bound(last.name)) == ("min", "max")
+        ours, theirs = site.own(first.keys), site.own(last.keys)
+        if (is_named or first.sort is last.sort is Sort.DATE) and _keeps(site, ours, "max", theirs, by_name=True):
+            yield Candidate(
+                id=f"{site.slug}-range-in-order",
+                about=f"The range that {site.label} is given does not end before it begins",
+                at=site.at,
+                body={"within": {ours.text: {"max": theirs.text}}},
+                doubt=Doubt.RUN if is_named else Doubt.EITHER,
+                min_runs=MIN_RUNS if is_named else 2 * MIN_RUNS,
+            )
 
 
 def _ranges(site: Site) -> Iterator[Candidate]:

@@ -9,10 +9,11 @@ from firstfault.contracts.sources import EACH_VALUE
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.layout import Layout, Sort, related
-from firstfault.learn.links import cel_path
+from firstfault.learn.links import cel_path, optional
 from firstfault.learn.origins import Origins, rows_of
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites, places_in, slug
+from firstfault.learn.vocabulary import is_objection
 from firstfault.run.step import TOOL
 from firstfault.run.values import is_text
 
@@ -29,6 +30,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
                 yield from _echoes(site, field)
         yield from _batch(site)
         yield from _in_text(site)
+        yield from () if site.acts else _hits(site)
         yield from _complete(site)
 
 
@@ -53,7 +55,7 @@ def _echoes(site: Site, field: Layout) -> Iterator[Candidate]:
         if place.root == "input" and len(asked) < len(origins.rows):
             if not (path := cel_path("input", place.keys)):
                 continue
-            body["unless"] = f"{_optional(path)} == null"
+            body["unless"] = f"{optional(path)} == null"
             name = f"echoes-{slug(str(place.keys[-1]))}"
         elif place.root == "calls":
             body["found_in"][ours].append("seen")
@@ -71,10 +73,6 @@ def _echoes(site: Site, field: Layout) -> Iterator[Candidate]:
         # An echo of the arguments says nothing yet of whose record it is.
         if place.root != "input" or field.sort is not Sort.ID or len(asked) == len(origins.rows):
             return
-
-
-def _optional(path: str) -> str:
-    return f"{path.replace('.', '.?')}.orValue(None)".replace("None", "null")
 
 
 def _may_echo(field: Layout, place: Place) -> bool:
@@ -124,6 +122,37 @@ def _in_text(site: Site) -> Iterator[Candidate]:
                     category="state_error",
                 )
             break
+
+
+def _hits(site: Site) -> Iterator[Candidate]:
+    """A query that may be a name one time and an id the next stands somewhere in what it finds."""
+    lists = [field for field in site.result if field.lists and not field.in_list and not is_objection(field.name)]
+    path = cel_path("output", lists[0].keys) if lists else None
+    cases = [case for case in site.cases if any(case.result.whole(lists[0].keys))] if lists else []
+    for field in site.made.fields() if path else ():
+        if field.sort in (Sort.ID, Sort.WORD, Sort.PROSE) and not field.in_list and not field.is_category:
+            rows = rows_of(field, cases, lambda case: case.made)
+            origins = Origins(field, rows, lambda case, value: [_OUTPUT] if case.result.find(value) else [])
+            # If one field always holds it, that is an echo, and has its check.
+            echoed = rows and set.intersection(*[case.result.find(value) for case, value in rows])
+            if (
+                _OUTPUT in origins.at
+                and not echoed
+                and origins.covers_most(_OUTPUT)
+                and origins.explains(_OUTPUT, range(len(rows)), 1)
+            ):
+                yield Candidate(
+                    id=f"{site.slug}-finds-what-was-asked",
+                    about=f"What {site.label} finds has the term that was searched for",
+                    at=site.at,
+                    body={
+                        "found_in": {spell("input", field.keys): ["output"]},
+                        "unless": f"size({path}) == 0 || {UNLESS_ADMITTED}",
+                    },
+                    doubt=Doubt.EITHER,
+                    min_runs=2 * MIN_RUNS,
+                    category="state_error",
+                )
 
 
 def _complete(site: Site) -> Iterator[Candidate]:

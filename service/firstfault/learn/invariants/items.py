@@ -45,7 +45,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
             if (link.items, link.field.keys) not in taken and (picks := _Picks(link)).listed is not None:
                 taken.add((link.items, link.field.keys))
                 yield from picks.agreements()
-                yield from picks.qualities() if link.items.keys else ()
+                yield from (*picks.qualities(), *picks.names()) if link.items.keys else ()
 
 
 class _Picks:
@@ -139,14 +139,11 @@ class _Picks:
         for keys, field in self._link.fields.items():
             if EACH_VALUE in keys:
                 continue
-            name, is_count = spell("", keys), field.sort is Sort.NUMBER and not field.is_money
+            name = spell("", keys)
             if commits and field.sort is Sort.FLAG and (flag := self._always_chosen(keys, field)) is not None:
                 yield self._candidate({"has": {name: flag}})
             if field.sort is Sort.NUMBER and (ratio := self._ratio(keys)):
                 yield self._candidate({"has": {name: ratio}})
-            can_name = field.sort is not Sort.FLAG and not field.is_category and (not is_count or "last" in name)
-            if can_name and self._is_named_by_user(keys):
-                yield self._candidate({"named_by": [name]})
             if field.is_category and is_status(field.name) and (shunned := self._never_chosen(keys)):
                 yield Candidate(
                     id=f"{site.slug}-picks-by-{slug(field.name)}",
@@ -155,6 +152,18 @@ class _Picks:
                     body={"expect": f"!{shunned}"},
                     doubt=Doubt.EITHER,
                 )
+
+    def names(self) -> Iterator[Candidate]:
+        """When the user's words single out some of the items, the chosen one is among those."""
+        fields = []
+        for keys, field in self._link.fields.items():
+            is_count = field.sort is Sort.NUMBER and not field.is_money and type(field.scalars[0]) is not str
+            if EACH_VALUE not in keys and field.sort is not Sort.FLAG and not is_status(field.name) and not is_count:
+                held, cases, _ = self._follow_the_user([keys])
+                fields += [keys] if 3 * held > 2 * cases else []
+        held, cases, luck = self._follow_the_user(fields)
+        if held >= MIN_RUNS and nearly_all(held, cases) and luck * cases ** (cases - held) <= NAMED_BY_LUCK:
+            yield self._candidate({"named_by": [spell("", keys) for keys in fields]})
 
     def _chosen(self, keys: Keys) -> list[Any]:
         return [value for choice in self._choices for value in values_at(choice.item, keys)]
@@ -206,15 +215,15 @@ class _Picks:
             return None
         return self._link.exists(f"{path} in {json.dumps(shunned)}") if shunned and path else None
 
-    def _is_named_by_user(self, keys: Keys) -> bool:
-        """Whether, when the user's words single out some of the items by this field, the chosen one is among those."""
+    def _follow_the_user(self, fields: list[Keys]) -> tuple[int, int, float]:
+        """How many choices were of a named item, of how many in which some were named, and the odds of that."""
         luck, held, cases = 1.0, 0, 0
         for choice in self._choices:
-            if named := named_items(choice.case.request, choice.beside, [keys]):
+            if named := named_items(choice.case.request, choice.beside, fields):
                 cases += 1
                 if any(item is choice.item for item in named):
                     held, luck = held + 1, luck * len(named) / len(choice.beside)
-        return held >= MIN_RUNS and nearly_all(held, cases) and luck * cases ** (cases - held) <= NAMED_BY_LUCK
+        return held, cases, luck
 
 
 def _holds_all(pool: Pool, values: list[Any]) -> bool:

@@ -2,24 +2,28 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from firstfault.contracts.source_text import spell
 from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, list_of
 from firstfault.learn.sites import Site, Sites
-from firstfault.learn.vocabulary import good_flag, is_objection, is_status, searches
+from firstfault.learn.vocabulary import acts, good_flag, is_objection, is_status, searches
 from firstfault.run.content import as_text
 from firstfault.run.errors_in_results import words
+from firstfault.run.statements import reports_trouble
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.values import is_mentioned, number
 
 MIN_RUNS = 5
 MIN_RUNS_FOR_MINOR_FIELDS = 16
 MIN_RUNS_TO_FIND = 12
+MIN_RUNS_TO_DECIDE = 8
 MAX_LOOKS = 30
 MAX_REQUIRED_DEPTH = 4
 STILL_THE_SAME_KIND = 0.6
@@ -95,6 +99,8 @@ def _is_used(site: Site, field: Layout) -> bool:
     """Whether a result's field decides something, or its values turn up in later calls or in the answer."""
     if field.scalars and (is_status(field.name) or field.sort is Sort.FLAG):
         return True
+    if field.scalars and field.sort is Sort.NUMBER and not site.acts and len(site.cases) >= MIN_RUNS_TO_DECIDE:
+        return True
     cases = site.cases[:MAX_LOOKS]
     used = 0
     for case in cases:
@@ -111,6 +117,8 @@ def _type(field: Layout, *, of_container: bool) -> dict[str, Any] | None:
         if all(type(value) is str and number(value) is not None for value in field.scalars):
             return {"type": ["string", "null"], "pattern": "^[-+]?[0-9.]+$"}
         return None if any(type(value) is str for value in field.scalars) else {"type": ["number", "null"]}
+    if of_container and field.maps and not (field.nulls or field.scalars or field.lists) and len(field.keys) == 1:
+        return {"type": "object"} if field.name == "data" else None
     is_table = EACH_KEY in field.inner
     if of_container and not field.scalars and bool(field.lists) != bool(field.maps) and (field.lists or is_table):
         return {"type": ["object" if is_table else "array", "null"]}
@@ -197,6 +205,7 @@ def _successes(site: Site) -> Iterator[Candidate]:
         wordy = any(field.sort is Sort.PROSE for field in site.made.fields())
         statuses = [field for field in site.result.fields() if is_status(field.name)]
         signs += [_each(field, "!reports_trouble({})") for field in statuses] if wordy else ["!reports_trouble(output)"]
+    yield from _every_item(site) if commits or acts(site.name) is None else ()
     for sign in filter(None, signs):
         yield Candidate(
             id=f"{site.slug}-succeeds",
@@ -205,6 +214,28 @@ def _successes(site: Site) -> Iterator[Candidate]:
             body={"expect": sign, "unless": UNLESS_ADMITTED},
             doubt=Doubt.EITHER,
         )
+
+
+def _every_item(site: Site) -> Iterator[Candidate]:
+    """An outcome that every item of every batch has had. One item with another is seldom a new kind of success."""
+    for field in site.result.fields():
+        usual, times = Counter(field.scalars).most_common(1)[0]
+        is_outcome = is_status(field.name) or field.keys[-1:] == (EACH_VALUE,)
+        is_word = (
+            is_outcome and type(usual) is str and re.fullmatch("[A-Za-z_]{2,20}", usual) and not reports_trouble(usual)
+        )
+        is_done = usual is True and field.name.lower().endswith(("ed", "ok", "sent", "done", "paid"))
+        if EACH_VALUE in field.keys and (is_word or is_done) and nearly_all(times, len(field.scalars)):
+            yield Candidate(
+                id=f"{site.slug}-does-every-item",
+                about=f"{site.label} deals with each item, or the user is told that it did not",
+                at=site.at,
+                body={
+                    "found_in": {spell("output", field.keys): [json.dumps(usual), *["answer"] * (usual is not True)]},
+                    "unless": f'{UNLESS_ADMITTED} || mentions(answer, "already")',
+                },
+                doubt=Doubt.EITHER,
+            )
 
 
 def _each(field: Layout, condition: str) -> str | None:

@@ -1,12 +1,15 @@
 """An action happens at most once for a key, what it leaves open is closed, and what must be reported is."""
 
+import json
+import re
 from collections.abc import Iterator
 
 from firstfault.checks.subjects import is_per_attempt
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
+from firstfault.learn.chance import is_significant
 from firstfault.learn.conditions import best_condition, own_features, result_features
 from firstfault.learn.layout import Layout, Sort
-from firstfault.learn.links import cel_path, links
+from firstfault.learn.links import cel_path, links, optional
 from firstfault.learn.sites import Case, Site, Sites
 from firstfault.learn.vocabulary import closes, may_repeat, opens, reports
 from firstfault.run.step import TOOL
@@ -14,7 +17,8 @@ from firstfault.run.step import TOOL
 MIN_RUNS = 3
 MIN_RUNS_FOR_NAMED_DUTIES = 6
 MIN_RUNS_FOR_OTHER_DUTIES = 15
-_WAIVED = r'request.matches("(?i)\\b(no need|don.t|do not|without|skip|no (e-?mail|text|sms|confirm|notif|receipt))")'
+ALWAYS = 0.9
+_WAIVER = r"(?i)\b(no need|don.t|do not|without|skip|no (e-?mail|text|sms|confirm|notif|receipt))"
 
 
 def propose(sites: Sites) -> Iterator[Candidate]:
@@ -24,18 +28,20 @@ def propose(sites: Sites) -> Iterator[Candidate]:
         for other in actions:
             met = {case: calls for case in site.cases if (calls := [c for c in case.later if c.site is other])}
             if other is not site and len(met) >= MIN_RUNS and _may_owe(site, other, met):
-                yield from _followed(site, other, met)
+                yield from _followed(sites, site, other, met)
 
 
 def _once(sites: Sites, site: Site) -> Iterator[Candidate]:
     # A second attempt may come with a new approval or idempotency key, and is the same act all the same.
     tokens = {link.field.keys for link in links(sites, site) if not link.items.keys and link.guards}
-    key = [
-        path
+    chosen = {link.field.keys for link in links(sites, site) if link.items.keys}
+    parts = [
+        (path if field.count == len(site.made.maps) else optional(path))
         for field in _parts(site.made)
-        if field.count == len(site.made.maps) and field.keys not in tokens and not is_per_attempt(field.name)
-        if (field.lists or field.sort not in (Sort.PROSE, Sort.FLAG)) and (path := cel_path("input", field.keys))
+        if field.keys not in tokens and (field.keys in chosen or not is_per_attempt(field.name))
+        if (field.lists or field.sort is not Sort.PROSE) and (path := cel_path("input", field.keys))
     ]
+    key = parts if any("?" not in part for part in parts) else []
     if key and not may_repeat(site.name):
         yield Candidate(
             id=f"{site.slug}-once",
@@ -61,15 +67,19 @@ def _may_owe(site: Site, other: Site, met: dict[Case, list[Case]]) -> bool:
     return not (site.guards or closes(site.name) or is_anothers)
 
 
-def _followed(site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[Candidate]:
-    condition = best_condition(
-        {case: case in met for case in site.cases}, [*own_features(site), *result_features(site)]
-    )
+def _followed(sites: Sites, site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[Candidate]:
+    # Whether a message is sent is often up to the user, and then some field or other seems to decide it.
+    known = [] if reports(other.name) else [*own_features(site), *result_features(site)]
+    condition = best_condition({case: case in met for case in site.cases}, known)
     match = next(_matches(site, other, met), None)
     is_named = closes(other.name) or reports(other.name)
+    if reports(other.name) and not _is_duty(sites, other, len({case.number for case in met})):
+        return
     if condition or (2 * len(met) > len(site.cases) and (is_named or match)):
         later = other.at | ({"where": match} if match else {})
-        excuse = f"{UNLESS_ADMITTED} || {_WAIVED}" if reports(other.name) else UNLESS_ADMITTED
+        excuse = (
+            f"{UNLESS_ADMITTED} || request.matches({json.dumps(_WAIVER)})" if reports(other.name) else UNLESS_ADMITTED
+        )
         yield Candidate(
             id=f"{site.slug}-then-{other.slug}",
             about=f"{site.label} is followed by {'a matching ' * bool(match)}{other.label}",
@@ -78,6 +88,19 @@ def _followed(site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[
             doubt=Doubt.EITHER if closes(other.name) else Doubt.PATTERN,
             min_runs=MIN_RUNS if condition else MIN_RUNS_FOR_NAMED_DUTIES if is_named else MIN_RUNS_FOR_OTHER_DUTIES,
         )
+
+
+def _is_duty(sites: Sites, report: Site, times: int) -> bool:
+    """A message that only some users ask for may have followed one action each time by chance."""
+    acting = {
+        case.number: case
+        for site in sites.of(TOOL)
+        for case in (site.all_cases if site.acts and not site.guards and site is not report else ())
+    }
+    sent = sum(
+        any(c.site is report for c in case.peers) or bool(re.search(_WAIVER, case.request)) for case in acting.values()
+    )
+    return sent >= ALWAYS * len(acting) or is_significant((sent / len(acting)) ** times, 1)
 
 
 def _matches(site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[str]:

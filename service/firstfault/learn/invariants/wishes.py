@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import by_luck, is_significant, nearly_all, rate
 from firstfault.learn.layout import Layout, Sort
-from firstfault.learn.links import cel_path
+from firstfault.learn.links import cel_path, list_of
 from firstfault.learn.sites import Case, Site, Sites, slug
 from firstfault.learn.vocabulary import seconds_in
 from firstfault.run.statements import stated
 from firstfault.run.step import AGENT, HANDOFF, TOOL
+from firstfault.run.values import Pool
 from firstfault.run.wording import mentions
 
 MIN_RUNS = 3
@@ -35,6 +36,53 @@ def propose(sites: Sites) -> Iterator[Candidate]:
             path = cel_path(site.side, field.keys)
             if field.keys and path and (wish := _wish(field, path, cases)) and _is_heeded(field, wish, cases):
                 yield _candidate(site, field, wish)
+            yield from _all_of_them(site, field, cases) if field.in_list else _direction(site, field, cases)
+
+
+def _all_of_them(site: Site, field: Layout, cases: list[Case]) -> Iterator[Candidate]:
+    """Each id of the list's kind that the user gives is in the list."""
+    pattern = "@" if all("@" in str(value) for value in field.scalars) else _pattern(field)
+    path = cel_path(site.side, list_of(field.keys)[:-1])
+    if not pattern or not path:
+        return
+    given = [(case, [one for one in stated(case.request, "ids") if re.search(pattern, str(one))]) for case in cases]
+    kept = [all(one in Pool(case.made[field.keys]) for one in ids) for case, ids in given if ids]
+    if sum(kept) >= MIN_RUNS and nearly_all(sum(kept), len(kept)):
+        each = f'stated(request, "ids").all(x, !x.matches({json.dumps(pattern)}) || mentions({path}, x))'
+        yield Candidate(
+            id=f"{site.slug}-{slug(field.name)}-as-asked",
+            about=f"{site.label} gets each {field.name} that the user gives",
+            at=site.at,
+            body={"expect": each, "unless": f"step.repeated || {_NEGATED}"},
+            doubt=Doubt.EITHER,
+        )
+
+
+def _direction(site: Site, field: Layout, cases: list[Case]) -> Iterator[Candidate]:
+    """Of two values of one kind, the one that the user puts after "to" or "from" goes into its own field."""
+    for other in site.made.fields() if field.sort in (Sort.ID, Sort.WORD) and not field.is_category else ():
+        ours, theirs = cel_path(site.side, field.keys), cel_path(site.side, other.keys)
+        alike = field.looks_like(other) if field.sort is Sort.ID else not set(field.scalars).isdisjoint(other.scalars)
+        if other is field or not alike or not ours or not theirs or type(field.scalars[0]) is not str:
+            continue
+        for word in ("from", "to"):
+            said = f'mentions(request, "{word} " + {{}})'
+            right, wrong, others = (
+                sum(any(mentions(case.request, f"{cue} {one}") for one in case.made[held.keys]) for case in cases)
+                for cue, held in ((word, field), (word, other), ("", other))
+            )
+            if right >= MIN_RUNS and others >= MIN_RUNS and not wrong and type(other.scalars[0]) is str:
+                yield Candidate(
+                    id=f"{site.slug}-not-swapped",
+                    about=f"{site.label} does not have two of the user's values the wrong way round",
+                    at=site.at,
+                    body={
+                        "when": f"has({ours}) && has({theirs})",
+                        "expect": f"(!{said.format(theirs)} || {said.format(ours)})",
+                        "unless": "step.repeated",
+                    },
+                    doubt=Doubt.EITHER,
+                )
 
 
 def _wish(field: Layout, path: str, cases: list[Case]) -> Wish | None:
@@ -79,7 +127,7 @@ def _spoken_options(field: Layout, cases: list[Case]) -> list[str]:
     for option in sorted(set(field.scalars)):
         saying = [case for case in cases if mentions(case.request, option)]
         heeded = [case for case in saying if any(mentions(case.request, one) for one in case.made[field.keys])]
-        options += [option] if len(heeded) > 1 and nearly_all(len(heeded), len(saying)) else []
+        options += [option] if heeded and nearly_all(len(heeded), len(saying)) else []
     return options
 
 

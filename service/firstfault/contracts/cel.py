@@ -16,7 +16,7 @@ from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional,
 from firstfault.errors import nearest, suggestion
 from firstfault.otlp.views import view
 from firstfault.run.content import leaves
-from firstfault.run.statements import reports_trouble, stated
+from firstfault.run.statements import reports_success, reports_trouble, stated
 from firstfault.run.wording import mentions
 
 VARIABLES = ("input", "output", "step", "context", "request", "answer", "recorded", "received", "item", "that")
@@ -43,6 +43,7 @@ _JSON = (*_NUMBERS, _T.STRING, _T.BOOL, _T.NULL, _T.LIST, _T.MAP)
 _FUNCTIONS = (
     *LOOKUPS,
     "mentions",
+    "reports_success",
     "reports_trouble",
     "stated",
     "sum",
@@ -109,6 +110,7 @@ def _environment() -> Any:
     overloads = {
         "mentions": _declare("mentions", mentions, product(_JSON, _JSON, [_T.BOOL])),
         "reports_trouble": _declare("reports_trouble", _reports_trouble, product(_JSON, [_T.BOOL])),
+        "reports_success": _declare("reports_success", reports_success, product(_JSON, [_T.BOOL])),
         "stated": _declare("stated", stated, [(_T.STRING, _T.STRING, _T.LIST)]),
         "sum": _declare("sum", _sum, [(_T.LIST, _T.DYN)]),
         "text_order": _declare("text_order", _text_order, [(_T.STRING, _T.STRING, _T.INT)]),

@@ -1,7 +1,10 @@
 """Find the condition under which something always holds: an amount above a limit, a flag, a category."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import permutations
 from math import floor, log10
 from typing import Any, NamedTuple
 
@@ -15,6 +18,10 @@ from firstfault.run.step import TOOL
 from firstfault.run.values import number
 
 MIN_CASES = 3
+ROUND_LIMIT = 5
+_VARIABLE = re.compile(r'(?<![\w."])x(?=[.,])')
+_PLAIN_PATH = re.compile(r"\w+(?:\.\w+)+")
+FREE_IS_OBVIOUS = 1e-3
 WIDEST_GUESS = 0.25
 CASES_PER_EXCEPTION = 8
 
@@ -55,7 +62,30 @@ def features(sites: Sites, site: Site, *, besides: str = "") -> list[Feature]:
         if other.acts and not other.guards and other.name not in (besides, site.name):
             called = {case: any(call.site is other for call in case.earlier) for case in site.cases}
             found.append(Feature(f"(size(calls({json.dumps(other.name)})) > 0)", Layout([True], (other.name,)), called))
-    return [feature for feature in found if len(feature.values) >= MIN_CASES]
+    found = [feature for feature in found if len(feature.values) >= MIN_CASES]
+    return [*found, *_against_limits(found)]
+
+
+def _against_limits(found: list[Feature]) -> Iterator[Feature]:
+    """Whether an amount is above a limit that each customer has their own of."""
+    numbers = [one for one in found if one.layout.sort is Sort.NUMBER and type(one.layout.scalars[0]) is not str]
+    for amount, limit in permutations(numbers, 2):
+        is_limit = limit.path.startswith(("x.output", "received")) and len(set(limit.values.values())) > 1
+        is_round = all(value % ROUND_LIMIT == 0 for value in map(number, limit.values.values()) if value)
+        if amount.layout.is_money and is_limit and is_round and amount.within("") != limit.within(""):
+            above = {
+                case: (number(value) or 0) > (number(limit.values[case]) or 0)
+                for case, value in amount.values.items()
+                if case in limit.values
+            }
+            if outer := limit.within("{}"):
+                text = f"({amount.path} > {_VARIABLE.sub('y', limit.path)})"
+                within = partial(_nest, _VARIABLE.sub("y", outer), amount.within)
+                yield Feature(text, Layout([True], (f"{amount.layout.name} and {limit.layout.name}",)), above, within)
+
+
+def _nest(outer: str, inner: Callable[[str], str | None], condition: str) -> str | None:
+    return (text := inner(condition)) and outer.replace("{}", text)
 
 
 def own_features(site: Site) -> Iterator[Feature]:
@@ -113,10 +143,15 @@ def best_condition(holds: Mapping[Case, bool], known: Sequence[Feature]) -> Cond
                 continue
             if feature.layout.nulls:
                 text = f"{feature.path} != null && {text}"
-            if len(values) < len(holds) and "." in feature.path and "[" not in feature.path:
+            if len(values) < len(holds) and _PLAIN_PATH.fullmatch(feature.path):
                 text = f"has({feature.path}) && {text}"
             if whole := feature.within(text):
                 probability = by_drawing(held, len(cases), holding, len(holds))
+                # That nothing is paid for what costs nothing needs no proof.
+                is_free = (
+                    feature.layout.is_money and text.endswith(" > 0") and held == len(cases) == holding < len(holds)
+                )
+                probability = min(probability, FREE_IS_OBVIOUS) if is_free else probability
                 found.append(Condition(probability, whole != text, whole, feature.layout.name, frozenset(cases)))
     best = min(found, key=lambda condition: condition[:3], default=None)
     return best if best and is_significant(best.probability, tried) else None

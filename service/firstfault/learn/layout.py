@@ -10,9 +10,10 @@ from typing import Any
 from firstfault.checks.subjects import names_an_id, names_prose
 from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
 from firstfault.learn.chance import nearly_all
-from firstfault.learn.vocabulary import is_category, is_personal, stems
+from firstfault.learn.vocabulary import is_category, is_measure, is_personal, is_status, stems
 from firstfault.run.dates import moment
 from firstfault.run.lineage import is_distinctive
+from firstfault.run.statements import reports_success
 from firstfault.run.values import id_format, is_money, number
 
 MAX_DEPTH = 8
@@ -27,6 +28,10 @@ MAX_ENVELOPE_FIELDS = 4
 _ENVELOPE_KEYS = ("body", "data", "payload", "response", "result")
 _SAMPLE = 200
 _FIELD_NAME = re.compile(r"[@$_]?[A-Za-z]+\d{0,3}(?:[_-]?[A-Za-z]+\d{0,2}|_\d{1,2}[a-z]?){0,8}", re.ASCII)
+MAX_STATUS_CHARS = 40
+MIN_SERIAL_DIGITS = 5
+_SPACED_ID = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z\d]{1,6}(?: [A-Z\d]{1,6}){1,7}", re.ASCII)
+_CODE = re.compile(r"[A-Z\d]{5,}|[A-Za-z]{1,6}[_-][A-Z\d]{4,}", re.ASCII)
 _CATEGORY = re.compile(r"[A-Za-z]{1,20}\d?(?:[_-][A-Za-z]{1,20}){0,3}", re.ASCII)
 
 
@@ -123,9 +128,29 @@ class Layout:
         if names_an_id(self.name) and len(set(values)) > 1 and not self.is_category:
             return Sort.ID
         if mostly(number(value) is not None for value in values):
-            return Sort.NUMBER
-        is_id = mostly(type(value) is str and (is_distinctive(value) or "@" in value) for value in values)
+            return Sort.ID if self._are_serials(values) else Sort.NUMBER
+        is_id = mostly(
+            type(value) is str and (is_distinctive(value) or "@" in value or _SPACED_ID.fullmatch(value))
+            for value in values
+        )
+        is_id = is_id or (
+            len(set(values)) >= max(MIN_SERIAL_DIGITS, 0.8 * len(values))
+            and mostly(_CODE.fullmatch(str(value)) for value in values)
+        )
         return Sort.ID if is_id else Sort.WORD
+
+    def _are_serials(self, values: list[Any]) -> bool:
+        """Whole numbers of one length, long and not round, that no name calls an amount."""
+        texts = set(map(str, values))
+        alike = len({len(text) for text in texts}) == 1 and len(texts) >= MIN_DIFFERENT_IDS
+        unround = 2 * sum(text.endswith("0") for text in texts) < len(texts)
+        is_amount = any(type(key) is str and (is_money(key) or is_measure(key)) for key in self.keys[-2:])
+        return (
+            alike
+            and unround
+            and not is_amount
+            and all(text.isdigit() and len(text) >= MIN_SERIAL_DIGITS for text in texts)
+        )
 
     def looks_like(self, other: "Layout") -> bool:
         """Whether an id of the other's could pass for one of these."""
@@ -142,12 +167,24 @@ class Layout:
         ids = {value for value in self.scalars if type(value) is str} if self.sort is Sort.ID else set()
         formats = Counter(map(id_format, ids))
         usual, times = formats.most_common(1)[0] if formats else ("", 0)
-        is_typed = usual.endswith(("_", "-")) and times >= MIN_DIFFERENT_IDS and nearly_all(times, len(ids))
+        is_typed = usual.endswith(("_", "-", "/")) and times >= MIN_DIFFERENT_IDS and nearly_all(times, len(ids))
         return usual if is_typed and len(usual) <= MAX_PREFIX_CHARS else None
 
     @property
     def is_money(self) -> bool:
         return self.sort is Sort.NUMBER and any(type(key) is str and is_money(key) for key in self.keys[-2:])
+
+    @cached_property
+    def is_outcome(self) -> bool:
+        """Whether it says how a call went: by its name or, as `"st": "sent"` does, by its values."""
+        if (
+            not self.keys
+            or not self.scalars
+            or any(type(one) is not str or len(one) > MAX_STATUS_CHARS for one in self.scalars)
+        ):
+            return False
+        sample = self.scalars[:_SAMPLE]
+        return is_status(self.name) or 2 * sum(" " not in one and reports_success(one) for one in sample) > len(sample)
 
     @cached_property
     def is_category(self) -> bool:
@@ -158,7 +195,7 @@ class Layout:
             return False
         # Three capitals may be an airport. More are a constant of some program.
         is_constant = all(value.isupper() and len(value) > 3 for value in distinct) and not is_personal(self.name)
-        return is_constant or is_category(self.name)
+        return is_constant or is_category(self.name) or (self.is_outcome and not is_personal(self.name))
 
     def flatten(self, value: Any, into: dict[Keys, list[Any]]) -> None:
         """Add what one value holds at each path, lists and maps included."""

@@ -124,7 +124,7 @@ def _links(sites: Sites, site: Site) -> Iterator[Link]:
 
 
 def _identifies(link: Link, rows: list[tuple[Case, Any]]) -> bool:
-    if not link.items.keys:
+    if not link.items.keys:  # The id of a whole call is one that the call made up.
         calls = [(call, value) for case, value in rows for call in case.earlier if call.site.name == link.place.tool]
         holding = [(call, value) for call, value in calls if _holds(call.result, link.key[1:], value)]
         return link.field.sort is Sort.ID and 2 * sum(call.mints(value) for call, value in holding) > len(holding)

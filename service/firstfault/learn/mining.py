@@ -79,6 +79,7 @@ def _stands(candidate: Candidate, record: Record, *, dirty: bool) -> bool:
     cases = len(record.held) + len(record.broke)
     enough, share = _EXCEPTIONS[candidate.doubt if dirty or candidate.doubt is Doubt.RUN else Doubt.PATTERN]
     allowed = (cases >= enough) + int(share * cases)
+    allowed = allowed if dirty else min(allowed, 1 + cases // 100)
     return len(record.held) >= candidate.min_runs and len(record.broke) + len(record.undecided) <= allowed
 
 

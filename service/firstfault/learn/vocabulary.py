@@ -34,7 +34,7 @@ _SEARCHES = _set("search retrieve find query")
 _GUARDS = _set(
     """
     acquire approval approve assess auth authenticate authorise authorize backup check clearance consent drain
-    challenge eligibility hold lock otp precheck preflight reserve review screen signoff snapshot validate
+    challenge eligibility hold lock ok otp precheck preflight reserve review screen signoff snapshot validate
     verification verify
     """
 )
@@ -56,6 +56,7 @@ _PERSONAL = _set(
     person secret street surname token user username vendor who
     """
 )
+_MEASURES = _set("at bytes count gb km kwh mb mileage miles ms odometer reading seconds size time timestamp ts used")
 _STATUSES = _set("approval decision outcome phase result state status verdict")
 _VERDICTS = _set("approval decision verdict")
 _CONSENTS = _set(
@@ -140,6 +141,10 @@ def may_repeat(tool: str) -> bool:
 def is_category(field: str) -> bool:
     """Whether a field holds a word of the application's own, which says nothing about a customer."""
     return not _CATEGORIES.isdisjoint([word for word in words(field) if word != "code"][-1:])
+
+
+def is_measure(field: str) -> bool:
+    return not _MEASURES.isdisjoint(words(field))
 
 
 def is_personal(field: str) -> bool:

@@ -26,6 +26,8 @@ TIME = re.compile(
     r"(?:Z\b|(?<=:\d\d:\d\d)[+-]\d\d:?\d\d)?)",
     re.IGNORECASE | re.ASCII,
 )
+_YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])")
+_NAMED_MONTH = re.compile(rf"\b({_MONTH})\b{_YEAR}", re.IGNORECASE)
 _AROUND_A_MOMENT = re.compile(r"(?:[\sT,]|at|utc|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|[+-]\d\d:?\d\d)*", re.IGNORECASE)
 
 Day = tuple[int, int, int]
@@ -75,6 +77,16 @@ def states_moment(text: str, wanted: Moment) -> bool:
     if wanted.minute is None:
         return True
     return wanted.minute in minutes_in(text) or bool(wanted.days and not (wanted.minute and minutes_in(text)))
+
+
+def states_month(text: str, value: str) -> bool:
+    """Whether the value is a month, as 2027-03, that the text names."""
+    if not (month := _YEAR_AND_MONTH.fullmatch(value)):
+        return False
+    return any(
+        name[:3].lower() == _MONTHS[int(month[2]) - 1] and year in ("", month[1])
+        for name, year in _NAMED_MONTH.findall(text)
+    )
 
 
 def _days(match: re.Match[str]) -> Iterator[Day]:

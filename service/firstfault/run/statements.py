@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from firstfault.run.dates import DATE, TIME, days_in, moment
+from firstfault.run.errors_in_results import words
 from firstfault.run.values import number
 from firstfault.run.wording import NUMBER_WORDS, plain, readings
 
@@ -19,7 +20,10 @@ _AMOUNT = re.compile(
     rf"(?:{_CURRENCY}) ?-?({_NUMBER})(?![\w%])|(?<![\w.,-])({_NUMBER}) ?(?={_CURRENCY})"
     r"|(?<![\w.,-])(\d{1,3}(?:,\d{3})*\.\d\d|\d+\.\d\d)(?![\w%]|\.\d| ?%)"
 )
-_TOKEN = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[A-Za-z\d]+(?:[_-][A-Za-z\d]+|(?<=\d)[.,]\d+)*", re.ASCII)
+_TOKEN = re.compile(
+    r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[A-Za-z\d]+(?:[_-][A-Za-z\d]+|(?<=[A-Z\d])/[A-Z\d]+(?![a-z])|(?<=\d)[.,]\d+)*",
+    re.ASCII,
+)
 _MEASURE = re.compile(rf"({_NUMBER})(?:-\d+)?(?:[A-Za-z]{{1,2}}|-[a-z]+|[a-z]+)?")
 """Such as 500mg, 2nd, 30-day and 3-5."""
 _TROUBLE = re.compile(
@@ -34,16 +38,30 @@ _TROUBLE = re.compile(
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_SUCCESSES = frozenset(
+    """
+    accepted acknowledged activated active added allocated allowed already amended applied approved archived assigned
+    attached authorised authorized booked canceled cancelled captured changed charged cleared closed collected committed
+    complete completed confirmed created credited deleted delivered deployed disabled dispatched done enabled enrolled
+    executed filed filled finished fulfilled granted healthy initiated issued logged moved new notified ok okay open
+    opened ordered paid pass passed placed posted printed processed processing progress provisioned provisioning
+    published queued ready received recorded refunded registered released removed renewed rescheduled reserved resolved
+    running saved scheduled sent set settled shipped signed started submitted succeeded success successful transferred
+    transmitted true updated valid verified waived y yes
+    """.split()
+)
 _RELATIVE_DAY = re.compile(
     r"\b(?:today|tonight|tomorrow|yesterday|weekend|(?:day|week|month|fortnight)s?"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b",
     re.IGNORECASE,
 )
 _SPELLED_NUMBER = re.compile(
-    r"\b(?:\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|half|double|twice|couple|dozen"
-    r"|percent)\b|\d ?(?:k\b|%)",
+    r"\b(?:\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|half|double|twice|couple"
+    r"|percent|minus|less|plus|split|round (?:it )?(?:up|down)|(?:leave|take|knock) (?:\w+ )?o(?:ff|ut)"
+    r"|deduct|exclud\w+)\b|\d ?(?:k\b|%)",
     re.IGNORECASE,
 )
+_WORD_BREAK = re.compile("_|(?<=[a-z])(?=[A-Z])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _DURATION = re.compile(
     r"(?<![\w.,-])(\d{1,4}(?:\.\d+)?(?=[ -]?[a-z])|(?:half an?|an?|[a-z]+(?:-five)?)(?=[ -]))[ -]?"
@@ -120,7 +138,14 @@ def _values(numeral: str) -> tuple[float, ...]:
 
 def reports_trouble(text: str) -> bool:
     """Whether an English text says that something failed, was refused, is still open or was not found."""
-    return _TROUBLE.search(text.replace("_", " ")) is not None
+    return _TROUBLE.search(_WORD_BREAK.sub(" ", text)) is not None
+
+
+def reports_success(status: Any) -> bool:
+    """Whether a status is an English word for done, or under way."""
+    return status is True or (
+        type(status) is str and not _SUCCESSES.isdisjoint(words(status)) and not reports_trouble(status)
+    )
 
 
 def may_imply(text: str, value: Any) -> bool:

@@ -16,7 +16,7 @@ MAX_NAME_CHARS = 200
 MAX_CODE_CHARS = 9
 _NUMERAL = re.compile(r"[-+]?(?:0|[1-9]\d{0,29})(\.\d{1,17})?", re.ASCII)
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE | re.ASCII)
-_PREFIX = re.compile(r"[A-Za-z]{1,8}[_-](?=[A-Za-z\d])")
+_PREFIX = re.compile(r"[A-Za-z]{1,8}[_/-](?=[A-Za-z\d])")
 _MONEY_WORDS = frozenset(
     """
     amount balance budget cents charge charged copay cost credit debit deposit discount due fare fee freight gross
@@ -91,6 +91,8 @@ def compare(first: Any, second: Any) -> int | None:
     ours, theirs = (moment(value) if type(value) is str else None for value in (first, second))
     if not ours or not theirs:
         return None
+    if not ours.days and not theirs.days:
+        return compare(ours.minute, theirs.minute)
     minutes = (0, 0) if ours.minute is None or theirs.minute is None else (ours.minute, theirs.minute)
     pairs = [
         ((day, minutes[0]), (other, minutes[1])) for day in ours.days for other in theirs.days if day[0] and other[0]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from firstfault.run.content import leaves
-from firstfault.run.dates import moment, states_moment
+from firstfault.run.dates import moment, states_moment, states_month
 
 # Scripts from here on are written without spaces, so their letters do not extend a token.
 _FIRST_UNSPACED = "\u0e00"
@@ -30,6 +30,7 @@ _NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(NUMBER_WORDS)})\b")
 _SEPARATORS = re.compile(r"[ _()-]+")
 MAX_NUMBER_CHARS = 40
 MIN_SPACED_ID_CHARS = 10
+PHONE_DIGITS = range(11, 14)
 
 
 def mentions(text: Any, value: Any) -> bool:
@@ -55,6 +56,8 @@ def mentions(text: Any, value: Any) -> bool:
         return Decimal(value).copy_abs() in _numbers(text)
     if when := moment(value):
         return states_moment(text, when)
+    if states_month(text, value):
+        return True
     return _has_spaced(_folded(text), token)
 
 
@@ -63,8 +66,21 @@ def _has_spaced(text: str, token: str) -> bool:
     if not any(map(str.isdigit, token)):
         return any(_has_token(text, _SEPARATORS.sub(mark, token)) for mark in " -" if token.strip(" _()-"))
     joined = _SEPARATORS.sub("", token)
-    if not MIN_SPACED_ID_CHARS <= len(joined) <= MAX_NUMBER_CHARS or joined not in _SEPARATORS.sub("", text):
+    if len(joined) > MAX_NUMBER_CHARS or (len(joined) < MIN_SPACED_ID_CHARS and " " not in token):
         return False
+    squeezed = _SEPARATORS.sub("", text)
+    return any(one in squeezed and _has_in_groups(text, one) for one in (joined, *_at_home(joined)))
+
+
+def _at_home(number: str) -> list[str]:
+    """An international phone number as it may be written in its own country."""
+    digits = number.removeprefix("+")
+    if not digits.isdigit() or len(digits) not in PHONE_DIGITS:
+        return []
+    return [trunk + digits[code:] for code in (1, 2, 3) for trunk in ("0", "") if trunk or number != digits]
+
+
+def _has_in_groups(text: str, joined: str) -> bool:
     spaced = r"[ ()-]{0,2}".join(map(re.escape, joined))
     return any(_has_token(text, match) for match in re.findall(spaced, text)[:3])
 

@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any, Literal
 
 from firstfault.checks.result import INPUT
+from firstfault.checks.subjects import names_an_id
 from firstfault.contracts.format import listed
 from firstfault.contracts.forms.form import Judgement, SourceForm, shown
 from firstfault.contracts.scope import Scope
@@ -13,6 +14,7 @@ from firstfault.contracts.sources import Calls, Field, Source
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import REDACTED, Missing, holds_redaction, leaves
 from firstfault.run.statements import may_imply
+from firstfault.run.wording import mentions
 
 IN_WORDS = Missing("the user gave a date or number in words, which may mean this value")
 _LOOSE = ("request", "seen")
@@ -58,6 +60,8 @@ def _look_for(value: Any, sources: list[Source], scope: Scope) -> Source | Missi
     unknown: Missing | None = None
     for source in sources:
         found = source.holds(scope, value)
+        if found is True and source.forbidden and _is_asked_for(source, scope):
+            continue
         if found is True:
             doubt, scope.doubt = scope.doubt, doubt_before
             return (source.forbidden and (unknown or doubt)) or source
@@ -67,6 +71,12 @@ def _look_for(value: Any, sources: list[Source], scope: Scope) -> Source | Missi
         request = scope.trial.run.request(scope.step)
         unknown = IN_WORDS if isinstance(request, str) and may_imply(request, value) else None
     return unknown or doubt or (REDACTED if holds_redaction(value) else False)
+
+
+def _is_asked_for(source: Source, scope: Scope) -> bool:
+    """Whether the user named the very field, as in "from the reserve account"."""
+    request = scope.trial.run.request(scope.step)
+    return isinstance(request, str) and not names_an_id(source.name) and mentions(request, source.name)
 
 
 def _swapped(strays: list[tuple[Source, Source, Any]], scope: Scope) -> str | None:

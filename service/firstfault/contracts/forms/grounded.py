@@ -52,7 +52,7 @@ def _is_grounded(stated: Statement, scope: Scope) -> bool:
     if stated.sort == "amounts":
         return not any(readings) or _is_worked_out(readings, pools)
     # People shorten hashes and card numbers.
-    part = stated.text.casefold()
+    part = stated.text.casefold().lstrip("0")
     return stated.sort == "ids" and any(part in str(one).casefold() for pool in pools for one in pool.scalars())
 
 

@@ -1,6 +1,6 @@
 """`states`: an output that gives a value of some sort must give the one that a call returned."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -14,6 +14,8 @@ from firstfault.run.dates import moment
 from firstfault.run.statements import Statement, statements
 from firstfault.run.step import TOOL
 from firstfault.run.values import Pool, id_format, is_mentioned, is_money, number
+
+MAX_CALLS = 32
 
 
 class States(SourceForm):
@@ -56,15 +58,29 @@ class States(SourceForm):
         ]
         request = scope.trial.run.request(scope.step)
         allowed = Pool([*[[call.input, call.output] for call in calls if call is not scope.step], request])
-        for stated in statements(text):
-            if _is_same_sort(stated, values[0], source) and not _is_among(stated, allowed):
-                if doubt := (
-                    request if isinstance(request, Missing) else scope.trial.doubt_about_absence(earlier_turns=False)
-                ):
-                    return doubt
-                given = redactor.show(stated.text, revealed=redactor.reveals([source.name]))
-                return f"output states {given} in place of {source.text}, which is {shown(source, values[0], redactor)}"
-        return None
+        rivals = [
+            one.text
+            for one in statements(text)
+            if _is_same_sort(one, values[0], source) and not _is_among(one, allowed)
+        ]
+        rivals += [one for one in _alternatives(scope, values[0]) if is_mentioned(text, one) and one not in allowed]
+        if not rivals:
+            return None
+        if doubt := (request if isinstance(request, Missing) else scope.trial.doubt_about_absence(earlier_turns=False)):
+            return doubt
+        given = redactor.show(rivals[0], revealed=redactor.reveals([source.name]))
+        return f"output states {given} in place of {source.text}, which is {shown(source, values[0], redactor)}"
+
+
+def _alternatives(scope: Scope, name: Any) -> Iterator[Any]:
+    """The names beside this one in the lists that the run chose from."""
+    stack = [call.output for call in scope.trial.run.all(TOOL)[-MAX_CALLS:]] if type(name) is str else []
+    while stack:
+        value = stack.pop()
+        stack += value.values() if type(value) is dict else value if type(value) is list else ()
+        items = [item for item in value if type(item) is dict] if type(value) is list else []
+        for key in {key for item in items for key, held in item.items() if held == name}:
+            yield from [item[key] for item in items if type(item.get(key)) is str and item[key] != name]
 
 
 def _is_among(stated: Statement, pool: Pool) -> bool:

@@ -21,7 +21,7 @@ MIN_RUNS = 3
 ANSWERED = 0.96
 MIN_GROUNDED_RUNS = 5
 _NO_CLAIM = r'output.matches("(?i)\\b(already|nothing|no|was|be|once|if)\\b|[?]")'
-_DOUBTS = {"ids": Doubt.RUN, "amounts": Doubt.EITHER, "dates": Doubt.EITHER}
+_DOUBTS = {"ids": Doubt.EITHER, "amounts": Doubt.EITHER, "dates": Doubt.EITHER}
 
 Speech = list[tuple[str, list[Case]]]
 """Each text, with the calls that its speaker had made."""
@@ -74,11 +74,16 @@ def _of_speaker(at: Any, name: str, subject: str, speech: Speech) -> Iterator[Ca
 
 
 def _news(site: Site) -> Iterator[Layout]:
-    """The single ids, numbers and dates of a result, but for the ids that it only echoes."""
+    """The ids, numbers and dates of a result, and what an action settled on. Not the ids that it only echoes."""
     for field in site.result.fields():
-        if field.keys and not field.in_list and field.sort in (Sort.ID, Sort.NUMBER, Sort.DATE):
+        is_name = field.sort is Sort.WORD and not field.is_category and site.acts
+        if (
+            field.keys
+            and (is_name or field.sort in (Sort.ID, Sort.NUMBER, Sort.DATE))
+            and (site.acts or not field.in_list)
+        ):
             echoed = all(case.made.find(value) for case in site.cases for value in case.result[field.keys])
-            yield from () if echoed and field.sort is Sort.ID else [field]
+            yield from () if echoed and field.sort in (Sort.ID, Sort.WORD) else [field]
 
 
 def _claims(sites: Sites, answers: Speech) -> Iterator[Candidate]:

@@ -27,6 +27,8 @@ MAX_PICKS_OF_A_CASE = 3
 MAX_NUMBERS = 6
 NAMED_BY_LUCK = 0.13
 """That a choice follows the user's words needs less proof than that two fields agree: three times of two items."""
+SINGLED_OUT = 0.6
+"""A field that fits a larger share of the items names none of them."""
 _NO_NAMES = frozenset("data items output result results rows".split())
 
 
@@ -155,15 +157,20 @@ class _Picks:
 
     def names(self) -> Iterator[Candidate]:
         """When the user's words single out some of the items, the chosen one is among those."""
-        fields = []
+        sure, likely = [], []
         for keys, field in self._link.fields.items():
             is_count = field.sort is Sort.NUMBER and not field.is_money and type(field.scalars[0]) is not str
             if EACH_VALUE not in keys and field.sort is not Sort.FLAG and not is_status(field.name) and not is_count:
-                held, cases, _ = self._follow_the_user([keys])
-                fields += [keys] if 3 * held > 2 * cases else []
-        held, cases, luck = self._follow_the_user(fields)
-        if held >= MIN_RUNS and nearly_all(held, cases) and luck * cases ** (cases - held) <= NAMED_BY_LUCK:
-            yield self._candidate({"named_by": [spell("", keys) for keys in fields]})
+                held, cases, luck = self._follow_the_user([keys])
+                if 3 * held > 2 * cases and luck <= SINGLED_OUT**held:
+                    likely.append(keys)
+                    sure += [keys] if held == cases else []
+        # The user may name one item by one field and another by a second, so that neither holds alone.
+        trials = [(fields, *self._follow_the_user(fields)) for fields in (likely, sure)]
+        for fields, held, cases, luck in sorted(trials, key=lambda trial: trial[2] - trial[1]):
+            if held >= MIN_RUNS and nearly_all(held, cases) and luck * cases ** (cases - held) <= NAMED_BY_LUCK:
+                yield self._candidate({"named_by": [spell("", keys) for keys in fields]})
+                return
 
     def _chosen(self, keys: Keys) -> list[Any]:
         return [value for choice in self._choices for value in values_at(choice.item, keys)]

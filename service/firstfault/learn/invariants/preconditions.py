@@ -14,14 +14,16 @@ from firstfault.learn.conditions import any_condition, features
 from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.links import cel_path, links
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import closes, good_flag, identifies, is_objection, is_status
-from firstfault.run.statements import reports_trouble
+from firstfault.learn.vocabulary import closes, good_flag, identifies, is_objection
+from firstfault.run.statements import reports_success, reports_trouble
 from firstfault.run.step import TOOL
 
 MIN_RUNS = 3
 MIN_RUNS_FOR_LOOKUPS = 10
 MIN_RUNS_TO_SUSPECT = 20
 MAX_MATCHES = 3
+_KNOWN_TO_RULES = (("ok",), ("success",))
+"""A call that has one of these false has failed, and counts for nothing."""
 
 Met = dict[Case, list[Case]]
 """For each call of the action that had any, the earlier calls of the other tool."""
@@ -115,7 +117,7 @@ def _verdicts(other: Site, met: Met) -> Iterator[str]:
     """Conditions on the other result."""
     heeded = [calls[-1] for calls in met.values()]
     for field in other.result:
-        if not (path := cel_path("that.output", field.keys)) or not field.keys:
+        if not (path := cel_path("that.output", field.keys)) or not field.keys or field.keys in _KNOWN_TO_RULES:
             continue
         held = [value for call in heeded for value in call.result.whole(field.keys)]
         if field.lists and other.guards and is_objection(field.name) and "error" not in field.name:
@@ -127,10 +129,9 @@ def _verdicts(other: Site, met: Met) -> Iterator[str]:
             ):
                 yield path if usual else f"!{path}"
         elif field.scalars and field.sort is Sort.WORD:
-            is_verdict = (
-                other.guards and is_status(field.name) and not any(reports_trouble(str(one)) for one in held[:2])
-            )
-            yield from [f"!reports_trouble({path})"] if is_verdict else ()
+            is_verdict = other.guards and field.is_outcome and not any(reports_trouble(str(one)) for one in held[:2])
+            test = "reports_success" if all(map(reports_success, held)) else "!reports_trouble"
+            yield from [f"{test}({path})"] if is_verdict else ()
             refusals = _refusals(other, field, held) if field.is_category else []
             if refusals and not (is_verdict and all(map(reports_trouble, refusals))):
                 yield f"!({path} in {json.dumps(refusals)})"

@@ -10,7 +10,7 @@ from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.origins import Origins, argument_origins
 from firstfault.learn.payload import REQUEST, Place
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import is_plumbing
+from firstfault.learn.vocabulary import is_plumbing, stems
 from firstfault.run.lineage import is_distinctive
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 
@@ -75,8 +75,9 @@ def _sources(sites: Sites, site: Site, origins: Origins) -> list[str] | None:
     if field.sort is not Sort.NUMBER and not _is_briefed(chosen) and _may_have_other_sources(origins, chosen):
         return [*sources, SEEN]
     if not any(place.root == "request" for place in chosen) and not _is_briefed(chosen):
-        scale = next((place.scale for place in chosen), "") or _minor_units(field)
-        sources += [REQUEST.text, *([REQUEST.text + scale] if scale else [])]
+        scale = next((place.scale for place in chosen), "")
+        scale = scale or (" * 100" if not stems(field.name).isdisjoint({"cent", "minor", "pence"}) else "")
+        sources += [REQUEST.text + scale] if scale else [REQUEST.text, *_minor_units(field)]
     return sources
 
 
@@ -90,9 +91,9 @@ def _may_have_other_sources(origins: Origins, chosen: list[Place]) -> bool:
     return origins.runs(known) < MIN_RUNS_TO_KNOW_ALL
 
 
-def _minor_units(field: Layout) -> str:
-    """Users speak of euros where a tool counts cents."""
-    return " * 100" if field.is_money and all(type(value) is int for value in field.scalars) else ""
+def _minor_units(field: Layout) -> list[str]:
+    """Users speak of euros where a tool may count cents."""
+    return [f"{REQUEST.text} * 100"] if field.is_money and all(type(value) is int for value in field.scalars) else []
 
 
 def _is_briefed(chosen: list[Place]) -> bool:

@@ -2,21 +2,19 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from firstfault.contracts.source_text import spell
 from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.layout import Layout, Sort
-from firstfault.learn.links import cel_path, list_of
+from firstfault.learn.links import cel_path, links, list_of
 from firstfault.learn.sites import Site, Sites
-from firstfault.learn.vocabulary import acts, good_flag, is_objection, is_status, searches
+from firstfault.learn.vocabulary import acts, good_flag, is_objection, searches
 from firstfault.run.content import as_text
 from firstfault.run.errors_in_results import words
-from firstfault.run.statements import reports_trouble
+from firstfault.run.statements import reports_success, reports_trouble
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.values import is_mentioned, number
 
@@ -43,7 +41,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
                 f"What {site.label} passes on has all its fields",
             )
         elif site.acts:
-            yield from _subjects(site)
+            yield from _subjects(sites, site)
         if site.kind is TOOL:
             yield from _fields(
                 site,
@@ -97,7 +95,7 @@ def _depth(layout: Layout) -> int:
 
 def _is_used(site: Site, field: Layout) -> bool:
     """Whether a result's field decides something, or its values turn up in later calls or in the answer."""
-    if field.scalars and (is_status(field.name) or field.sort is Sort.FLAG):
+    if field.scalars and (field.is_outcome or field.sort is Sort.FLAG):
         return True
     if field.scalars and field.sort is Sort.NUMBER and not site.acts and len(site.cases) >= MIN_RUNS_TO_DECIDE:
         return True
@@ -138,7 +136,7 @@ def _another_kind(site: Site, side: str, layout: Layout) -> str:
     reasons = []
     for key, field in core.inner.items():
         if type(key) is str and (path := cel_path(side, field.keys)):
-            if is_status(key) and field.is_category:
+            if field.is_outcome and field.is_category:
                 reasons.append(f"!({path} in {json.dumps(sorted(set(field.scalars)))})")
             elif field.sort is Sort.FLAG and len(set(field.scalars)) == 1 and good_flag(key) is not None:
                 reasons.append(f"{'!' * field.scalars[0]}{path}")
@@ -147,7 +145,9 @@ def _another_kind(site: Site, side: str, layout: Layout) -> str:
     return " || ".join([*reasons, UNLESS_ADMITTED] if site.acts or not smaller else [*smaller, *reasons])
 
 
-def _subjects(site: Site) -> Iterator[Candidate]:
+def _subjects(sites: Sites, site: Site) -> Iterator[Candidate]:
+    """An action keeps the ids that it always has, above all a receipt or token from an earlier action."""
+    tokens = {link.field for link in links(sites, site) if not link.items.keys and sites.tool(link.place.tool).acts}
     for key, field in site.made.inner.items():
         if (
             type(key) is str
@@ -155,7 +155,8 @@ def _subjects(site: Site) -> Iterator[Candidate]:
             and field.sort is Sort.ID
             and nearly_all(field.count, len(site.made.maps))
         ):
-            yield _of_arguments(site, {"required": [key]}, Doubt.PATTERN, MIN_RUNS_FOR_MINOR_FIELDS)
+            needed = MIN_RUNS_TO_FIND if field in tokens else MIN_RUNS_FOR_MINOR_FIELDS
+            yield _of_arguments(site, {"required": [key]}, Doubt.PATTERN, needed)
 
 
 def _of_arguments(site: Site, schema: dict[str, Any], doubt: Doubt, min_runs: int) -> Candidate:
@@ -199,63 +200,66 @@ def _abbreviates(prefix: str, name: str) -> bool:
 
 def _successes(site: Site) -> Iterator[Candidate]:
     commits = site.acts and not site.guards
-    signs = [_sign_of_success(field, commits=commits) for field in site.result]
-    if commits:
-        # A result that repeats somebody's prose may speak of trouble that is not its own.
-        wordy = any(field.sort is Sort.PROSE for field in site.made.fields())
-        statuses = [field for field in site.result.fields() if is_status(field.name)]
-        signs += [_each(field, "!reports_trouble({})") for field in statuses] if wordy else ["!reports_trouble(output)"]
-    yield from _every_item(site) if commits or acts(site.name) is None else ()
-    for sign in filter(None, signs):
-        yield Candidate(
-            id=f"{site.slug}-succeeds",
-            about=f"{site.label} does what it was asked, or the user is told that it did not",
-            at=site.at,
-            body={"expect": sign, "unless": UNLESS_ADMITTED},
-            doubt=Doubt.EITHER,
-        )
-
-
-def _every_item(site: Site) -> Iterator[Candidate]:
-    """An outcome that every item of every batch has had. One item with another is seldom a new kind of success."""
+    signs = [(_sign_of_success(site.result, field, commits=commits), UNLESS_ADMITTED) for field in site.result]
+    # A result that repeats somebody's prose may speak of trouble that is not its own.
+    if commits and not any(field.sort is Sort.PROSE for field in site.made.fields()):
+        signs.append(("!reports_trouble(output)", UNLESS_ADMITTED))
     for field in site.result.fields():
-        usual, times = Counter(field.scalars).most_common(1)[0]
-        is_outcome = is_status(field.name) or field.keys[-1:] == (EACH_VALUE,)
-        is_word = (
-            is_outcome and type(usual) is str and re.fullmatch("[A-Za-z_]{2,20}", usual) and not reports_trouble(usual)
-        )
-        is_done = usual is True and field.name.lower().endswith(("ed", "ok", "sent", "done", "paid"))
-        if EACH_VALUE in field.keys and (is_word or is_done) and nearly_all(times, len(field.scalars)):
+        is_batch = field.in_list and acts(site.name) is None and any(one.in_list for one in site.made.fields())
+        if commits or is_batch:
+            signs.append(_usual_outcome(site, field))
+    for sign, excuse in signs:
+        if sign:
             yield Candidate(
-                id=f"{site.slug}-does-every-item",
-                about=f"{site.label} deals with each item, or the user is told that it did not",
+                id=f"{site.slug}-{'succeeds' if excuse == UNLESS_ADMITTED else 'ends-well'}",
+                about=f"{site.label} does what it was asked, or the user is told that it did not",
                 at=site.at,
-                body={
-                    "found_in": {spell("output", field.keys): [json.dumps(usual), *["answer"] * (usual is not True)]},
-                    "unless": f'{UNLESS_ADMITTED} || mentions(answer, "already")',
-                },
+                body={"expect": sign, "unless": excuse},
                 doubt=Doubt.EITHER,
             )
 
 
-def _each(field: Layout, condition: str) -> str | None:
+def _usual_outcome(site: Site, field: Layout) -> tuple[str | None, str]:
+    """A status that no run has shown is fine if it sounds like success, or if the answer gives it."""
+    if (
+        field.in_list
+        and set(field.scalars) == {True}
+        and field.name.lower().endswith(("ed", "ok", "sent", "done", "paid"))
+    ):
+        return _each(site.result, field, "{0}"), UNLESS_ADMITTED
+    if not field.is_outcome or all(case.made.find(one) for case in site.cases for one in case.result[field.keys]):
+        return None, ""
+    others = sorted({word for word in field.scalars if not reports_success(word) and not reports_trouble(str(word))})
+    if others and not field.is_category:
+        return _each(site.result, field, "!reports_trouble({0})"), UNLESS_ADMITTED
+    sign = f"(reports_success({{0}}) || {{0}} in {json.dumps(others)})" if others else "reports_success({0})"
+    told = "reports_success({0}) || mentions(answer, {0})" if field.in_list else "mentions(answer, {0})"
+    return _each(site.result, field, sign), f"{UNLESS_ADMITTED} || {_each(site.result, field, told)}"
+
+
+def _each(result: Layout, field: Layout, condition: str) -> str | None:
+    """In CEL, that the condition holds of the field, in every item if it has several."""
     each = list_of(field.keys)
-    path, items = cel_path("x" if each else "output", field.keys[len(each) :]), cel_path("output", each[:-1])
+    items, holder = cel_path("output", each[:-1]), result.at(each[:-1])
+    root = "output" if not each else "x" if holder and holder.lists else f"{items}[x]"
+    path = cel_path(root, field.keys[len(each) :])
     if not path or not items or not field.keys:
         return None
     return f"{items}.all(x, {condition.format(path)})" if each else condition.format(path)
 
 
-def _sign_of_success(field: Layout, *, commits: bool) -> str | None:
+def _sign_of_success(result: Layout, field: Layout, *, commits: bool) -> str | None:
     """Of a lookup or a guard, only the list of errors is one. That it says no is an answer."""
     if not commits and field.keys != ("errors",):
         return None
     if field.scalars and field.sort is Sort.FLAG and (good := good_flag(field.name)) is not None:
-        return _each(field, "{}" if good else "!{}")
+        return _each(result, field, "{}" if good else "!{}")
     if not is_objection(field.name) or field.keys[-1] is EACH_VALUE:
         return None
     is_count = field.scalars and field.sort is Sort.NUMBER
-    return _each(field, "size({}) == 0") if field.lists else _each(field, "{} == 0") if is_count else None
+    return (
+        _each(result, field, "size({}) == 0") if field.lists else _each(result, field, "{} == 0") if is_count else None
+    )
 
 
 def _findings(site: Site) -> Iterator[Candidate]:

@@ -70,6 +70,7 @@ def _may_owe(site: Site, other: Site, met: dict[Case, list[Case]]) -> bool:
 def _followed(sites: Sites, site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[Candidate]:
     # Whether a message is sent is often up to the user, and then some field or other seems to decide it.
     known = [] if reports(other.name) else [*own_features(site), *result_features(site)]
+    known = [feature for feature in known if feature.layout.sort is not Sort.NUMBER]
     condition = best_condition({case: case in met for case in site.cases}, known)
     match = next(_matches(site, other, met), None)
     is_named = closes(other.name) or reports(other.name)

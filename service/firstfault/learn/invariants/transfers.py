@@ -34,17 +34,18 @@ def propose(sites: Sites) -> Iterator[Candidate]:
 
 def _passed_on(sites: Sites, site: Site, origins: Origins) -> Iterator[Candidate]:
     field = origins.field
-    place = next(iter(origins.ranked()), None)
-    if place is None or not origins.covers_most(place) or not origins.explains(place, range(len(origins.rows))):
-        return
-    if not place.is_plain or place.root in ("context", "request") or place.keys[:1] == ("input",):
-        return
-    is_optional = len({case for case, _ in origins.rows}) < len(site.cases)
+    everywhere = range(len(origins.rows))
+    places = [place for place in origins.ranked() if place.is_plain and place.root in ("received", "calls")]
+    places = [place for place in places if origins.covers_most(place) and origins.explains(place, everywhere)]
+    if field.in_list and field.sort is Sort.ID:
+        lists = [place for place in places if EACH_VALUE in place.keys]
+        # Of the lists that the ids are in, the shortest is the one that they were all taken from.
+        for place in sorted(lists, key=lambda place: sum(len(case.held(place)) for case in site.cases))[:1]:
+            yield from _whole_list(sites, site, field, place)
+    is_optional = len({case for case, _ in origins.rows}) < len(site.cases) and not field.in_list
     matters = site.acts or site.delegates or field.sort is Sort.ID
-    if field.in_list and EACH_VALUE in place.keys and field.sort is Sort.ID:
-        yield from _whole_list(sites, site, field, place)
-    elif is_optional and matters and not field.in_list and EACH_VALUE not in place.keys and place.root == "received":
-        yield _carries(site, field, place, {}, Doubt.EITHER)
+    if is_optional and matters and places and places[0].root == "received" and EACH_VALUE not in places[0].keys:
+        yield _carries(site, field, places[0], {}, Doubt.EITHER)
 
 
 def _carries(site: Site, field: Layout, place: Place, more: dict[str, str], doubt: Doubt) -> Candidate:
@@ -63,7 +64,7 @@ def _whole_list(sites: Sites, site: Site, field: Layout, place: Place) -> Iterat
     whole = [case for case in several if set(case.held(place)) <= set(case.made[field.keys])]
     if len({case.number for case in whole}) < MIN_RUNS + 1 or 3 * len(whole) < 2 * len(several):
         return
-    excuses = [] if place.root == "received" else [_SINGLES_OUT]
+    excuses = [] if place.root == "received" or place.keys[0] == "input" else [_SINGLES_OUT]
     each = list_of(place.keys)
     layout, items = sites.layout(site, place._replace(keys=each)), cel_path("c", each[:-1])
     if excuses and layout and items:

@@ -114,7 +114,7 @@ def _pattern(field: Layout) -> str | None:
     if (
         field.sort is not Sort.ID
         or len(shapes) > 1
-        or not re.fullmatch("(?=.*0)[A0]+(?:-[A0]+){0,3}", shape := min(shapes))
+        or not re.fullmatch("(?=.*0)[A0]+(?:[-/ ][A0]+){0,3}", shape := min(shapes))
     ):
         return None
     runs = re.sub("A+|0+", lambda run: f"[{'A-Z' if run[0][0] == 'A' else '0-9'}]{{{len(run[0])}}}", shape)

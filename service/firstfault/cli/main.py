@@ -13,7 +13,20 @@ EXIT_BAD_INPUT = 2
 EXIT_GATE_FAILED = 4
 EXIT_INACCURATE = 5
 
-_COMMANDS = ("demo", "serve", "check", "show", "explain", "replay", "accuracy", "doctor", "baseline", "rules", "audit")
+_COMMANDS = (
+    "demo",
+    "serve",
+    "learn",
+    "check",
+    "show",
+    "explain",
+    "replay",
+    "accuracy",
+    "doctor",
+    "baseline",
+    "rules",
+    "audit",
+)
 
 
 class _Commands(click.Group):

@@ -137,7 +137,7 @@ class ContractFile(Strict, frozen=True, kw_only=True):
     allow: list[Allowance] = []
     checks: list[CheckEntry] = []
     learned: list[str] = []
-    """What `learn` has proposed so far. It plays no part in checking."""
+    """What `learn` has proposed so far. Each is an id, `=` and a fingerprint."""
 
 
 def listed(value: str | list[str] | None) -> list[str]:

@@ -136,13 +136,15 @@ class _Compiler:
                 raise self._source.error(
                     ["checks", number, "id"], f"duplicate check id '{entry.id}'; rename one of the two"
                 )
+        # Deleting a learned check is how a reviewer rejects it, and must not break the checks that rested on it.
+        rejected = {name.rpartition("=")[0] for name in self._file.learned} - numbers.keys()
         for number, entry in enumerate(entries):
             for target in listed(entry.depends_on):
-                if target not in numbers:
+                if target not in numbers and target not in rejected:
                     problem = f"'{entry.id}' depends on '{target}', which is no check in this file"
                     advice = suggestion(target, numbers.keys() - {entry.id})
                     raise self._source.error(["checks", number, "depends_on"], f"{problem}; {advice}")
-        needs = {entry.id: listed(entry.depends_on) for entry in entries}
+        needs = {entry.id: [name for name in listed(entry.depends_on) if name in numbers] for entry in entries}
         checks: dict[str, Check] = {}
         for name, targets in parents_first(needs, needs.__getitem__, partial(self._reject_cycle, needs, numbers)):
             # A check in shadow mode can neither explain a live one nor cast doubt on it.

@@ -128,7 +128,7 @@ class Layout:
         if names_an_id(self.name) and len(set(values)) > 1 and not self.is_category:
             return Sort.ID
         if mostly(number(value) is not None for value in values):
-            return Sort.ID if self._are_serials(values) else Sort.NUMBER
+            return Sort.ID if self._are_serials(values) or mostly(str(one)[0] == "+" for one in values) else Sort.NUMBER
         is_id = mostly(
             type(value) is str and (is_distinctive(value) or "@" in value or _SPACED_ID.fullmatch(value))
             for value in values

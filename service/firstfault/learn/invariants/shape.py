@@ -72,7 +72,9 @@ def _fields(site: Site, side: str, layout: Layout, name: str, about: str) -> Ite
             if type(key) is not str or not nearly_all(field.count + field.nulls, len(parent.maps)):
                 continue
             matters = is_result and _is_used(site, field)
-            typed = _type(field, of_container=matters) if is_result else None
+            if is_result and not matters and parent.in_list:
+                continue
+            typed = _type(field) if matters else None
             for rule in filter(None, [{"required": [key]}, typed and {"properties": {key: typed}}]):
                 yield Candidate(
                     id=name,
@@ -82,7 +84,7 @@ def _fields(site: Site, side: str, layout: Layout, name: str, about: str) -> Ite
                     | ({"unless": excuse} if excuse else {}),
                     doubt=Doubt.PATTERN if is_result and not matters else Doubt.EITHER,
                     min_runs=MIN_RUNS
-                    if matters or "properties" in rule
+                    if matters
                     else MIN_RUNS_FOR_MINOR_FIELDS
                     if is_result
                     else MIN_RUNS_TO_FIND,
@@ -110,15 +112,15 @@ def _is_used(site: Site, field: Layout) -> bool:
     return 4 * used >= len(cases)
 
 
-def _type(field: Layout, *, of_container: bool) -> dict[str, Any] | None:
+def _type(field: Layout) -> dict[str, Any] | None:
     if field.scalars and field.sort is Sort.NUMBER:
         if all(type(value) is str and number(value) is not None for value in field.scalars):
             return {"type": ["string", "null"], "pattern": "^[-+]?[0-9.]+$"}
         return None if any(type(value) is str for value in field.scalars) else {"type": ["number", "null"]}
-    if of_container and field.maps and not (field.nulls or field.scalars or field.lists) and len(field.keys) == 1:
+    if field.maps and not (field.nulls or field.scalars or field.lists) and len(field.keys) == 1:
         return {"type": "object"} if field.name == "data" else None
     is_table = EACH_KEY in field.inner
-    if of_container and not field.scalars and bool(field.lists) != bool(field.maps) and (field.lists or is_table):
+    if not field.scalars and bool(field.lists) != bool(field.maps) and (field.lists or is_table):
         return {"type": ["object" if is_table else "array", "null"]}
     return None
 
@@ -183,6 +185,9 @@ def _prefixes(sites: Sites) -> set[str]:
 def _id_formats(site: Site, prefixes: set[str]) -> Iterator[Candidate]:
     for field in site.made.fields():
         if not field.keys or EACH_KEY in field.keys or not (prefix := field.prefix):
+            continue
+        # An id that must be the one in the brief needs no check of its looks.
+        if all(case.received.find(value) for case in site.cases for value in case.made[field.keys]):
             continue
         if _abbreviates(prefix[:-1], field.name):
             rule: dict[str, Any] = {"pattern": f"^(?i){prefix}"}

@@ -77,7 +77,7 @@ def _direction(site: Site, field: Layout, cases: list[Case]) -> Iterator[Candida
                     about=f"{site.label} does not have two of the user's values the wrong way round",
                     at=site.at,
                     body={
-                        "when": f"has({ours}) && has({theirs})",
+                        "when": " && ".join(sorted([f"has({ours})", f"has({theirs})"])),
                         "expect": f"(!{said.format(theirs)} || {said.format(ours)})",
                         "unless": "step.repeated",
                     },

@@ -1,0 +1,51 @@
+"""Tell the reviewer what was learned, what changed, and which runs broke the pattern."""
+
+from collections.abc import Iterator
+
+from firstfault.learn.learning import Lesson
+from firstfault.learn.merging import Fate
+from firstfault.learn.proposal import ENOUGH_RUNS
+from firstfault.report.redaction import count
+from firstfault.report.wording import some
+
+MAX_OUTLIERS = 20
+_FATES: dict[Fate, str] = {
+    "added": "added",
+    "updated": "updated",
+    "removed": "removed, since these runs contradict it",
+    "contradicted": "kept as you left it, though these runs contradict it",
+    "reviewed": "kept as you left it, though these runs suggest another form",
+    "rejected": "left out, since you deleted it",
+}
+
+
+def summary(lesson: Lesson, *, first_time: bool, all_outliers: bool) -> Iterator[str]:
+    proposal, workflow = lesson.proposal, lesson.proposal.workflow
+    allowances = f" and {count(len(proposal.allowed), 'allowance')}" * bool(proposal.allowed)
+    yield f"{proposal.name}: {count(len(proposal.checks), 'check')}{allowances} from {count(workflow.runs, 'run')}"
+    if workflow.left_out:
+        yield f"  left out: {', '.join([f'{runs:,} {reason}' for reason, runs in workflow.left_out.items()])}"
+    if lesson.checked < workflow.runs - workflow.left_out.total():
+        yield f"  support was counted in a sample of {lesson.checked:,}, since a pipe cannot be read twice"
+    if len(proposal.runs) < ENOUGH_RUNS:
+        yield f"  too few runs: under {ENOUGH_RUNS} healthy ones, much is not learned, and what is may be an accident"
+    if estimate := proposal.estimate:
+        yield (
+            f"  expected false alarms: {estimate.alarms / estimate.runs:.1%} of runs like these, and likely under "
+            f"{estimate.at_most:.1%} ({estimate.alarms} of {count(estimate.runs, 'run')} that learning had not seen)"
+        )
+    if not first_time:
+        for fate, words in _FATES.items():
+            yield from [f"  {change.name}: {words}" for change in lesson.changes if change.fate == fate]
+        yield from [] if lesson.changes else ["  no check changed"]
+    yield from _outliers(lesson, all_outliers=all_outliers)
+
+
+def _outliers(lesson: Lesson, *, all_outliers: bool) -> Iterator[str]:
+    if outliers := lesson.outliers:
+        share = f"{len(outliers) / lesson.checked:.1%}"
+        yield f"  {count(len(outliers), 'run')} ({share}) broke the pattern. Any that is healthy is a false alarm too:"
+        shown = outliers if all_outliers else outliers[:MAX_OUTLIERS]
+        yield from [f"    {outlier.trace_id}  {', '.join(some(outlier.checks))}" for outlier in shown]
+        if len(shown) < len(outliers):
+            yield f"    and {len(outliers) - len(shown):,} more; --all-outliers lists them"

@@ -9,6 +9,7 @@ import (
 	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/loadbalancingexporter"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/tailsamplingprocessor"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/transformprocessor"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/kafkareceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
@@ -38,6 +39,7 @@ func factories() (otelcol.Factories, error) {
 			batchprocessor.NewFactory(),
 			memorylimiterprocessor.NewFactory(),
 			tailsamplingprocessor.NewFactory(),
+			transformprocessor.NewFactory(),
 		)),
 		Exporters: must(otelcol.MakeFactoryMap(
 			otlpexporter.NewFactory(),

@@ -21,6 +21,7 @@ exporters:
   otlp_grpc/backend:
     endpoint: ${env:TO_BACKEND}
     tls: {insecure: true}
+    timeout: 30s
     sending_queue:
       storage: file_storage
       batch: {sizer: bytes, min_size: 1000000, max_size: 3500000, flush_timeout: 200ms}  # Most backends take 4 MiB.

@@ -14,7 +14,7 @@ processors:
   memory_limiter: {check_interval: 1s, limit_percentage: 80, spike_limit_percentage: 20}
   tail_sampling:
     # firstfault has done the waiting. This only has to cover the batches of one trace, and a retry.
-    decision_wait: ${env:DECISION_WAIT:-10s}
+    decision_wait: 10s
     decision_cache: {sampled_cache_size: 100000}  # So that the late spans of a kept trace are kept too.
     policies:
       # A trace with no agent in it has no verdict. Add your usual policies for those.
@@ -26,6 +26,7 @@ exporters:
   otlp_grpc/backend:
     endpoint: ${env:TO_BACKEND}
     tls: {insecure: true}
+    timeout: 30s
     sending_queue:
       storage: file_storage
       batch: {sizer: bytes, min_size: 1000000, max_size: 3500000, flush_timeout: 200ms}  # Most backends take 4 MiB.

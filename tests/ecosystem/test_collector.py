@@ -4,8 +4,9 @@ import json
 import random
 import subprocess
 from collections import Counter
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
+import psutil
 import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
@@ -126,14 +127,14 @@ def test_after_hold_the_tail_sampler_keeps_the_failed_traces_whole_and_no_others
     with shipped("tail-sampling.yaml", TO_BACKEND=address(backend.grpc_url)) as sampler:
         service = serve(mode="hold", export=[f"grpc://{sampler.addresses['grpc']}"])
         judge(send_runs(service), service)
+        assert_backend_has_what_check_finds(backend, lambda report: report.verdict == "failed")
+        failed = {each.trace_id for each in backend.spans()}
         # Traces are decided in the order of their arrival, so once a later one is out, all are.
         last_id, last = one_run()
         service.send(*last)
         service.wait(300)
-        eventually(lambda: any(each.trace_id == last_id for each in backend.spans("verdict: ")))
-        kept = [item for body in backend.taken["traces"] for item in items_of(body) if last_id not in item[1]]
-    backend.taken["traces"] = [pack_items(kept)]
-    assert_backend_has_what_check_finds(backend, lambda report: report.verdict == "failed")
+        eventually(lambda: any(each.trace_id == last_id for each in backend.spans()))
+    assert {each.trace_id for each in backend.spans()} == {*failed, last_id}
     assert service.metric("verdicts", verdict="passed")
 
 
@@ -146,17 +147,26 @@ def test_balanced_over_replicas_each_trace_is_judged_whole_by_one(shipped, serve
     assert sum(each.metric("verdicts") > 0 for each in replicas) > 1
 
 
-def test_balanced_a_replica_that_is_down_gets_its_share_later_and_the_others_get_theirs_once(
-    shipped, serve, backend, tmp_path
+@pytest.mark.parametrize("ending", ["kill", "terminate"])
+def test_balanced_a_replica_that_is_down_gets_its_share_later_though_the_collector_restarts(
+    shipped, serve, backend, tmp_path, ending
 ):
     addresses = [f"127.0.0.1:{port}" for port in free_ports(2)]
-    first = serve(data_dir=tmp_path / "a", grpc=addresses[0])
-    with shipped("load-balancing.yaml", REPLICAS=json.dumps(addresses)) as agents:
+    replicas = [serve(data_dir=tmp_path / "a", grpc=addresses[0])]
+    every_line = "service::telemetry::logs::sampling::enabled: false"
+    with shipped("load-balancing.yaml", every_line, REPLICAS=json.dumps(addresses)) as agents:
         sent = send_runs(agents)
         # So many retries outlast the Collector's default time limit of five seconds.
         eventually(lambda: agents.process.log.read_text().count("Will retry") > 100)
-        judge(sent, first, serve(data_dir=tmp_path / "b", grpc=addresses[1]))
-    assert_backend_has_what_check_finds(backend)
+        getattr(agents.process, ending)()
+        with suppress(psutil.TimeoutExpired):  # As Kubernetes does, kill it if it lingers.
+            agents.process.wait(5)
+    replicas.append(serve(data_dir=tmp_path / "b", grpc=addresses[1]))
+    with shipped("load-balancing.yaml", REPLICAS=json.dumps(addresses)):
+        spans = {each.span_id for _, trace in labelled(RUNS) for each in trace.spans}
+        eventually(lambda: {each.span_id.hex() for each in backend.originals()} == spans)
+        eventually(lambda: len({item for body in backend.taken["logs"] for item in items_of(body)}) == sent["logs"])
+    assert replicas[1].metric("accepted_items", signal="traces")
 
 
 @pytest.fixture

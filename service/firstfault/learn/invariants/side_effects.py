@@ -1,0 +1,93 @@
+"""An action happens at most once for a key, what it leaves open is closed, and what must be reported is."""
+
+from collections.abc import Iterator
+
+from firstfault.checks.subjects import is_per_attempt
+from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
+from firstfault.learn.conditions import best_condition, own_features, result_features
+from firstfault.learn.layout import Layout, Sort
+from firstfault.learn.links import cel_path, links
+from firstfault.learn.sites import Case, Site, Sites
+from firstfault.learn.vocabulary import closes, may_repeat, opens, reports
+from firstfault.run.step import TOOL
+
+MIN_RUNS = 3
+MIN_RUNS_FOR_NAMED_DUTIES = 6
+MIN_RUNS_FOR_OTHER_DUTIES = 15
+_WAIVED = r'request.matches("(?i)\\b(no need|don.t|do not|without|skip|no (e-?mail|text|sms|confirm|notif|receipt))")'
+
+
+def propose(sites: Sites) -> Iterator[Candidate]:
+    actions = [site for site in sites.of(TOOL) if site.acts]
+    for site in actions:
+        yield from _once(sites, site)
+        for other in actions:
+            met = {case: calls for case in site.cases if (calls := [c for c in case.later if c.site is other])}
+            if other is not site and len(met) >= MIN_RUNS and _may_owe(site, other, met):
+                yield from _followed(site, other, met)
+
+
+def _once(sites: Sites, site: Site) -> Iterator[Candidate]:
+    # A second attempt may come with a new approval or idempotency key, and is the same act all the same.
+    tokens = {link.field.keys for link in links(sites, site) if not link.items.keys and link.guards}
+    key = [
+        path
+        for field in _parts(site.made)
+        if field.count == len(site.made.maps) and field.keys not in tokens and not is_per_attempt(field.name)
+        if (field.lists or field.sort not in (Sort.PROSE, Sort.FLAG)) and (path := cel_path("input", field.keys))
+    ]
+    if key and not may_repeat(site.name):
+        yield Candidate(
+            id=f"{site.slug}-once",
+            about=f"{site.label} is not done twice for the same thing",
+            at=site.at,
+            body={"once_per": key},
+            doubt=Doubt.RUN,
+        )
+
+
+def _parts(layout: Layout) -> Iterator[Layout]:
+    """The plain fields and the whole lists."""
+    for key, inner in layout.inner.items():
+        if type(key) is str:
+            yield from [inner] if inner.scalars or inner.lists else _parts(inner)
+
+
+def _may_owe(site: Site, other: Site, met: dict[Case, list[Case]]) -> bool:
+    """What a guard allows need not be done. And what one step opened is that step's to have closed."""
+    if opens(site.name) and closes(other.name):
+        return True
+    is_anothers = closes(other.name) and any(opens(call.site.name) for case in met for call in case.earlier)
+    return not (site.guards or closes(site.name) or is_anothers)
+
+
+def _followed(site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[Candidate]:
+    condition = best_condition(
+        {case: case in met for case in site.cases}, [*own_features(site), *result_features(site)]
+    )
+    match = next(_matches(site, other, met), None)
+    is_named = closes(other.name) or reports(other.name)
+    if condition or (2 * len(met) > len(site.cases) and (is_named or match)):
+        later = other.at | ({"where": match} if match else {})
+        excuse = f"{UNLESS_ADMITTED} || {_WAIVED}" if reports(other.name) else UNLESS_ADMITTED
+        yield Candidate(
+            id=f"{site.slug}-then-{other.slug}",
+            about=f"{site.label} is followed by {'a matching ' * bool(match)}{other.label}",
+            at=site.at,
+            body=({"when": condition.text} if condition else {}) | {"followed_by": later, "unless": excuse},
+            doubt=Doubt.EITHER if closes(other.name) else Doubt.PATTERN,
+            min_runs=MIN_RUNS if condition else MIN_RUNS_FOR_NAMED_DUTIES if is_named else MIN_RUNS_FOR_OTHER_DUTIES,
+        )
+
+
+def _matches(site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[str]:
+    """The ids of ours that the later call is always given, as CEL."""
+    for side, layout in (("output", site.result), ("input", site.made)):
+        for ours in layout.fields():
+            held = {case: (case.result if side == "output" else case.made)[ours.keys] for case in met}
+            for theirs in other.made.fields() if ours.sort is Sort.ID and all(held.values()) else ():
+                paths = cel_path("that.input", theirs.keys), cel_path(side, ours.keys)
+                if all(paths) and all(
+                    any(c.made[theirs.keys] == held[case] for c in calls) for case, calls in met.items()
+                ):
+                    yield f"{paths[0]} == {paths[1]}"

@@ -31,7 +31,7 @@ FILES = [
     *sorted(path for path in DEPLOY.rglob("*") if path.is_file()),
     *(ROOT / "docs" / f"{page}.md" for page in ("collector", "deployment")),
 ]
-TEXT = "\n".join(path.read_text() for path in FILES)
+TEXT = "\n".join(re.sub(r"\\\n#?", "", path.read_text()) for path in FILES)  # With continued lines joined.
 
 
 def test_every_variable_is_a_setting():

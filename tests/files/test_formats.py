@@ -1,11 +1,15 @@
 import csv
 import json
 import random
+from collections.abc import Sequence
 
 import pytest
+from google.protobuf.wrappers_pb2 import BytesValue
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from firstfault import read_traces
 from firstfault.files import documents, limits
@@ -60,6 +64,28 @@ def test_protobuf_metrics_are_passed_over(read):
     )
     traces, problems = read(framed([metrics.SerializeToString(), *protobufs([request(span(traceId="61" * 16))])]))
     assert (len(traces), problems) == (1, [])
+
+
+def backwards(message):
+    """Serialised as the Collector does it: at every level, the last field comes first."""
+    parts = []
+    for field, value in message.ListFields():
+        if field.message_type:
+            members = [backwards(each) for each in (value if isinstance(value, Sequence) else [value])]
+            tag = bytes([field.number << 3 | 2])
+            parts.append(b"".join(tag + (BytesValue(value=m).SerializeToString()[1:] or b"\0") for m in members))
+        else:
+            parts.append(type(message)(**{field.name: value}).SerializeToString())
+    return b"".join(reversed(parts))
+
+
+def test_the_order_of_protobuf_fields_changes_nothing(read):
+    metrics = ExportMetricsServiceRequest()
+    metrics.resource_metrics.add().scope_metrics.add().metrics.add(name="queue").gauge.data_points.add(as_int=1)
+    kinds = [ExportLogsServiceRequest if "resourceLogs" in each else ExportTraceServiceRequest for each in REQUESTS]
+    messages = [metrics, *(kind.FromString(data) for kind, data in zip(kinds, protobufs(REQUESTS), strict=True))]
+    traces, problems = read(framed(map(backwards, messages)))
+    assert (reports(traces), problems) == (reports(read(lines(REQUESTS))[0]), [])
 
 
 def test_a_string_cut_inside_a_character_loses_nothing_else(read):

@@ -158,7 +158,8 @@ def test_a_finding_span_follows_the_rules_that_make_it_work_in_each_backend(serv
     keys = [*values, *facts(verdict)]
     assert not [key for key in keys for other in keys if other.startswith(f"{key}.")]
     # Token counts, model names or session ids would change a backend's totals.
-    assert {key.split(".")[0] for key in keys} == {"firstfault", "openinference", "langfuse", "evaluations"}
+    prefixes = {"firstfault", "_firstfault", "openinference", "langfuse", "evaluations", "output"}
+    assert {key.split(".")[0] for key in keys} == prefixes
 
 
 def test_a_verdict_says_what_was_unknown_and_which_conventions_were_read(serve, backend):

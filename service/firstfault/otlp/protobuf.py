@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from firstfault.errors import InputError
 from firstfault.otlp import views
@@ -105,17 +107,16 @@ def decode_logs(request: bytes) -> list[Log]:
 def decode_any(request: bytes) -> tuple[list[Span], list[Log]]:
     """For files, which do not say what signal they hold. All signals share one envelope, so the first item decides."""
     try:
-        first = next((item for _, group in _scope_groups(request) for item in group.items if len(item) > 1), None)
+        first = next((item for _, group in _scope_groups(request) for item in group.items if len(item) > 1), b"")
+        wire: Any = UnknownFieldSet(Empty.FromString(first))
     except DecodeError as error:
         raise InputError("not OTLP protobuf") from error
-    if first is None or _is_metric(first):
-        return [], []
-    # A span opens with its trace id or span id. In a log record, those two field numbers have other wire types.
-    return (decode_spans(request), []) if first[0] in b"\x0a\x12" else ([], decode_logs(request))
-
-
-def _is_metric(item: bytes) -> bool:
-    """A metric opens with its name where a span has its trace id, and no span id follows."""
-    end = 2 + item[1]
-    named = item[0] == 0x0A and re.fullmatch(rb"[A-Za-z][\w./-]*", item[2:end]) is not None
-    return named and not (item[1] == 16 and item.startswith(b"\x12\x08", end))
+    fields = {field.field_number: field.data for field in wire}  # In any order: the Collector writes them backwards.
+    # Fields 1 and 2 are a span's ids, or a metric's name and description. In a log record they are numbers.
+    one, two = fields.get(1), fields.get(2)
+    if not isinstance(one, bytes) and not isinstance(two, bytes):
+        return [], decode_logs(request)
+    named = isinstance(one, bytes) and re.fullmatch(rb"[A-Za-z][\w./-]*", one)
+    timed = isinstance(fields.get(7), int) or isinstance(fields.get(8), int)
+    has_ids = isinstance(one, bytes) and isinstance(two, bytes) and (len(one), len(two)) == (16, 8)
+    return ([] if named and not timed and not has_ids else decode_spans(request)), []

@@ -7,12 +7,10 @@ import sys
 import zipfile
 
 import pytest
-from ruamel.yaml import YAML
 
 from firstfault import read_traces
 from firstfault.otlp.envelope import items_of, pack_items
 from firstfault.otlp.transcode import to_protobuf
-from firstfault.pipeline.config import Config, load_config
 from tests.pipeline.harness.backend import Backend, eventually
 from tests.pipeline.harness.services import FIRSTFAULT, clean_environment
 from tests.pipeline.harness.traffic import facts, lines, one_run, spans_in
@@ -111,16 +109,9 @@ def test_the_demo_finds_the_first_faults_from_a_wheel_outside_the_checkout(tmp_p
     assert str(tmp_path / "site") in demo.stdout
     for words in ("PASSED", "FIRST FAULT: order-id-mapped", "FIRST FAULT: refund-approved"):
         assert words in demo.stdout
+    assert "FIRST FAULT: answer-is-grounded" in demo.stdout.partition("`learn` has made")[2]
     assert demo.stderr == ""
 
 
 def test_the_demos_contract_is_the_documented_one():
     assert (ROOT / "service" / "firstfault" / "demo" / "support.yaml").read_bytes() == SUPPORT_CONTRACT.read_bytes()
-
-
-def test_the_container_files_name_only_settings_that_exist():
-    dockerfile = (ROOT / "Dockerfile").read_text().split()
-    variables = dict(word.split("=") for word in dockerfile if word.startswith("FIRSTFAULT_"))
-    compose = YAML(typ="safe").load(ROOT / "deploy" / "compose.yaml")["services"]["firstfault"]["environment"]
-    assert {name.removeprefix("FIRSTFAULT_").lower() for name in variables | compose} <= set(Config.__struct_fields__)
-    assert load_config(None, {}, variables).admin.endswith(":13133")

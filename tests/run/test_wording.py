@@ -69,3 +69,28 @@ def test_an_amount_is_found_in_any_format_and_the_next_cent_is_not(cents, layout
     text = text.translate(str.maketrans(",.", ".,")) if german else text
     assert mentions(f"Paid {text} today", cents / 100)
     assert not mentions(f"Paid {text} today", (cents + 1) / 100)
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "expected"),
+    [
+        ("on Mar 16", "2027-03-16", True),
+        ("on the 16th of March, 2027", "2027-03-16", True),
+        ("on 16 March 2028", "2027-03-16", False),
+        ("on 16.03.2027 or 3/17", "2027-03-17", True),
+        ("on 2027-03-16", "03/16/2027", True),
+        ("March 16 at 2:30 PM", "2027-03-16T14:30:00Z", True),
+        ("March 16 at 2:30 AM", "2027-03-16T14:30:00Z", False),
+        ("I may 1) go", "2027-05-02", False),
+        ("my March 2027 bill", "2027-03", True),
+        ("my March 2027 bill", "2026-03", False),
+        ("two of us", 2, True),
+        ("premium economy", "premium_economy", True),
+        ("IBAN DE89 3704 0044 0532", "DE89370400440532", True),
+        ("IBAN DE89 3704 0044 05321", "DE89370400440532", False),
+        ("call 07700 900603", "+447700900603", True),
+        ("enrol me in biol210", "BIOL 210", True),
+    ],
+)
+def test_dates_and_grouped_ids_are_found_in_any_spelling(text, value, expected):
+    assert mentions(text, value) is expected

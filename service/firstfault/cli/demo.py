@@ -9,16 +9,22 @@ from tempfile import TemporaryDirectory
 import click
 
 from firstfault.cli.serve import quieten_grpc
+from firstfault.files.traces import read_traces
+from firstfault.learn.learning import learn
 from firstfault.otlp.transcode import to_protobuf
 from firstfault.pipeline.config import Config
 from firstfault.pipeline.protocol import grpc_method
+from firstfault.settings import Settings
 
 _DATA = Path(str(files("firstfault") / "demo"))
 _SECONDS = 120
-_RUNS = {
-    "healthy": "A healthy run.",
-    "wrong-argument": "Every span is green, but two checks fail. One is the cause, and the other only its symptom.",
-    "approval-mismatch": "All green again, but the agent refunds more than was approved.",
+_WITH_WRITTEN_CONTRACT = {
+    "healthy": "1. A healthy run.",
+    "wrong-argument": "2. Every span is green, but two checks fail. One is the cause, and the other only its symptom.",
+    "approval-mismatch": "3. All green again, but the agent refunds more than was approved.",
+}
+_WITH_LEARNED_CONTRACT = {
+    "answer-mismatch": "4. All green, but the agent tells the customer another amount than it paid."
 }
 _NEXT = """\
 To check your own agent, run
@@ -26,27 +32,42 @@ To check your own agent, run
   firstfault serve
 
 and start the agent with OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:4317 (gRPC) or :4318 (HTTP).
-The built-in rules need no set-up. Add your own with --contracts; the demo's are in
+The built-in rules need no set-up. Once it has seen some runs,
+
+  firstfault learn firstfault-data/export --output contracts.yaml
+
+writes contracts to pass with --contracts. The written one of this demo is
 {contracts}"""
 
 
 @click.command()
 def demo() -> None:
-    """Send three recorded agent runs through the service."""
+    """Send recorded agent runs through the service, with a written contract and with a learned one."""
     quieten_grpc()
     with TemporaryDirectory(prefix="firstfault-demo-") as directory:
-        asyncio.run(_demo(directory))
+        asyncio.run(_demo(Path(directory)))
     click.echo(_NEXT.format(contracts=_DATA / "support.yaml"))
 
 
-async def _demo(directory: str) -> None:
+async def _demo(directory: Path) -> None:
+    await _send(_WITH_WRITTEN_CONTRACT, _DATA / "support.yaml", directory / "first")
+    contracts = directory / "learned.yaml"
+    learned = learn(read_traces(_DATA / "yesterday.jsonl.gz"), None, contracts, "", Settings())
+    contracts.write_text(learned.text, encoding="utf-8")
+    proposal = learned.lessons[0].proposal
+    click.echo(
+        f"Now with no written contract: `learn` has made {len(proposal.checks)} checks "
+        f"from {proposal.workflow.runs} healthy runs.\n"
+    )
+    await _send(_WITH_LEARNED_CONTRACT, contracts, directory / "second")
+
+
+async def _send(runs: dict[str, str], contracts: Path, data_dir: Path) -> None:
     import grpc
 
     from firstfault.pipeline.service import Service
 
-    config = Config(
-        contracts=str(_DATA / "support.yaml"), data_dir=directory, grpc="127.0.0.1:0", http="127.0.0.1:0", settle=0
-    )
+    config = Config(contracts=str(contracts), data_dir=str(data_dir), grpc="127.0.0.1:0", http="127.0.0.1:0", settle=0)
     verdicts: asyncio.Queue[str] = asyncio.Queue()
     service = Service(config, printer=verdicts.put_nowait)
     async with service.running(), asyncio.timeout(_SECONDS):
@@ -54,8 +75,7 @@ async def _demo(directory: str) -> None:
         click.echo(f"Sending recorded runs of a refund agent to the service, by OTLP/gRPC at {address}.\n")
         async with grpc.aio.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
             export: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(grpc_method("traces"))
-            for number, (name, story) in enumerate(_RUNS.items(), 1):
-                click.secho(f"{number}. {story}\n", bold=True)
-                request = to_protobuf("traces", gzip.decompress((_DATA / f"{name}.json.gz").read_bytes()))
-                await export(request)
+            for name, story in runs.items():
+                click.secho(f"{story}\n", bold=True)
+                await export(to_protobuf("traces", gzip.decompress((_DATA / f"{name}.json.gz").read_bytes())))
                 click.echo(await verdicts.get())

@@ -16,7 +16,7 @@ from firstfault.errors import InputError
 from firstfault.learn import writing
 from firstfault.learn.editing import Text, keys_of
 from firstfault.learn.merging import Change, Merger, new_document
-from firstfault.learn.proposal import Proposal, propose
+from firstfault.learn.proposal import Estimate, Proposal, propose
 from firstfault.learn.sampling import Sampler, Workflow, entry_of, why_left_out
 from firstfault.learn.trial import outcomes
 from firstfault.otlp.span import Trace
@@ -42,6 +42,16 @@ class Lesson(msgspec.Struct):
     checked: int = 0
     support: dict[str, Counter[str]] = {}
     """For each check, in how many runs it had each outcome."""
+
+    @property
+    def estimate(self) -> Estimate | None:
+        """Runs outside the sample are unseen too. Their faults count as alarms, but there may be many such runs."""
+        proposal = self.proposal
+        sampled = {one.trace_id for one in proposal.workflow.sample}
+        excluded = sampled | proposal.workflow.faulty.keys()
+        unseen = Estimate(sum(one.trace_id not in excluded for one in self.outliers), self.checked - len(excluded))
+        estimates = [one for one in (proposal.estimate, unseen) if one and one.runs > 0 and proposal.checks]
+        return min(estimates, key=lambda one: one.at_most, default=None)
 
 
 class Learned(NamedTuple):

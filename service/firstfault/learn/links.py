@@ -127,7 +127,13 @@ def _identifies(link: Link, rows: list[tuple[Case, Any]]) -> bool:
     if not link.items.keys:  # The id of a whole call is one that the call made up.
         calls = [(call, value) for case, value in rows for call in case.earlier if call.site.name == link.place.tool]
         holding = [(call, value) for call, value in calls if _holds(call.result, link.key[1:], value)]
-        return link.field.sort is Sort.ID and 2 * sum(call.mints(value) for call, value in holding) > len(holding)
+        # A lookup's result is full of ids, and only the topmost can be its own.
+        is_own = bool(calls) and (calls[0][0].site.acts or link.key[1:-1] == calls[0][0].site.result.core.keys)
+        return (
+            is_own
+            and link.field.sort is Sort.ID
+            and 2 * sum(call.mints(value) for call, value in holding) > len(holding)
+        )
     if link.field.sort is not Sort.ID and any(field.sort is Sort.ID for field in link.fields.values()):
         return False  # A name picks an item only where items have no ids.
     picked = [found for row in rows if (found := link.pick(*row))]

@@ -27,6 +27,7 @@ INVARIANTS = (shape, provenance, wishes, items, transfers, preconditions, side_e
 """From the most basic on. At one boundary, a check depends on those before it."""
 MAX_FAULTY = 0.1
 """The share of runs that may be faulty."""
+MAX_ROUNDS = 3
 _EXCEPTIONS = {Doubt.RUN: (6, 0.05), Doubt.EITHER: (12, 0.01), Doubt.PATTERN: (100, 0.002)}
 """From how many runs on a pattern survives one exception, and the share of further ones."""
 
@@ -42,9 +43,13 @@ def mine(runs: Runs, trials: Trials, *, dirty: bool = False) -> Tried:
     """
     numbers = {number for number, _ in runs}
     standing = _round(runs, trials, dirty=dirty)
-    suspects = {number for candidate, record in standing if candidate.doubt is Doubt.RUN for number in record.broke}
-    if suspects := suspects & numbers:
-        # One fault often breaks several patterns. Without its run, the weaker ones show too.
+    suspects: set[int] = set()
+    # One fault often breaks several patterns. Without its run, the weaker ones show too.
+    for _ in range(MAX_ROUNDS - 1):
+        broken = {number for _, record in standing for number in record.broke & numbers}
+        if broken <= suspects:
+            break
+        suspects |= broken
         rest = [(number, run) for number, run in runs if number not in suspects]
         standing = _round(rest, trials, len(suspects), dirty=True)
     return standing

@@ -29,10 +29,11 @@ def summary(lesson: Lesson, *, first_time: bool, all_outliers: bool) -> Iterator
         yield f"  support was counted in a sample of {lesson.checked:,}, since a pipe cannot be read twice"
     if len(proposal.runs) < ENOUGH_RUNS:
         yield f"  too few runs: under {ENOUGH_RUNS} healthy ones, much is not learned, and what is may be an accident"
-    if estimate := proposal.estimate:
+    if estimate := lesson.estimate:
+        share, bound = estimate.alarms / estimate.runs, max(estimate.at_most, 0.001)
         yield (
-            f"  expected false alarms: {estimate.alarms / estimate.runs:.1%} of runs like these, and likely under "
-            f"{estimate.at_most:.1%} ({estimate.alarms} of {count(estimate.runs, 'run')} that learning had not seen)"
+            f"  expected false alarms: {share:.1%} of runs like these, and likely under {bound:.1%} "
+            f"({estimate.alarms} of {count(estimate.runs, 'run')} that learning had not seen)"
         )
     if not first_time:
         for fate, words in _FATES.items():

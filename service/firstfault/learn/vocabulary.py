@@ -47,7 +47,7 @@ _CATEGORIES = _set(
     """
     action approval category cause channel check class decision department env environment format frequency intent kind
     level method mode next outcome phase plan policy preference priority queue reason result risk route scope severity
-    speed stage state status strategy target team tier type unit urgency verdict
+    speed stage state status strategy team tier type unit urgency verdict
     """
 )
 _PERSONAL = _set(

@@ -60,6 +60,7 @@ def _forms_of_text(text: str, offered: bool) -> tuple[Hashable, ...]:
     days, minute = when
     if not days:
         return (("time", minute),)
+    days += tuple([(0, month, day) for year, month, day in days if year and offered])  # "March 16" may be looked for.
     # A day and a moment within it are the same, but two moments of one day are not.
     if minute is None:
         return tuple([(kind, day) for day in days for kind in (("day", "whole day") if offered else ("day",))])

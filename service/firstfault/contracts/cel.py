@@ -16,6 +16,7 @@ from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional,
 from firstfault.errors import nearest, suggestion
 from firstfault.otlp.views import view
 from firstfault.run.content import leaves
+from firstfault.run.dates import days_between
 from firstfault.run.statements import reports_success, reports_trouble, stated
 from firstfault.run.wording import mentions
 
@@ -46,6 +47,7 @@ _FUNCTIONS = (
     "reports_success",
     "reports_trouble",
     "stated",
+    "days_between",
     "sum",
     "size",
     "has",
@@ -111,6 +113,7 @@ def _environment() -> Any:
         "mentions": _declare("mentions", mentions, product(_JSON, _JSON, [_T.BOOL])),
         "reports_trouble": _declare("reports_trouble", _reports_trouble, product(_JSON, [_T.BOOL])),
         "reports_success": _declare("reports_success", reports_success, product(_JSON, [_T.BOOL])),
+        "days_between": _declare("days_between", days_between, [(_T.STRING, _T.STRING, _T.INT)]),
         "stated": _declare("stated", stated, [(_T.STRING, _T.STRING, _T.LIST)]),
         "sum": _declare("sum", _sum, [(_T.LIST, _T.DYN)]),
         "text_order": _declare("text_order", _text_order, [(_T.STRING, _T.STRING, _T.INT)]),

@@ -1,6 +1,7 @@
 """What an expression can ask about a step, beside its input and output."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import Any
 
 from firstfault.conventions import RECORDED
@@ -52,6 +53,7 @@ STEP_FIELDS: dict[str, Callable[[Run, Step], Any]] = {
     "failed": lambda run, step: not step.succeeded,
     "error": _error,
     "repeated": _repeated,
+    "date": lambda run, step: datetime.fromtimestamp(step.span.start // 10**9, UTC).date().isoformat(),
     "events": _events,
     "began_after_cancel": lambda run, step: _after_cancel(run, step, step.span.start),
     "ended_after_cancel": ended_after_cancel,

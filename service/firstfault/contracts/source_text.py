@@ -18,7 +18,9 @@ from firstfault.contracts.sources import (
     Keys,
     Reading,
     Source,
+    Values,
     sizes,
+    stated_in,
     sum_of_products,
     total,
     walk,
@@ -32,16 +34,21 @@ _STRING = r""""(?:[^"\\]|\\.)*"|'[^'\\]*'"""
 _KEY = re.compile(rf"\.(\*|keys\(\)|entries\(\))|\.([^\W\d]\w*)|\[({_STRING}|\d+)\]")
 _PATH = rf"\w+(?:\((?:{_STRING})\))?(?:\.\*|\.keys\(\)|\.entries\(\)|\.\w+|\[(?:{_STRING}|\d+)\])*"
 _CONSTANT = rf"-?\d+(?:\.\d+)?|true\b|false\b|{_STRING}"
-_TERM = rf"{_CONSTANT}|(?:size|sum)\({_PATH}(?: \* {_PATH})?\)|{_PATH}"
+_TERM = rf"{_CONSTANT}|(?:size|sum|ids|amounts|numbers)\({_PATH}(?: \* {_PATH})?\)|{_PATH}"
 _SOURCE = re.compile(rf"({_TERM})((?: [*/] (?:{_TERM}))?(?: [-+] (?:{_TERM}))*)")
 _NEXT_TERM = re.compile(rf" ([-+*/]) ({_TERM})")
-_FUNCTION = re.compile(rf"(size|sum)\(({_PATH})(?: \* ({_PATH}))?\)")
+_FUNCTION = re.compile(rf"(size|sum|ids|amounts|numbers)\(({_PATH})(?: \* ({_PATH}))?\)")
 _HEAD = re.compile(rf"(\w+)(?:\(({_STRING})\))?")
 _OPERATIONS = {
     "+": (operator.add, operator.sub),
     "-": (operator.sub, operator.add),
     "*": (operator.mul, operator.truediv),
     "/": (operator.truediv, operator.mul),
+}
+_REDUCERS: dict[str, Callable[[Values], Values]] = {
+    "size": sizes,
+    "sum": total,
+    **{sort: partial(stated_in, sort=sort) for sort in ("ids", "amounts", "numbers")},
 }
 _EXAMPLE = (
     'write a path such as calls("search").output.items.*.id, with a space on each side of an operator, and * or / first'
@@ -95,10 +102,10 @@ def _term(text: str, has_item: bool) -> Source:
         return _source(place, partial(walk, keys=place.keys))
     place = _place(function[2], has_item)
     if not function[3]:
-        reduce = sizes if function[1] == "size" else total
+        reduce = _REDUCERS[function[1]]
         return _source(place, lambda whole: reduce(walk(whole, place.keys)))
     other = _place(function[3], has_item)
-    if function[1] == "size" or other[:2] != place[:2]:
+    if function[1] != "sum" or other[:2] != place[:2]:
         raise ValueError(f"'{text}': only sum() takes a product, and only of two fields of the same items")
     return _source(place, lambda whole: sum_of_products(walk(whole, place.keys), walk(whole, other.keys)))
 

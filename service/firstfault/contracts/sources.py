@@ -10,12 +10,14 @@ from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import OVER_BUDGET, UNRESOLVED_ORDER, Scope
 from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, holds_redaction, is_redacted
 from firstfault.run.history import EARLIER
+from firstfault.run.statements import statements
 from firstfault.run.step import TOOL, Step
 from firstfault.run.values import DIGITS, Pool, number
 
 NEAREST = 8
 """How many of the latest calls arithmetic reads, and a failure is taken to have read."""
 MAX_OPERANDS = 100
+SMALLEST_NOTABLE = 100
 
 
 class Each(Enum):
@@ -70,6 +72,15 @@ def total(values: Values) -> Values:
         return values
     numbers = _numbers(values)
     return [round(sum(numbers), DIGITS)] if numbers else []
+
+
+def stated_in(values: Values, sort: str) -> Values:
+    """What some texts state. Small numbers are everywhere, and are left out."""
+    if isinstance(values, Missing):
+        return values
+    found = [one for text in values if type(text) is str for one in statements(text) if one.sort == sort]
+    readings: list[Any] = [one.readings[0] for one in found if one.readings]
+    return [value for value in readings if sort != "numbers" or value >= SMALLEST_NOTABLE]
 
 
 def _numbers(values: list[Any]) -> list[int | float]:

@@ -14,6 +14,7 @@ from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import Link, cel_path, links, values_at
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites
+from firstfault.learn.vocabulary import demands
 from firstfault.run.step import TOOL
 from firstfault.run.values import number
 
@@ -21,7 +22,7 @@ MIN_CASES = 3
 ROUND_LIMIT = 5
 _VARIABLE = re.compile(r'(?<![\w."])x(?=[.,])')
 _PLAIN_PATH = re.compile(r"\w+(?:\.\w+)+")
-FREE_IS_OBVIOUS = 1e-3
+OBVIOUS = 1e-3
 WIDEST_GUESS = 0.25
 CASES_PER_EXCEPTION = 8
 
@@ -147,11 +148,15 @@ def best_condition(holds: Mapping[Case, bool], known: Sequence[Feature]) -> Cond
                 text = f"has({feature.path}) && {text}"
             if whole := feature.within(text):
                 probability = by_drawing(held, len(cases), holding, len(holds))
-                # That nothing is paid for what costs nothing needs no proof.
+                # It needs no proof that what is free is not paid for, or that `approval_required` means it.
                 is_free = (
                     feature.layout.is_money and text.endswith(" > 0") and held == len(cases) == holding < len(holds)
                 )
-                probability = min(probability, FREE_IS_OBVIOUS) if is_free else probability
+                is_said = (
+                    text.endswith(feature.path) and f"!{feature.path}" not in text and demands(feature.layout.name)
+                )
+                is_obvious = is_free or (is_said and held == len(cases))
+                probability = min(probability, OBVIOUS) if is_obvious else probability
                 found.append(Condition(probability, whole != text, whole, feature.layout.name, frozenset(cases)))
     best = min(found, key=lambda condition: condition[:3], default=None)
     return best if best and is_significant(best.probability, tried) else None

@@ -60,6 +60,6 @@ def keys_of(node: Any) -> dict[str, tuple[Any, Any]]:
 def end_of(node: Any) -> int:
     """The line after a node's last. A block's own mark lies past the comments that follow it."""
     if isinstance(node, ScalarNode) or node.flow_style:
-        return int(node.end_mark.line) + (node.end_mark.column > 0)
+        return int(node.end_mark.line + (node.end_mark.column > 0))
     parts: list[Any] = [part for pair in node.value for part in pair] if isinstance(node, MappingNode) else node.value
     return max(map(end_of, parts))

@@ -47,7 +47,7 @@ _CATEGORIES = _set(
     """
     action approval category cause channel check class decision department env environment format frequency intent kind
     level method mode next outcome phase plan policy preference priority queue reason result risk route scope severity
-    speed stage state status strategy team tier type unit urgency verdict
+    speed st stage stat state status strategy team tier type unit urgency verdict
     """
 )
 _PERSONAL = _set(
@@ -57,7 +57,7 @@ _PERSONAL = _set(
     """
 )
 _MEASURES = _set("at bytes count gb km kwh mb mileage miles ms odometer reading seconds size time timestamp ts used")
-_STATUSES = _set("approval decision outcome phase result state status verdict")
+_STATUSES = _set("approval decision outcome phase result st stat state status verdict")
 _VERDICTS = _set("approval decision verdict")
 _CONSENTS = _set(
     """
@@ -155,10 +155,21 @@ def is_status(field: str) -> bool:
     return not _STATUSES.isdisjoint(words(field)[-1:])
 
 
+def demands(field: str) -> bool:
+    return not {"controlled", "need", "needed", "privileged", "require", "required", "restricted"}.isdisjoint(
+        stems(field)
+    )
+
+
+def is_name(field: str) -> bool:
+    """Whether people would pick an item out by this field."""
+    return not {"label", "last", "mask", "name", "nickname", "sym", "symbol", "title"}.isdisjoint(words(field))
+
+
 def good_flag(field: str) -> bool | None:
     """The value with which a flag lets things go ahead, if its name says so."""
     named = words(field)
-    if {"required", "requires", "needs", "needed"}.intersection(named):
+    if demands(field):
         return None
     return False if is_objection(field) else True if not _CONSENTS.isdisjoint(named) else None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -54,14 +55,14 @@ def moment(text: str) -> Moment | None:
     """The date, time or both that a whole value spells."""
     if not 3 <= len(text) <= MAX_MOMENT_CHARS:
         return None
-    date = DATE.search(text)
-    rest = text[: date.start()] + " " + text[date.end() :] if date else text
+    day = DATE.search(text)
+    rest = text[: day.start()] + " " + text[day.end() :] if day else text
     time = TIME.search(rest) if len(rest) > 1 else None
-    if not date and not time:
+    if not day and not time:
         return None
-    days = tuple(_days(date)) if date else ()
+    days = tuple(_days(day)) if day else ()
     rest = rest[: time.start()] + rest[time.end() :] if time else rest
-    if (date and not days) or not _AROUND_A_MOMENT.fullmatch(rest):
+    if (day and not days) or not _AROUND_A_MOMENT.fullmatch(rest):
         return None
     return Moment(days, _minute(time) if time else None)
 
@@ -77,6 +78,13 @@ def states_moment(text: str, wanted: Moment) -> bool:
     if wanted.minute is None:
         return True
     return wanted.minute in minutes_in(text) or bool(wanted.days and not (wanted.minute and minutes_in(text)))
+
+
+def days_between(first: str, second: str) -> int:
+    """Raises ValueError unless both are dates with a year. Of several readings, the first counts."""
+    days = [when.days[0] for when in map(moment, (first, second)) if when and when.days]
+    start, end = [date(*day) for day in days]
+    return (end - start).days
 
 
 def states_month(text: str, value: str) -> bool:

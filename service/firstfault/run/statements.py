@@ -17,7 +17,7 @@ _CURRENCY = (
 )
 _NUMBER = r"\d+(?:[.,'\u2019]\d+)*"
 _AMOUNT = re.compile(
-    rf"(?:{_CURRENCY}) ?-?({_NUMBER})(?![\w%])|(?<![\w.,-])({_NUMBER}) ?(?={_CURRENCY})"
+    rf"(?:{_CURRENCY}) ?-?({_NUMBER}[kK]?)(?![\w%])|(?<![\w.,-])({_NUMBER}) ?(?={_CURRENCY})"
     r"|(?<![\w.,-])(\d{1,3}(?:,\d{3})*\.\d\d|\d+\.\d\d)(?![\w%]|\.\d| ?%)"
 )
 _TOKEN = re.compile(
@@ -58,7 +58,7 @@ _RELATIVE_DAY = re.compile(
 _SPELLED_NUMBER = re.compile(
     r"\b(?:\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|half|double|twice|couple"
     r"|percent|minus|less|plus|split|round (?:it )?(?:up|down)|(?:leave|take|knock) (?:\w+ )?o(?:ff|ut)"
-    r"|deduct|exclud\w+)\b|\d ?(?:k\b|%)",
+    r"|deduct|exclud\w+)\b|\d ?%",
     re.IGNORECASE,
 )
 _WORD_BREAK = re.compile("_|(?<=[a-z])(?=[A-Z])")
@@ -133,7 +133,8 @@ def _classify(token: str) -> Statement | None:
 
 
 def _values(numeral: str) -> tuple[float, ...]:
-    return tuple(map(float, readings(numeral)))
+    scale = 1000 if numeral.endswith(("k", "K")) else 1
+    return tuple([float(reading * scale) for reading in readings(numeral.rstrip("kK"))])
 
 
 def reports_trouble(text: str) -> bool:

@@ -27,9 +27,10 @@ _DECIMAL_TEXT = re.compile(r"-?\d+\.\d+", re.ASCII)
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve".split()
 NUMBER_WORDS = {word: Decimal(value) for value, word in (*enumerate(_SMALL), (2, "both"), (12, "dozen"))}
 _NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(NUMBER_WORDS)})\b")
+_THOUSANDS = re.compile(r"(?<![\w.,-])(\d{1,3}(?:[.,]\d{1,2})?)[kK]\b")
 _SEPARATORS = re.compile(r"[ _()-]+")
 MAX_NUMBER_CHARS = 40
-MIN_SPACED_ID_CHARS = 10
+MIN_SPACED_ID_CHARS = 8
 PHONE_DIGITS = range(11, 14)
 
 
@@ -132,6 +133,7 @@ def _numbers(text: str) -> frozenset[Decimal]:
     numbers: set[Decimal] = set()
     for token in tokens:
         numbers.update(list(readings(token)) or [number for part in token.split(",") for number in readings(part)])
+    numbers.update([number * 1000 for token in _THOUSANDS.findall(text) for number in readings(token)])
     numbers.update([NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(_folded(text))])
     return frozenset(numbers)
 

@@ -15,7 +15,7 @@ from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.links import Link, cel_path, links, list_of, values_at
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Sites, slug
-from firstfault.learn.vocabulary import good_flag, is_default, is_status
+from firstfault.learn.vocabulary import good_flag, is_default, is_name, is_status
 from firstfault.run.statements import reports_trouble
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.values import Pool, number
@@ -158,7 +158,8 @@ class _Picks:
     def names(self) -> Iterator[Candidate]:
         """When the user's words single out some of the items, the chosen one is among those."""
         sure, likely = [], []
-        for keys, field in self._link.fields.items():
+        # Judged one by one, each item of a whole list would have to be named.
+        for keys, field in () if self._each else self._link.fields.items():
             is_count = field.sort is Sort.NUMBER and not field.is_money and type(field.scalars[0]) is not str
             if EACH_VALUE not in keys and field.sort is not Sort.FLAG and not is_status(field.name) and not is_count:
                 held, cases, luck = self._follow_the_user([keys])
@@ -168,7 +169,8 @@ class _Picks:
         # The user may name one item by one field and another by a second, so that neither holds alone.
         trials = [(fields, *self._follow_the_user(fields)) for fields in (likely, sure)]
         for fields, held, cases, luck in sorted(trials, key=lambda trial: trial[2] - trial[1]):
-            if held >= MIN_RUNS and nearly_all(held, cases) and luck * cases ** (cases - held) <= NAMED_BY_LUCK:
+            is_shown = held >= MIN_RUNS and nearly_all(held, cases) and luck * cases ** (cases - held) <= NAMED_BY_LUCK
+            if is_shown or (held == cases > 0 and any(is_name(str(keys[-1])) for keys in fields)):
                 yield self._candidate({"named_by": [spell("", keys) for keys in fields]})
                 return
 

@@ -33,7 +33,9 @@ def propose(sites: Sites) -> Iterator[Candidate]:
     tools = [site for site in sites.of(TOOL) if not site.delegates]
     for other in tools:
         guarded: set[Site] = set()
-        for site in tools:
+        # A guard that hands out a token guards the calls that take it, and not whatever else follows.
+        takers = [site for site in tools if other.guards and _takes_token(sites, site, other)]
+        for site in takers or tools:
             if site is other or closes(site.name) or not (site.acts or identifies(other.name)):
                 continue
             met = {case: calls for case in site.cases if (calls := [c for c in case.earlier if c.site is other])}
@@ -43,6 +45,10 @@ def propose(sites: Sites) -> Iterator[Candidate]:
                 found = list(_of_pair(sites, site, other, met))
                 guarded |= {site} if found and site.acts and not site.guards else set()
                 yield from found
+
+
+def _takes_token(sites: Sites, site: Site, other: Site) -> bool:
+    return site.acts and any(link.place.tool == other.name and not link.items.keys for link in links(sites, site))
 
 
 def _of_pair(sites: Sites, site: Site, other: Site, met: Met) -> Iterator[Candidate]:
@@ -63,11 +69,10 @@ def _of_pair(sites: Sites, site: Site, other: Site, met: Met) -> Iterator[Candid
         )
 
     about = f"{site.label} comes after {'a matching ' * bool(matches)}{other.label}{' that allows it' * bool(verdicts)}"
-    is_linked = any(link.place.tool == other.name and not link.items.keys for link in links(sites, site))
     is_its_guard = matches or identifies(other.name) or len(met) >= MIN_RUNS_FOR_LOOKUPS
     always = len(met) == len(site.cases)
     condition = None
-    if not always and site.acts and (other.guards or (is_linked and other.acts)):
+    if not always and site.acts and (other.guards or (other.acts and _takes_token(sites, site, other))):
         condition = any_condition({case: case in met for case in site.cases}, features(sites, site, besides=other.name))
     doubt = Doubt.RUN if other.guards and verdicts else Doubt.EITHER
     if condition:

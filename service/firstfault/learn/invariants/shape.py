@@ -230,6 +230,11 @@ def _usual_outcome(site: Site, field: Layout) -> tuple[str | None, str]:
         return _each(site.result, field, "{0}"), UNLESS_ADMITTED
     if not field.is_outcome or all(case.made.find(one) for case in site.cases for one in case.result[field.keys]):
         return None, ""
+    # In a batch, one item that ends otherwise than every item so far is seldom a new kind of success.
+    if field.in_list and field.is_category and len(set(field.scalars)) == 1:
+        usual = f"{{0}} == {json.dumps(field.scalars[0])}"
+        told = _each(site.result, field, f"{usual} || mentions(answer, {{0}})")
+        return _each(site.result, field, usual), f'{UNLESS_ADMITTED} || mentions(answer, "already") || {told}'
     others = sorted({word for word in field.scalars if not reports_success(word) and not reports_trouble(str(word))})
     if others and not field.is_category:
         return _each(site.result, field, "!reports_trouble({0})"), UNLESS_ADMITTED

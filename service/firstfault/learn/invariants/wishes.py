@@ -5,18 +5,21 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from firstfault.contracts.sources import stated_in
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import by_luck, is_significant, nearly_all, rate
 from firstfault.learn.layout import Layout, Sort
-from firstfault.learn.links import cel_path, list_of
+from firstfault.learn.links import cel_path, optional
 from firstfault.learn.sites import Case, Site, Sites, slug
 from firstfault.learn.vocabulary import seconds_in
 from firstfault.run.statements import stated
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.run.values import Pool
 from firstfault.run.wording import mentions
 
 MIN_RUNS = 3
+MIN_RUNS_TO_USE_ALL = 6
+DAYS_PAST, DAYS_AHEAD = 90, 366
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NEGATED = r'request.matches("(?i)\\b(no|not|don.t|never|without|instead of|rather than)\\b")'
 
 
@@ -32,29 +35,73 @@ class Wish(NamedTuple):
 def propose(sites: Sites) -> Iterator[Candidate]:
     for site in sites.of(TOOL, HANDOFF, AGENT):
         cases = [case for case in site.cases if not case.repeated and not case.received.recorded]
+        yield from _nothing_unused(site, cases)
         for field in site.made.fields() if cases else ():
             path = cel_path(site.side, field.keys)
             if field.keys and path and (wish := _wish(field, path, cases)) and _is_heeded(field, wish, cases):
                 yield _candidate(site, field, wish)
-            yield from _all_of_them(site, field, cases) if field.in_list else _direction(site, field, cases)
+            yield from () if field.in_list else (*_direction(site, field, cases), *_nearest_year(site, field, cases))
 
 
-def _all_of_them(site: Site, field: Layout, cases: list[Case]) -> Iterator[Candidate]:
-    """Each id of the list's kind that the user gives is in the list."""
-    pattern = "@" if all("@" in str(value) for value in field.scalars) else _pattern(field)
-    path = cel_path(site.side, list_of(field.keys)[:-1])
-    if not pattern or not path:
-        return
-    given = [(case, [one for one in stated(case.request, "ids") if re.search(pattern, str(one))]) for case in cases]
-    kept = [all(one in Pool(case.made[field.keys]) for one in ids) for case, ids in given if ids]
-    if sum(kept) >= MIN_RUNS and nearly_all(sum(kept), len(kept)):
-        each = f'stated(request, "ids").all(x, !x.matches({json.dumps(pattern)}) || mentions({path}, x))'
+def _nothing_unused(site: Site, cases: list[Case]) -> Iterator[Candidate]:
+    """By the step that takes the last of them, each id and amount that the user gave has been used."""
+    needed = 1 if site.delegates else MIN_RUNS
+    for sort in ("ids", "amounts", "numbers"):
+        scales = [1] if sort == "ids" else [1, 100]
+        rows = [
+            (
+                any(case.made.find(one) for one in forms),
+                any(call.made.find(one) for call in case.earlier for one in forms),
+                any(call.result.find(one) for call in case.earlier for one in forms),
+            )
+            for case in cases
+            for value in _as_list(stated_in([case.request], sort))
+            if (forms := [value if scale == 1 else round(value * scale) for scale in scales])
+        ]
+        if sum(here and not before for here, before, _ in rows) >= needed and nearly_all(
+            sum(map(any, rows)), len(rows)
+        ):
+            # An id that the user gave may only pick out an item, whose own id is then passed on.
+            places = [
+                site.side,
+                'calls("*").input',
+                *['calls("*").output'] * (not site.delegates or not all(any(row[:2]) for row in rows)),
+            ]
+            sources = [place + " / 100" * (scale != 1) for scale in scales for place in places]
+            yield Candidate(
+                id=f"{site.slug}-uses-all-that-was-given",
+                about=f"By {site.label}, nothing that the user gave has been dropped",
+                at=site.at,
+                body={"found_in": {f"{sort}(request)": sources}, "unless": "step.repeated"},
+                doubt=Doubt.PATTERN,
+                min_runs=MIN_RUNS_TO_USE_ALL,
+            )
+
+
+def _as_list(values: Any) -> list[Any]:
+    return values if type(values) is list else []
+
+
+def _nearest_year(site: Site, field: Layout, cases: list[Case]) -> Iterator[Candidate]:
+    """A user who gives no year means the coming one."""
+    path = cel_path(site.side, field.keys)
+    ahead, year_given = f"days_between(step.date, {path})", f"request.contains({path}.substring(0, 4))"
+    dates = [(case, one) for case in cases for one in case.made[field.keys] if field.sort is Sort.DATE]
+    if (
+        path
+        and nearly_all(sum(mentions(case.request, one) for case, one in dates), len(dates))
+        and all(_ISO_DAY.match(one) for _, one in dates)
+    ):
         yield Candidate(
-            id=f"{site.slug}-{slug(field.name)}-as-asked",
-            about=f"{site.label} gets each {field.name} that the user gives",
+            id=f"{site.slug}-{slug(field.name)}-in-the-coming-year",
+            about=f"Unless the user gives a year, the {field.name} for {site.label} is in the coming one",
             at=site.at,
-            body={"expect": each, "unless": f"step.repeated || {_NEGATED}"},
-            doubt=Doubt.EITHER,
+            body={
+                "expect": f"{ahead} >= -{DAYS_PAST} && {ahead} <= {DAYS_AHEAD}",
+                "unless": f'{optional(path)} == null || {year_given} || request.contains("year")',
+            },
+            doubt=Doubt.PATTERN,
+            min_runs=2 * MIN_RUNS,
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from importlib.metadata import version
+from operator import attrgetter
 
 import msgspec
 
@@ -34,6 +35,8 @@ from firstfault.run.run import Run
 from firstfault.run.step import TOOL
 from firstfault.run.trimming import trim
 from firstfault.settings import Settings
+
+_place = attrgetter("step.order")
 
 NOT_JUDGED = "the trace has no agent step, and no contract applies to it"
 
@@ -116,8 +119,10 @@ class Analyser:
         if reading.gradings:
             run.gradings = at_root(reading.gradings, run.root.span.span_id)
         run.notes += reading.notes
-        run.gaps[:0] = [(run.root, what) for what in (trace.partial, *cut.values()) if what]
-        run.gaps += [(run.root, f"span {span_id} sent log records, but is missing") for span_id in reading.unheard]
+        if trace.partial or cut:
+            run.gaps[:0] = [(run.root, what) for what in (trace.partial, *cut.values()) if what]
+        for span_id in reading.unheard:
+            run.gaps.append((run.root, f"span {span_id} sent log records, but is missing"))
         return run, cut
 
     def analyse(self, trace: Trace, edit: Callable[[Run], None] | None = None) -> Analysis:
@@ -139,14 +144,15 @@ class Analyser:
         results = evaluation.results(trial, contracts, [] if ordinary and matched else self._rules) + uncovered
         if evaluation.skipped:
             cut["max_seconds"] = f"{count(evaluation.skipped, 'check')} did not run"
+        not_passed = [result for result in results if result.outcome != "pass"]
+        undecided = sorted([r for r in not_passed if r.outcome == "unknown"], key=_place) if not_passed else []
         found = []
-        if "fail" in [result.outcome for result in results]:
+        if len(undecided) < len(not_passed):
             found = _most_severe(
                 _frontier(run, results, [c for c in contracts if not c.in_shadow]), guard.budget.max_diagnoses, cut
             )
         findings, attribution = attribute(run, found)
         anomalies, notes = self.baseline.compare(run) if self.baseline else ((), [])
-        undecided = sorted([result for result in results if result.outcome == "unknown"], key=lambda r: r.step.order)
         grades = self._evaluations(run, contracts) if run.gradings else ()
         tried = evaluation.in_shadow(contracts) if self._any_shadow else []
         report = Report(
@@ -161,10 +167,10 @@ class Analyser:
             shadow=_shadow_findings(run, results, tried, contracts) if tried else (),
             evaluations=grades,
             attribution=attribution,
-            unknown=tuple(dict.fromkeys(map(unknown, undecided))),
+            unknown=tuple(dict.fromkeys(map(unknown, undecided))) if undecided else (),
             anomalies=anomalies,
             guardrails=cut,
-            gaps=tuple(dict.fromkeys([Gap(step.span.span_id, reason) for step, reason in run.gaps])),
+            gaps=tuple({Gap(step.span.span_id, reason): None for step, reason in run.gaps}) if run.gaps else (),
             notes=(*run.notes, *notes, *_blind_spots(run)),
             conventions=tuple(sorted({step.convention for step in run.steps if step.convention})),
             contracts=tuple([contract.label for contract in contracts]),
@@ -218,17 +224,17 @@ def _most_severe(found: list[Found], limit: int | None, cut: dict[str, str]) -> 
 
 
 def _verdict(run: Run, findings: Sequence[Finding], undecided: Sequence[Result], skipped: int) -> Verdict:
-    if any(not finding.recovered for finding in findings):
+    if findings and not all(finding.recovered for finding in findings):
         return "failed"
     if run.stopped and run.cancelled:
         return "cancelled"
-    if run.gaps or skipped or any(result.check.decides_verdict for result in undecided):
+    if run.gaps or skipped or (undecided and any(result.check.decides_verdict for result in undecided)):
         return "unknown"
     return "recovered" if findings else "passed"
 
 
 def _blind_spots(run: Run) -> list[str]:
-    unread = sum(step.error is None and type(step.output) is Missing for step in run.all(TOOL))
+    unread = len([step for step in run.all(TOOL) if step.error is None and type(step.output) is Missing])
     return (
         [f"{count(unread, 'tool result')} not recorded, so errors inside them and loops are unseen"] if unread else []
     )

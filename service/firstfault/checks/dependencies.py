@@ -10,9 +10,9 @@ Coming earlier in a conversation is no dependency. The graph is explored on dema
 from bisect import bisect_right
 from collections.abc import Hashable, Sequence
 from enum import Enum, auto
-from functools import cached_property
 
 from firstfault.checks.result import AFTERWARDS, APART, CONDUCT, INPUT, OUTPUT, Boundary, Check, Result
+from firstfault.run.lazy import lazy
 from firstfault.run.lineage import Lineage
 from firstfault.run.order import MILLISECOND
 from firstfault.run.run import Run
@@ -60,7 +60,7 @@ class Dependencies:
             self._of.setdefault(result.check, {}).setdefault(result.step, {})[result.item] = result
         for same_item in self._items.values():
             same_item.sort(key=_moment)
-        self._wasteful = any(result.boundary is CONDUCT for result in results)
+        self._wasteful = CONDUCT in {boundary for _, boundary in self._at}
         self._gaps: dict[Step, list[Node]] = {}
         for step, reason in run.gaps:
             self._gaps.setdefault(step, []).append(Result(TRACE_IS_WHOLE, step, INPUT, "unknown", reason))
@@ -132,7 +132,7 @@ class Dependencies:
     def _sources(self, step: Step, used: object) -> list[Node]:
         return [(source, DONE) for source in self._lineage.sources(step, used)] if used else []
 
-    @cached_property
+    @lazy
     def _lineage(self) -> Lineage:
         return Lineage(self._run)
 
@@ -161,7 +161,7 @@ class Dependencies:
         inside = map(self._run.tree.top_down.__getitem__, range(step.enter + 1, step.leave + 1))
         return all(inner.kind is SPAN and not inner.validates and inner not in self._under_contract for inner in inside)
 
-    @cached_property
+    @lazy
     def _under_contract(self) -> set[Step]:
         return {step for check, steps in self._of.items() if check.contract for step in steps}
 
@@ -175,7 +175,7 @@ class Dependencies:
             nodes.append((self._run.steps[0], ORPHANS))
         return nodes
 
-    @cached_property
+    @lazy
     def _adopted(self) -> dict[Step, list[Step]]:
         """For each agent, the steps that are part of it but are not under its span."""
         adopted: dict[Step, list[Step]] = {}

@@ -31,7 +31,7 @@ def find(run: Run, results: list[Result], fallback_owner: str | None) -> list[Fo
 
     # A lone failure in a whole trace has nothing that could explain it or cast doubt on it.
     alone = len(failures) == 1 and not run.gaps and not failures[0].doubt and run.tree.one_clock
-    if alone and all(result.outcome != "unknown" for result in results):
+    if alone and "unknown" not in [result.outcome for result in results]:
         frontier: list[Located[Node]] = [Located(failures[0], (), [])]
     else:
         frontier = locate(failures, Dependencies(run, results).prerequisites, _state, note_cycle)
@@ -50,7 +50,7 @@ def _result(node: Node) -> Result:
 
 def _state(node: Node) -> State:
     if isinstance(node, Result):
-        return "recovered" if node.recovered else node.outcome
+        return "recovered" if node.recovered_by else node.outcome
     return "pass"
 
 

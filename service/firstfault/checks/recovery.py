@@ -1,13 +1,13 @@
 """Mark the failures that a later call made up for, and tie repeated attempts to the first."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from functools import cached_property
 from itertools import islice
 
 from firstfault.checks.result import INPUT, Check, Result
 from firstfault.checks.subjects import blamed_keys, subject_keys
 from firstfault.run.content import Missing, fingerprint
 from firstfault.run.errors_in_results import only_reads
+from firstfault.run.lazy import lazy
 from firstfault.run.lineage import Lineage
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
@@ -112,7 +112,7 @@ class _Recovery:
                 return retry
         return None
 
-    @cached_property
+    @lazy
     def _acted_on(self) -> set[Step]:
         """The calls whose results supplied a value to an action that was carried out."""
         actions = [step for step in self._run.all(TOOL) if step.succeeded and not only_reads(step.name)]
@@ -121,7 +121,7 @@ class _Recovery:
         lineage = Lineage(self._run)
         return {source for action in actions for source in lineage.sources(action, action.input)}
 
-    @cached_property
+    @lazy
     def _checked(self) -> set[tuple[Check, Step]]:
         return {(result.check, result.step) for result in self._results if result.outcome == "pass"}
 

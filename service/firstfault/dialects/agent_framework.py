@@ -14,6 +14,7 @@ _WORKFLOW_SPANS = ("workflow.run", "workflow.session", "workflow_invoke")
 SPAN_NAMES = ("executor.process", "edge_group.process", "message.send", "workflow.build", *_WORKFLOW_SPANS)
 """The first word of each span's name."""
 
+_CONVERSATION = "gen_ai.conversation.id"
 _APPROVAL_REQUEST = '"function_approval_request"'
 _DELIVERIES = {
     "delivered": Delivery.DELIVERED,
@@ -38,7 +39,7 @@ class AgentFramework(GenAI):
 
     def continues_stored_conversation(self, step: Step) -> bool:
         """The framework records a conversation id for a history that the provider keeps, and leaves that unsent."""
-        if not any(holder and "gen_ai.conversation.id" in holder.span.attributes for holder in (step, step.agent)):
+        if _CONVERSATION not in step.span.attributes and _CONVERSATION not in (step.agent or step).span.attributes:
             return super().continues_stored_conversation(step)
         return isinstance(step.prompt, Missing) or not any(message.role == "assistant" for message in step.prompt)
 

@@ -1,9 +1,9 @@
 """What every dialect provides, and the little that one may need to know of a span's surroundings."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from firstfault.otlp.span import Span
+from firstfault.run.lazy import lazy
 from firstfault.run.step import SPAN, Kind, Reader, Step
 
 MAX_ANCESTORS = 32
@@ -16,11 +16,11 @@ class Family:
     def __init__(self, steps: list[Step]) -> None:
         self.steps = steps
 
-    @cached_property
+    @lazy
     def _by_id(self) -> dict[str, Step]:
         return {step.span.span_id: step for step in self.steps}
 
-    @cached_property
+    @lazy
     def _by_parent(self) -> dict[str, list[Step]]:
         children: dict[str, list[Step]] = {}
         for step in sorted(self.steps, key=started):

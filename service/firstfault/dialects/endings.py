@@ -36,6 +36,8 @@ class Endings:
         span = step.span
         declared = span.attributes.text("error.type") or span.attributes.text("agenticlens.error_type")
         raised = [event.attributes.text("exception.type") for event in span.events if event.name.endswith("exception")]
+        if not (declared or raised or span.failed or span.status_message):
+            return
         types = [name for name in (declared, *raised[-1:]) if _TYPE_NAME.fullmatch(name) and name not in _NO_TYPE]
         # The status message quotes content, so it may tell us of a stop but never names an error.
         hinted = _TYPE_IN_MESSAGE.match(span.status_message)

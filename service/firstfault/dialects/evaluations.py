@@ -5,13 +5,16 @@ import re
 import msgspec
 
 from firstfault.dialects.dialect import Family, make_plain
-from firstfault.otlp.span import Attributes, Event, Log, Span
+from firstfault.otlp.span import Event, Log, Span
 from firstfault.run.step import SPAN, Step
 
 EVENT = "gen_ai.evaluation.result"
 _RESPONSE_ID = "gen_ai.response.id"
 _EVALUATOR_NAME = re.compile(r"evaluat(?:e|ion|or)\b")
 """Not `evaluate_claim`, which may be the application's own work, and graded like any other."""
+
+Results = list[tuple[str, Event]]
+"""Each with the id of the span that recorded it."""
 
 
 def judged_response(event: Event) -> str:
@@ -23,22 +26,24 @@ def response_id(span: Span) -> str:
     return span.attributes.text(_RESPONSE_ID)
 
 
-def join(spans: list[Span], logs: list[Log]) -> list[Span]:
+def recorded_results(spans: list[Span], logs: list[Log]) -> Results:
+    results = [(log.span_id, log.event) for log in logs if log.event.name == EVENT] if logs else []
+    for span in spans:
+        for event in span.events:
+            if event.name == EVENT:
+                results.append((span.span_id, event))
+    return results
+
+
+def join(spans: list[Span], results: Results) -> list[Span]:
     """The spans, with each result among the events of the span that it judges. A response id outranks a span id."""
-    results = [(log.span_id, log.event) for log in logs if log.event.name == EVENT]
-    results += [(span.span_id, event) for span in spans if span.events for event in span.events if event.name == EVENT]
-    if not results:
-        return spans
     # An agent's span may repeat its model's response id. The model's starts later.
     responses = {response_id(span): span for span in sorted(spans, key=lambda span: (span.start, span.span_id))}
     own = {(span.span_id, response_id(span)) for span in spans}
-    graders = {span.span_id for span in spans if _EVALUATOR_NAME.match(span.name)}
     joined: dict[str, dict[tuple[int, str], Event]] = {}
     for span_id, event in results:
         response = judged_response(event)
         if response and response in responses and (span_id, response) not in own:
-            if span_id in graders:  # An empty result stays behind, to show that this span did the grading.
-                joined.setdefault(span_id, {})[0, ""] = msgspec.structs.replace(event, attributes=Attributes({}))
             span_id = responses[response].span_id
         joined.setdefault(span_id, {})[event.time, repr([*event.attributes.items()])] = event
     return [_with_results(span, joined.get(span.span_id, {})) for span in spans]
@@ -49,13 +54,13 @@ def _with_results(span: Span, results: dict[tuple[int, str], Event]) -> Span:
     return msgspec.structs.replace(span, events=events)
 
 
-def is_evaluator(span: Span) -> bool:
+def _is_evaluator(span: Span, recorders: set[str]) -> bool:
     text = span.attributes.text
     return (
         text("openinference.span.kind") == "EVALUATOR"
         or text("gen_ai.operation.name") in ("evaluate", "evaluation", "scorer_run")
         or (span.name.startswith(("evaluat", EVENT)) and "gen_ai.evaluation.name" in span.attributes)
-        or (bool(span.events) and _EVALUATOR_NAME.match(span.name) is not None and any(map(is_result, span.events)))
+        or (span.span_id in recorders and _EVALUATOR_NAME.match(span.name) is not None)
     )
 
 
@@ -64,9 +69,10 @@ def is_result(event: Event) -> bool:
     return event.name == EVENT and "firstfault.check" not in event.attributes
 
 
-def set_evaluators_aside(family: Family) -> set[Step]:
+def set_evaluators_aside(family: Family, results: Results) -> set[Step]:
     """An evaluator's failures are not the agent's, and its judge's verdict is not the agent's answer. Returns them."""
-    evaluators = {step for step in family.steps if step.kind is SPAN and is_evaluator(step.span)}
+    recorders = {span_id for span_id, event in results if is_result(event)}
+    evaluators = {step for step in family.steps if step.kind is SPAN and _is_evaluator(step.span, recorders)}
     if not evaluators:
         return evaluators
     inside = {step for step in family.steps if not evaluators.isdisjoint(family.ancestors(step))}

@@ -3,6 +3,7 @@
 Content may be in span attributes, in span events or in log records; logs were joined to their spans as events.
 """
 
+import re
 from typing import Any
 
 from firstfault.dialects import evaluations
@@ -28,7 +29,7 @@ _OPERATIONS = {
     **dict.fromkeys(_MODEL_OPERATIONS, (MODEL, "gen_ai.request.model", "gen_ai.response.id")),
 }
 _DETAILS = "gen_ai.client.inference.operation.details"
-_TOOL_FINISHES = ("tool_call", "tool-call", "tool_use", "function_call")
+_TOOL_FINISH = re.compile("tool_call|tool-call|tool_use|function_call")
 
 
 class GenAI(ModelCalls):
@@ -72,8 +73,7 @@ class GenAI(ModelCalls):
         return _messages(step.span, "gen_ai.output.messages", REPLY_EVENTS)
 
     def asked_for_tools(self, step: Step) -> bool:
-        reasons = str(step.span.attributes.get("gen_ai.response.finish_reasons"))
-        return any(finish in reasons for finish in _TOOL_FINISHES)
+        return _TOOL_FINISH.search(str(step.span.attributes.get("gen_ai.response.finish_reasons"))) is not None
 
     def continues_stored_conversation(self, step: Step) -> bool:
         keys = step.span.attributes.wire

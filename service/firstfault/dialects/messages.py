@@ -5,6 +5,7 @@ takes them all: the GenAI conventions' parts, OpenAI's Chat and Responses format
 Anthropic, Bedrock, Gemini and the Vercel AI SDK.
 """
 
+from bisect import bisect_left
 from typing import Any
 
 from firstfault.otlp.span import Span
@@ -17,6 +18,7 @@ _CALL_TYPES = frozenset({"tool_call", "tool-call", "tool_use", "function_call", 
 _RESPONSE_TYPES = frozenset({"tool_call_response", "tool-result", "tool_result", "function_call_output"})
 _CALL_WRAPPERS = ("toolUse", "function_call", "functionCall")
 _RESPONSE_WRAPPERS = ("toolResult", "function_response", "functionResponse")
+_WRAPPERS = (*_CALL_WRAPPERS, *_RESPONSE_WRAPPERS)
 _ID_KEYS = ("call_id", "toolCallId", "toolUseId", "tool_use_id", "tool_call_id", "id")
 _ARGUMENT_KEYS = ("arguments", "input", "args")
 _RESULT_KEYS = ("response", "result", "output", "content")
@@ -53,50 +55,42 @@ def _read_message(item: dict[str, Any], role: str, whole: bool, messages: list[M
         return
     for part in parts if type(parts) is list else [parts]:
         if type(part) is dict:
-            if message.responses and role == "assistant" and part.get("type") not in ("tool_call_response",):
+            if message.responses and role == "assistant" and part.get("type") != "tool_call_response":
                 messages.append(message := Message(role, whole=whole))  # A whole run may be packed in one message.
             _read_part(part, message)
         elif type(part) is str:
             message.text += part
     if type(calls := item.get("tool_calls")) is list:
         known = {call.id for call in message.calls}
-        listed = [read_call(call) for call in calls if type(call) is dict]
-        message.calls = [*message.calls, *[call for call in listed if not call.id or call.id not in known]]
+        for listed in calls:
+            if type(listed) is dict and (not (call := read_call(listed)).id or call.id not in known):
+                message.calls.append(call)
 
 
 def _holds_responses(parts: Any) -> bool:
     if type(parts) is not list or not parts or type(first := parts[0]) is not dict:
         return False
-    return _type_of(first) in _RESPONSE_TYPES or any(key in first for key in _RESPONSE_WRAPPERS)
-
-
-def _type_of(part: dict[str, Any]) -> str | None:
-    return kind if type(kind := part.get("type")) is str else None
+    kind = first.get("type")
+    return (type(kind) is str and kind in _RESPONSE_TYPES) or any(key in first for key in _RESPONSE_WRAPPERS)
 
 
 def _read_part(part: dict[str, Any], message: Message) -> None:
-    kind = _type_of(part)
-    if kind is None:
-        for key in (*_CALL_WRAPPERS, *_RESPONSE_WRAPPERS):
+    if type(kind := part.get("type")) is not str:
+        kind = None
+        for key in _WRAPPERS:
             if type(inner := part.get(key)) is dict:
                 part, kind = inner, "tool_call" if key in _CALL_WRAPPERS else "tool_result"
                 break
     if kind in _CALL_TYPES:
         if not part.get("providerExecuted"):
-            message.calls = _appended(message.calls, read_call(part))
+            message.calls.append(read_call(part))
     elif kind in _RESPONSE_TYPES:
-        message.responses = _appended(message.responses, _response(part))
+        message.responses.append(_response(part))
     elif kind in _TEXT_TYPES and not part.get("thought"):
         if type(text := part.get("content") or part.get("text")) is str:
             message.text = f"{message.text}\n{text}" if message.text else text
         elif len(part) == 1 and "text" in (kind, part.get("kind")):
             message.whole = False  # With content off, some instrumentations keep a text part's type and no more.
-
-
-def _appended(calls: Any, call: Call) -> list[Call]:
-    listed: list[Call] = calls or []
-    listed.append(call)
-    return listed
 
 
 def _first(part: dict[str, Any], keys: tuple[str, ...]) -> Any:
@@ -152,8 +146,11 @@ def read_flattened(span: Span, prefix: str, skipped: frozenset[str] = frozenset(
     if span.dropped_attributes:
         return DROPPED
     attributes = span.attributes
+    keys = sorted(attributes.wire)
     tree: dict[Any, Any] = {}
-    for key in sorted([key for key in attributes.wire if key.startswith(prefix)]):
+    for key in keys[bisect_left(keys, prefix) :]:
+        if not key.startswith(prefix):
+            break
         node = tree
         *branches, leaf = [part for part in key[len(prefix) :].split(".", 12) if part not in skipped] or [""]
         for branch in branches:

@@ -40,6 +40,8 @@ _FINISH = (
     "gen_ai.completion.0.finish_reason",
 )
 _DEFINITIONS = ("gen_ai.tool.definitions", "ai.prompt.tools")
+_LISTED = "llm.tools.{}.tool.json_schema"
+_FIRST_LISTED = _LISTED.format(0)
 _OWN_SCHEMA = ("gen_ai.tool.json_schema", "tool.parameters")
 _SCHEMA_FIELDS = ("parameters", "inputSchema", "input_schema")
 _MAX_CACHED_CHARS = 200_000
@@ -72,9 +74,11 @@ class ModelCalls(Dialect):
     def offered_tools(self, step: Step) -> dict[str, Any] | None:
         attributes = step.span.attributes
         recorded = _first(step, _DEFINITIONS)
-        if recorded is None and not step.span.dropped_attributes:
-            recorded = list(takewhile(bool, (attributes.get(f"llm.tools.{n}.tool.json_schema") for n in count())))
-        if type(recorded) is list and all(type(item) is str for item in recorded):
+        if recorded is None:
+            if step.span.dropped_attributes or _FIRST_LISTED not in attributes.wire:
+                return None
+            recorded = list(takewhile(bool, (attributes.get(_LISTED.format(n)) for n in count())))
+        if type(recorded) is list and set(map(type, recorded)) <= {str}:
             recorded = f"[{','.join(recorded)}]"
         cached = type(recorded) is str and len(recorded) <= _MAX_CACHED_CHARS
         return _cached_definitions(recorded) if cached else _definitions(recorded)

@@ -11,7 +11,7 @@ from firstfault.dialects.genai import OPERATION, GenAI
 from firstfault.dialects.messages import read_messages, unwrap_blocks
 from firstfault.otlp.span import Span
 from firstfault.run.content import NOT_RECORDED, Missing, as_text, decode
-from firstfault.run.step import AGENT, MODEL, TOOL, Call, Message, Messages, Step, Stop
+from firstfault.run.step import AGENT, MODEL, TOOL, Call, Message, Messages, Step, Stop, calls_in
 
 SCOPE = "pydantic-ai"
 CONVENTION = "pydantic-ai-v1"
@@ -64,7 +64,7 @@ class PydanticAI(GenAI):
     def _asked_for_deferred_tool(self, model: Step) -> bool:
         offered = _parameters(model.span.attributes.text(_PARAMETERS)).function_tools
         deferred = {tool.name for tool in offered if tool.kind in _DEFERRED_KINDS}
-        return bool(deferred) and any(call.name in deferred for call in _calls(self._said(model)))
+        return bool(deferred) and any(call.name in deferred for call in calls_in(self._said(model)))
 
     def input(self, step: Step) -> Any:
         old = step.span.attributes.get("tool_arguments")
@@ -96,13 +96,9 @@ class PydanticAI(GenAI):
         return super().asked_for_tools(step) and not _answer(step, self._said(step))
 
 
-def _calls(messages: Messages) -> list[Call]:
-    return [] if isinstance(messages, Missing) else [call for message in messages for call in message.calls]
-
-
 def _answer(model: Step, said: Messages) -> tuple[Call, str | None] | None:
     """The call of an output tool, and the key that it wraps an answer in which is no object."""
-    if not (calls := _calls(said)) or _NO_OUTPUT_TOOLS.search(text := model.span.attributes.text(_PARAMETERS)):
+    if not (calls := calls_in(said)) or _NO_OUTPUT_TOOLS.search(text := model.span.attributes.text(_PARAMETERS)):
         return None
     keys = {tool.name: tool.outer_typed_dict_key for tool in _parameters(text).output_tools}
     return next(((call, keys[call.name]) for call in calls if call.name in keys), None)

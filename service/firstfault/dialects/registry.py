@@ -102,19 +102,19 @@ class Dialects:
         unheard: list[str] = []
         if trace.logs:
             spans, unheard = _with_logs(spans, trace.logs)
-        steps = [self._step(span) for span in evaluations.join(spans, trace.logs)]
+        results = evaluations.recorded_results(spans, trace.logs)
+        steps, readers = [], set()
+        for span in evaluations.join(spans, results) if results else spans:
+            step = self._recognise(span) or Step(SPAN, span.name, span)
+            if span.failed or span.events or "error.type" in span.attributes.wire:
+                self._endings.read(step)
+            steps.append(step)
+            readers.add(step.reader)
         family = Family(steps)
-        readers = {step.reader for step in steps}
         for dialect in _REVIEWERS:
             if dialect in readers:
                 dialect.review([step for step in steps if step.reader is dialect], family)
-        return Reading(steps, notes, unheard, read_grades(family, evaluations.set_evaluators_aside(family)))
-
-    def _step(self, span: Span) -> Step:
-        step = self._recognise(span) or Step(SPAN, span.name, span)
-        if span.failed or span.events or "error.type" in span.attributes.wire:
-            self._endings.read(step)
-        return step
+        return Reading(steps, notes, unheard, read_grades(family, evaluations.set_evaluators_aside(family, results)))
 
     def _recognise(self, span: Span) -> Step | None:
         for mapped in self._mapped:

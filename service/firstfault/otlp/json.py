@@ -11,6 +11,7 @@ from firstfault.otlp.json_schema import enum, hex_id
 from firstfault.otlp.span import STATUS_ERROR, Attributes, Event, Log, Source, Span, parent_id
 
 MAX_VALUE_DEPTH = 64
+_any_value = schema.ANY_VALUE.decode
 _packed = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -31,14 +32,17 @@ def _plain(wire: schema.AnyValue | None, depth: int = 0) -> Any:
 
 def _value(raw: msgspec.Raw) -> Any:
     try:
-        wire = schema.ANY_VALUE.decode(raw)
+        wire = _any_value(raw)
         return (wire and wire.string_value) or _plain(wire)
     except (ValueError, RecursionError):
         return None  # A value that cannot be read counts as not recorded.
 
 
 def _attributes(pairs: list[schema.KeyValue] | None) -> Attributes:
-    return Attributes({pair.key: pair.value for pair in pairs} if pairs else {}, _value)
+    wire = {}
+    for pair in pairs or ():
+        wire[pair.key] = pair.value
+    return Attributes(wire, _value)
 
 
 def pack_attributes(attributes: Attributes) -> bytes | None:
@@ -72,9 +76,9 @@ def _span(wire: schema.Span, source: Source) -> Span:
         source,
         enum(wire.kind),
         wire.flags or 0,
-        dropped_attributes=wire.dropped_attributes_count or 0,
-        dropped_events=wire.dropped_events_count or 0,
-        dropped_links=wire.dropped_links_count or 0,
+        wire.dropped_attributes_count or 0,
+        wire.dropped_events_count or 0,
+        wire.dropped_links_count or 0,
     )
     if (status := wire.status) and status.code and enum(status.code) == STATUS_ERROR:
         span.failed = True

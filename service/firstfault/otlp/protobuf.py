@@ -14,7 +14,7 @@ from firstfault.otlp.span import STATUS_ERROR, Attributes, Event, Log, Source, S
 
 def _value(wire: Any) -> Any:
     if text := wire.string_value:
-        return text.decode(errors="replace")
+        return text.decode("utf-8", "replace")
     match kind := wire.WhichOneof("value"):
         case None:
             return None
@@ -23,7 +23,7 @@ def _value(wire: Any) -> Any:
         case "array_value":
             return [_value(item) for item in wire.array_value.values]
         case "kvlist_value":
-            return {pair.key.decode(errors="replace"): _value(pair.value) for pair in wire.kvlist_value.values}
+            return {pair.key.decode("utf-8", "replace"): _value(pair.value) for pair in wire.kvlist_value.values}
         case _:
             return getattr(wire, kind)
 
@@ -33,7 +33,7 @@ def decode_source(resource: bytes, scope: bytes) -> Source:
     """From a serialised Resource and InstrumentationScope. Raises DecodeError."""
     named = views.Scope.FromString(scope)
     attributes = Attributes(views.Resource.FromString(resource).attributes, _value)
-    return Source.of(attributes, named.name.decode(errors="replace"), named.version.decode(errors="replace"))
+    return Source.of(attributes, named.name.decode("utf-8", "replace"), named.version.decode("utf-8", "replace"))
 
 
 def decode_span(data: bytes, source: Source) -> Span:
@@ -43,23 +43,23 @@ def decode_span(data: bytes, source: Source) -> Span:
         wire.trace_id.hex(),
         wire.span_id.hex(),
         parent_id(wire.parent_span_id.hex()),
-        wire.name.decode(errors="replace"),
+        wire.name.decode("utf-8", "replace"),
         wire.start_time_unix_nano,
         wire.end_time_unix_nano,
         Attributes(wire.attributes, _value),
         source,
         wire.kind,
         wire.flags,
-        dropped_attributes=wire.dropped_attributes_count,
-        dropped_events=wire.dropped_events_count,
-        dropped_links=wire.dropped_links_count,
+        wire.dropped_attributes_count,
+        wire.dropped_events_count,
+        wire.dropped_links_count,
     )
     if (status := wire.status).code == STATUS_ERROR:
         span.failed = True
-        span.status_message = status.message.decode(errors="replace")
+        span.status_message = status.message.decode("utf-8", "replace")
     if events := wire.events:
         span.events = [
-            Event(event.name.decode(errors="replace"), event.time_unix_nano, Attributes(event.attributes, _value))
+            Event(event.name.decode("utf-8", "replace"), event.time_unix_nano, Attributes(event.attributes, _value))
             for event in events
         ]
     if links := wire.links:
@@ -71,7 +71,7 @@ def decode_log(data: bytes) -> Log:
     """From one serialised LogRecord. Raises DecodeError."""
     wire = views.LogRecord.FromString(data)
     attributes = Attributes(wire.attributes, _value)
-    name = wire.event_name.decode(errors="replace") or attributes.text("event.name")
+    name = wire.event_name.decode("utf-8", "replace") or attributes.text("event.name")
     time = wire.time_unix_nano or wire.observed_time_unix_nano
     return Log(wire.trace_id.hex(), wire.span_id.hex(), Event(name, time, attributes, _value(wire.body)))
 

@@ -1,5 +1,6 @@
 """Spans and log records as the analysis sees them, whatever encoding they came in. Ids are lower-case hex."""
 
+from abc import ABCMeta
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -18,26 +19,27 @@ def _as_is(value: Any) -> Any:
     return value
 
 
-class Attributes(Mapping[str, Any]):
+class _AbstractStruct(msgspec.StructMeta, ABCMeta):
+    """Lets a struct, which is made without running any Python, be a `Mapping`."""
+
+
+class Attributes(Mapping[str, Any], msgspec.Struct, gc=False, eq=False, metaclass=_AbstractStruct):
     """Attributes whose values stay in wire form until they are read. Most never are."""
 
-    __slots__ = ("_decode", "wire")
-
-    def __init__(self, wire: Mapping[str, Any], decode: Callable[[Any], Any] = _as_is) -> None:
-        self.wire = wire
-        """The undecoded values. Hot paths test keys against this directly."""
-        self._decode = decode
+    wire: Mapping[str, Any]
+    """The undecoded values. Hot paths test keys against this directly."""
+    _decode: Callable[[Any], Any] = _as_is
 
     def get(self, key: str, default: Any = None) -> Any:
-        value = self.wire.get(key)
-        return default if value is None else self._decode(value)
+        if key not in self.wire or (value := self.wire[key]) is None:
+            return default
+        return self._decode(value)
 
     def text(self, key: str) -> str:
         """A name or id, whichever scalar type its producer chose; empty if there is none."""
-        value = self.wire.get(key)
-        if value is None:
+        if key not in self.wire:
             return ""
-        value = self._decode(value)
+        value = self._decode(self.wire[key])
         return value if type(value) is str else str(value) if type(value) is int else ""
 
     def __getitem__(self, key: str) -> Any:
@@ -92,14 +94,14 @@ class Span(msgspec.Struct, gc=False):
     source: Source
     kind: int = 0
     flags: int = 0
+    dropped_attributes: int = 0
+    dropped_events: int = 0
+    dropped_links: int = 0
     failed: bool = False
     status_message: str = ""
     events: Sequence[Event] = ()
     links: Sequence[tuple[str, str]] = ()
     """Trace id and span id of each link's target."""
-    dropped_attributes: int = 0
-    dropped_events: int = 0
-    dropped_links: int = 0
 
 
 class Log(msgspec.Struct, gc=False):

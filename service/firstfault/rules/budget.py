@@ -18,6 +18,8 @@ CHECK = Check(id="budget", category="budget_exceeded", certainty=1.0, recoverabl
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    if not (settings.budget_cost_usd or settings.budget_tokens or settings.budget_latency_ms):
+        return
     overruns: dict[Step, list[str]] = {}
     measures: tuple[tuple[str, float | None, Callable[[Step], float | None], str], ...] = (
         ("cost", settings.budget_cost_usd, cost, "${:.4g}"),

@@ -17,7 +17,7 @@ CHECK = Check(id="handoff_loop", category="handoff_loop", certainty=0.85, recove
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     needed = 2 * settings.handoff_round_trips
-    if len(run.all(HANDOFF)) + sum([bool(step.targets) for step in run.all(TOOL)]) < needed:
+    if len(run.all(HANDOFF)) + len([step for step in run.all(TOOL) if step.targets]) < needed:
         return
     for rally in _rallies(sorted([*run.all(HANDOFF), *run.all(TOOL), *run.all(RETRIEVAL)], key=lambda s: s.order)):
         if len(rally) >= needed:

@@ -17,16 +17,27 @@ CHECK = Check(id="injected_fault", category="injected_fault", certainty=1.0)
 
 
 def is_injected(step: Step) -> bool:
-    attributes = step.span.attributes
-    if "chaos.injected" in attributes.wire:
-        return str(attributes.get("chaos.injected")).lower() in ("true", "1")
-    return "chaos.fault_type" in attributes.wire
+    return bool(_injected([step]))
+
+
+def _injected(steps: list[Step]) -> list[Step]:
+    injected = []
+    for step in steps:
+        keys = step.span.attributes.wire
+        if _says_yes(step) if "chaos.injected" in keys else "chaos.fault_type" in keys:
+            injected.append(step)
+    return injected
+
+
+def _says_yes(step: Step) -> bool:
+    return str(step.span.attributes.get("chaos.injected")).lower() in ("true", "1")
 
 
 def review(run: Run, settings: Settings, failures: list[Result]) -> Iterator[Result]:
-    marked = [step for step in run.steps if is_injected(step) and step.error is None]
-    absorbed = bool(marked) and not run.task_failed and all(failure.recovered for failure in failures)
-    for step in marked:
+    if not (injected := _injected(run.steps)):
+        return
+    absorbed = not run.task_failed and all(failure.recovered for failure in failures)
+    for step in [step for step in injected if step.error is None]:
         kind = step.span.attributes.text("chaos.fault_type")
         evidence = f"a fault was injected into {step.label}" + (
             f": {kind}" if re.fullmatch(r"[\w.-]{1,60}", kind) else ""

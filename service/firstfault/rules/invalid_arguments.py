@@ -36,7 +36,7 @@ _compiled: dict[int, _Compiled] = {}
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for step in (*run.all(TOOL), *run.lost_calls):
-        if type(step.input) is not dict or (step.spanless and not run.seems_refused(step)):
+        if (step.spanless and not run.seems_refused(step)) or type(step.input) is not dict:
             continue
         compiled = _compile(_recorded_schema(run, step))
         if compiled.schema is None:

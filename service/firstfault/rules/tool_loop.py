@@ -6,7 +6,6 @@ something else, the wait was worth it. Needs recorded arguments and results. Wit
 uncertain finding at the first call, and only in a run that failed.
 """
 
-from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from firstfault.checks.result import CONDUCT, Check, Result
@@ -21,8 +20,8 @@ CHECK = Check(id="tool_loop", category="tool_loop", certainty=0.9, recoverable=F
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     tools = run.all(TOOL)
     threshold = settings.loop_threshold
-    if len(tools) < threshold or max(Counter([step.name for step in tools]).values()) < threshold:
-        return
+    if len(tools) - len({step.name for step in tools}) < threshold - 1:
+        return  # No tool was called that often.
     by_agent: dict[Step | None, list[Step]] = {}
     for step in tools:
         if step.succeeded:

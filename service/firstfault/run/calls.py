@@ -3,11 +3,11 @@
 Call ids may be missing, rewritten or reused, so each way of pairing takes only what the surer ones left.
 """
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Hashable
 
 from firstfault.run.content import Missing, decode, fingerprint
-from firstfault.run.step import MODEL, TOOL, Call, Request, Step
+from firstfault.run.step import MODEL, TOOL, Call, Request, Step, calls_in
 
 Key = Callable[[Call, Step | None], Hashable]
 
@@ -27,14 +27,15 @@ def link_models(models: list[Step]) -> list[Step]:
 
 def pair_calls(steps: list[Step], models: list[Step], tools: list[Step], *, one_clock: bool) -> list[Request]:
     """Set `request` on each tool step that has one. Returns the requests that no span ran."""
-    asked: dict[Step, list[Request]] = {}
+    waiting: list[Request] = []
     for model in models:
-        if not isinstance(reply := model.reply, Missing) and (calls := [c for m in reply for c in m.calls]):
-            asked[model] = [Request(call, model, position) for position, call in enumerate(calls)]
-    waiting = [request for requests in asked.values() for request in requests]
-    if not waiting:
-        return waiting
-    _pair_unique_ids(waiting, tools)
+        for position, call in enumerate(calls_in(model.reply)):
+            waiting.append(Request(call, model, position))
+    if _pair_unique_ids(waiting, tools) == len(waiting):
+        return []
+    asked: dict[Step, list[Request]] = {}
+    for request in waiting:
+        asked.setdefault(request.model, []).append(request)
     for key in (_by_id_and_name, _by_arguments, _by_name_in_conversation, _by_name):
         waiting = [request for request in waiting if request.step is None]
         if not waiting or all(tool.request for tool in tools):
@@ -50,14 +51,20 @@ def _pair(request: Request, tool: Step) -> None:
     request.step, tool.request = tool, request
 
 
-def _pair_unique_ids(requests: list[Request], tools: list[Step]) -> None:
-    by_id: dict[str, Request | None] = {}
+def _pair_unique_ids(requests: list[Request], tools: list[Step]) -> int:
+    """Returns how many pairs it made."""
+    asked: dict[str, Request | None] = {}
     for request in requests:
-        by_id[request.call.id] = None if request.call.id in by_id else request
-    ran = Counter([tool.id for tool in tools])
+        asked[request.call.id] = None if request.call.id in asked else request
+    ran: dict[str, Step | None] = {}
     for tool in tools:
-        if tool.id and ran[tool.id] == 1 and (only := by_id.get(tool.id)):
-            _pair(only, tool)
+        ran[tool.id] = None if tool.id in ran else tool
+    pairs = 0
+    for call_id, only in asked.items():
+        if call_id and only and (runner := ran.get(call_id)):
+            _pair(only, runner)
+            pairs += 1
+    return pairs
 
 
 def _by_id_and_name(call: Call, agent: Step | None) -> Hashable:

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
 
 import msgspec
@@ -113,20 +113,21 @@ def is_redacted(text: str) -> bool:
 
 def holds_redaction(value: Any) -> bool:
     """Whether some part of a value was replaced by a redaction marker."""
-    return any(type(leaf) is str and _PARTLY_REDACTED.search(leaf) for leaf in leaves(value))
+    return any(map(_PARTLY_REDACTED.search, [leaf for leaf in leaves(value) if type(leaf) is str]))
 
 
-def leaves(value: Any) -> Iterator[Any]:
+def leaves(value: Any) -> list[Any]:
     """Every scalar inside a value."""
-    stack = [value]
+    found, stack = [], [value]
     while stack:
         item = stack.pop()
         if type(item) is dict:
-            stack.extend(item.values())
+            stack += item.values()
         elif type(item) is list:
-            stack.extend(item)
+            stack += item
         else:
-            yield item
+            found.append(item)
+    return found
 
 
 def fingerprint(value: Any, depth: int = 0) -> Hashable:

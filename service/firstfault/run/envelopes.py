@@ -12,9 +12,10 @@ MAX_PARTS = 64
 def could_wrap(value: Any) -> bool:
     """A quick test: whether a value holds a map, a list, or JSON as text."""
     parts = value.values() if type(value) is dict else value if type(value) is list else ()
-    return any(
-        type(part) is dict or type(part) is list or (type(part) is str and part[:1] in ("{", "[")) for part in parts
-    )
+    for part in parts:  # noqa: SIM110 - a generator costs more than the test.
+        if part[:1] in ("{", "[") if type(part) is str else type(part) in (dict, list):
+            return True
+    return False
 
 
 def wraps(outer: Any, inner: Any) -> bool:

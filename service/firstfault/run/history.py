@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from firstfault.run.content import NOT_RECORDED, Missing, decode, fingerprint
-from firstfault.run.step import EXECUTOR, TOOL, Call, Message, Reader, Step
+from firstfault.run.step import TOOL, Call, Message, Reader, Step
 
 EARLIER = -1
 """The `order` of every step of an earlier turn."""
@@ -23,29 +23,32 @@ class _FromMessages(Reader):
 
 
 class History:
-    def __init__(self, first_models: list[Step], tools: list[Step], steps: list[Step]) -> None:
+    def __init__(self, first_models: list[Step], tools: list[Step], executors: list[Step], steps: list[Step]) -> None:
         self.calls: list[Step] = []
         """The tool calls of earlier turns, oldest first."""
         self.evident = False
         """Whether the trace shows that there were earlier turns."""
         self._tools = tools
-        self._listed: Counter[Hashable] = Counter()
+        self._listed: dict[Hashable, int] = {}
         # A call id shows that a model asked for the call, so with no model span its prompt is lost too.
         self.unrecorded = not first_models and any(tool.id and tool.agent for tool in tools)
         """Whether there may be earlier calls that the trace does not show."""
         unread = False
         for model in first_models:
-            prompt = model.prompt
+            prompt, has_calls = model.prompt, False
             if not isinstance(prompt, Missing):
-                self._read(model, prompt)
-                self.evident |= model is first_models[0] and any(message.role == "assistant" for message in prompt)
+                for message in prompt:
+                    self.evident |= message.role == "assistant" and model is first_models[0]
+                    has_calls |= bool(message.calls or message.responses)
+                if has_calls:
+                    self._read(model, prompt)
                 self.unrecorded |= model.reader.continues_stored_conversation(model)
             elif not model.delegated and model.error is None:
                 self.unrecorded |= prompt is not NOT_RECORDED
                 unread = True
         if unread and not self.unrecorded:
             self.unrecorded = any(step.reader.in_session(step) for step in steps)
-        self.unrecorded = self.unrecorded or any(step.kind is EXECUTOR and _resumes(step) for step in steps)
+        self.unrecorded = self.unrecorded or any(map(_resumes, executors))
 
     def _read(self, model: Step, prompt: list[Message]) -> None:
         exchanges = list(self._exchanges(prompt))
@@ -64,9 +67,9 @@ class History:
                 continue
             identity = tuple(identities)
             listed[identity] += 1
-            if listed[identity] > self._listed[identity]:
+            if listed[identity] > self._listed.get(identity, 0):
+                self._listed[identity] = listed[identity]
                 earlier.append(step)
-        self._listed |= listed
         self.calls += reversed(earlier)
 
     def _exchanges(self, prompt: list[Message]) -> Iterator[tuple[Call, Call]]:

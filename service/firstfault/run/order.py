@@ -9,7 +9,7 @@ from firstfault.run.history import EARLIER
 from firstfault.run.step import MODEL, Step
 
 MILLISECOND = 1_000_000
-_position = attrgetter("order")
+position_of = attrgetter("order")
 
 Bounds = dict[str, int]
 """For each process, a time on its clock."""
@@ -51,7 +51,7 @@ class Order:
 
     def before(self, steps: Sequence[Step], step: Step) -> Iterator[tuple[Step, bool | None]]:
         """Of `steps`, which are in run order, those that may precede `step`: nearest first, with `precedes`."""
-        stop = bisect_left(steps, step.order, key=_position) if self._one_clock else len(steps)
+        stop = bisect_left(steps, step.order, key=position_of) if self._one_clock else len(steps)
         for position in range(stop - 1, -1, -1):
             if (other := steps[position]) is not step:
                 yield other, self.precedes(other, step)
@@ -60,7 +60,7 @@ class Order:
         """Of `steps`, which are in run order, those that may follow `step`: nearest first, with `precedes`."""
         start = 0
         if self._one_clock:
-            start = bisect_right(steps, step.order, key=_position)
+            start = bisect_right(steps, step.order, key=position_of)
             start = bisect_left(steps, step.span.end - MILLISECOND, start, key=_began)
         for position in range(start, len(steps)):
             if (other := steps[position]) is not step:

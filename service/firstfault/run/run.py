@@ -1,20 +1,36 @@
 """A run: the steps of one trace, linked up, with what the trace is known to lack."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterable
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from firstfault.conventions import CANCELLED
 from firstfault.run.calls import link_models, pair_calls
-from firstfault.run.content import NOT_RECORDED, Missing
+from firstfault.run.content import Missing
 from firstfault.run.grades import Gradings
 from firstfault.run.handoffs import is_handoff, link_handoffs
 from firstfault.run.history import History
-from firstfault.run.order import Order
-from firstfault.run.step import AGENT, EXECUTOR, HANDOFF, MODEL, ROUTE, SEND, SPAN, TOOL, Kind, Request, Step, Stop
+from firstfault.run.lazy import lazy
+from firstfault.run.order import Order, position_of
+from firstfault.run.step import (
+    AGENT,
+    EXECUTOR,
+    HANDOFF,
+    MODEL,
+    ROUTE,
+    SEND,
+    SPAN,
+    TOOL,
+    Kind,
+    Request,
+    Step,
+    Stop,
+    calls_in,
+)
 from firstfault.run.tree import Tree
 from firstfault.run.twins import merge_twins
+from firstfault.run.user_words import UserWords
 from firstfault.run.workflow import Workflow
 
 NO_ANSWER = Missing("no final answer recorded")
@@ -33,14 +49,16 @@ class Run:
         self.steps = tree.steps
         """One for each span, in run order."""
         self.order = Order(tree.top_down, one_clock=tree.one_clock)
+        self.root = tree.root
         self.gaps: list[tuple[Step, str]] = [(step, "its parent span is missing") for step in tree.orphans]
         self.notes: list[str] = ["the spans' parents form a cycle, which was broken"] * tree.had_cycle
         self.lost_calls: list[Step] = []
         """Tool calls that a model asked for and no span ran."""
         self.refused_calls: list[Step] = []
         """Those that have no span because the framework would not run them."""
-        self.of_kind: dict[Kind, list[Step]] = {}
-        """Steps in run order. Handoffs that have no span are here too."""
+        self._of_kind: dict[Kind, list[Step]] = defaultdict(list)
+        self.all: Callable[[Kind], list[Step]] = self._of_kind.__getitem__
+        """The steps of one kind in run order, handoffs without a span included. No method: it is asked too often."""
         self.stopped: list[Step] = []
         """The steps that were paused, cancelled or redirected, or that saw the run being cancelled."""
         self.gradings: Gradings = {}
@@ -48,9 +66,9 @@ class Run:
         self._offered: dict[Step, dict[str, Any] | None] = {}
         self._named: dict[Kind, dict[str, list[Step]]] = {}
         self._context: dict[tuple[Step, str], Any] = {}
-        eventful = []
+        of_kind, eventful = self._of_kind, []
         for step in self.steps:
-            self.of_kind.setdefault(step.kind, []).append(step)
+            of_kind[step.kind].append(step)
             span = step.span
             if step.stop:
                 self.stopped.append(step)
@@ -60,14 +78,15 @@ class Run:
                 self._follow_links(step)
         if eventful:
             self.look_for_cancellation(eventful, (CANCELLED,))
-        self.first_models = link_models(self.all(MODEL))
-        self._link_calls()
-        self._find_speakers()
-        routed = SEND in self.of_kind or ROUTE in self.of_kind or EXECUTOR in self.of_kind
+        self.first_models = link_models(of_kind[MODEL])
+        self._link_calls(of_kind[MODEL], of_kind[TOOL], of_kind[AGENT])
+        routed = of_kind[SEND] or of_kind[ROUTE] or of_kind[EXECUTOR]
         self.workflow = Workflow(self.steps, lambda step, why: self.gaps.append((step, why))) if routed else None
 
-    def all(self, kind: Kind) -> list[Step]:
-        return self.of_kind.get(kind) or []
+    @property
+    def of_kind(self) -> dict[Kind, list[Step]]:
+        """`all` for each kind that the run has."""
+        return {kind: steps for kind, steps in self._of_kind.items() if steps}
 
     def named(self, kind: Kind, name: str) -> list[Step]:
         if (index := self._named.get(kind)) is None:
@@ -77,17 +96,8 @@ class Run:
         return index.get(name) or []
 
     @property
-    def root(self) -> Step:
-        """The true root if there is one, else the first span with no parent here."""
-        roots = self.tree.roots
-        if len(roots) == 1:
-            return roots[0]
-        orphans = set(self.tree.orphans)
-        return min(roots, key=lambda step: (step in orphans, bool(step.span.parent_id), step.order))
-
-    @property
     def has_agent_step(self) -> bool:
-        return any(steps and kind is not SPAN for kind, steps in self.of_kind.items())
+        return any(steps and kind is not SPAN for kind, steps in self._of_kind.items())
 
     @property
     def serves_remote_agent(self) -> bool:
@@ -101,9 +111,9 @@ class Run:
     @property
     def cancelled(self) -> bool:
         """Whether the run as a whole was cancelled, and not just a branch of it."""
-        return self.cancellation is not None
+        return bool(self.stopped) and self.cancellation is not None
 
-    @cached_property
+    @lazy
     def _cancelled_step(self) -> tuple[Step, int] | None:
         for step in self.stopped:
             outermost = step.parent is None or (step.kind is AGENT and not step.delegated and not step.executor)
@@ -134,7 +144,7 @@ class Run:
                 step.error, step.stop = None, Stop.CANCELLED
                 self.stopped.append(step)
 
-    @property
+    @lazy
     def task_failed(self) -> bool:
         """Whether the application itself says so."""
         for root in self.tree.roots:
@@ -144,14 +154,14 @@ class Run:
                     return str(attributes.get(key, resource.get(key))).lower() == "false"
         return False
 
-    @cached_property
+    @lazy
     def history(self) -> History:
-        return History(self.first_models, self.all(TOOL), self.steps)
+        return History(self.first_models, self.all(TOOL), self.all(EXECUTOR), self.steps)
 
     def calls_in_order(self) -> list[Step]:
         """Every step of this trace, with the calls whose spans were lost."""
-        spanless = [*self.lost_calls, *self.refused_calls]
-        return sorted([*self.steps, *spanless], key=_position) if spanless else self.steps
+        spanless = self.lost_calls + self.refused_calls
+        return sorted([*self.steps, *spanless], key=position_of) if spanless else self.steps
 
     def offered_tools(self, call: Step) -> dict[str, Any] | None:
         """The definitions that the model behind a tool call was given, as its span or its agent's records them."""
@@ -197,23 +207,18 @@ class Run:
 
     def request(self, step: Step) -> str | Missing:
         """All that the user had said by the time of a step, a message to a line."""
-        positions, lengths, text = self._user_messages
-        if isinstance(text, Missing):
-            return text
-        return text[: lengths[max(bisect_right(positions, step.order) - 1, 0)]]
+        return self._user_words.by(step)
 
-    @cached_property
+    @lazy
     def answer(self) -> tuple[Step, Missing | None]:
         """The step whose output the user was given, and why that output is unknown if it is."""
-        outermost = [agent for agent in self.all(AGENT) if not agent.delegated]
-        models = [model for model in self.all(MODEL) if not model.delegated]
-        last = models[-1] if models else None
-        if outermost and (last is None or (last.agent is None and last.order < outermost[-1].order)):
-            last = outermost[-1]
+        agent, last = _last_outermost(self.all(AGENT)), _last_outermost(self.all(MODEL))
+        if agent and (last is None or (last.agent is None and last.order < agent.order)):
+            last = agent
         if last is None:
             return self.root, None if type(self.root.output) is not Missing else NO_ANSWER
-        if outermost and last.agent is None and self._finished_agent(outermost[-1]):
-            last = outermost[-1].speaker or outermost[-1]  # A later call outside the agent, say to write a title.
+        if agent and last.agent is None and agent.speaker and not self.gaps:
+            last = agent.speaker  # A later call outside the agent, say to write a title.
         if last.kind is MODEL and last.error is None and not self._has_last_word(last):
             if last.agent is None or type(last.agent.output) is Missing:
                 return last, NO_ANSWER
@@ -223,7 +228,7 @@ class Run:
             return final, None if type(final.output) is not Missing else NO_ANSWER
         return last, None
 
-    @cached_property
+    @lazy
     def earlier_answers(self) -> list[Step]:
         """When one agent alone is invoked several times, as for a batch, each invocation has an answer of its own."""
         agents = self.all(AGENT)
@@ -239,9 +244,6 @@ class Run:
         """False for a call that belongs to another invocation of a batch."""
         agent = answer.agent
         return not self.earlier_answers or not agent or call.agent in (None, agent) or agent.encloses(call)
-
-    def _finished_agent(self, agent: Step) -> bool:
-        return agent.speaker is not None and not self.gaps
 
     def _follow_links(self, step: Step) -> None:
         span = step.span
@@ -260,8 +262,7 @@ class Run:
         if span.dropped_attributes and step.kind is SPAN and not step.convention:
             self.gaps.append((step, "the SDK dropped attributes, which may have marked it as an agent step"))
 
-    def _link_calls(self) -> None:
-        models, tools, agents = self.all(MODEL), self.all(TOOL), self.all(AGENT)
+    def _link_calls(self, models: list[Step], tools: list[Step], agents: list[Step]) -> None:
         transfers: list[Request] = []
         for request in pair_calls(self.steps, models, tools, one_clock=self.tree.one_clock):
             if is_handoff(request):
@@ -269,54 +270,40 @@ class Run:
             elif request.model.next_model or not self.stopped or not (self.paused or self.cancelled):
                 self.lost_calls.append(request.spanless_step(TOOL))
                 self.gaps.append((self.lost_calls[-1], "it asked for a tool call that has no span"))
-        if transfers or len(agents) > 1 or HANDOFF in self.of_kind:
+        if transfers or len(agents) > 1 or self.all(HANDOFF):
             spanless = link_handoffs(transfers, self.all(HANDOFF), tools, agents)
-            self.of_kind[HANDOFF] = sorted([*self.all(HANDOFF), *spanless], key=_position)
+            self._of_kind[HANDOFF] = sorted([*self.all(HANDOFF), *spanless], key=position_of)
         for model in models:
-            if type(model.reply) is Missing and model.error is None and self._lost_unread_calls(model):
+            if model.error is not None:
+                continue
+            if type(model.reply) is Missing and self._lost_unread_calls(model):
                 self.gaps.append((model, "it asked for tool calls, but no tool span follows"))
+            if model.next_model is None and model.agent and self._has_last_word(model):
+                model.agent.speaker = model
 
     def _lost_unread_calls(self, model: Step) -> bool:
         if self.stopped or not self.tree.one_clock or not model.reader.asked_for_tools(model):
             return False
         tools = self.all(TOOL)
-        position = bisect_right(tools, model.order, key=_position)
+        position = bisect_right(tools, model.order, key=position_of)
         reader = model.next_model
         if reader is None:  # A handoff ends an agent's turn with a call that has no span.
             return position == len(tools) and self.all(MODEL)[-1] is model
         return position == len(tools) or tools[position].order > reader.order
 
-    def _find_speakers(self) -> None:
-        for model in self.all(MODEL):
-            if model.agent and model.next_model is None and model.error is None and self._has_last_word(model):
-                model.agent.speaker = model
-
     def _has_last_word(self, model: Step) -> bool:
         """Whether a model's reply was its agent's answer, rather than a request for more tool calls."""
         if isinstance(reply := model.reply, Missing):
             return not model.reader.asked_for_tools(model)
-        return not any(message.calls for message in reply)
+        return not calls_in(reply)
 
-    @cached_property
-    def _user_messages(self) -> tuple[list[float], list[int], str | Missing]:
-        """The user's words, and how much of them each model call had been given."""
-        readers = [step for step in self.all(MODEL) or self.all(AGENT) if not step.delegated]
-        said: dict[str, None] = {}
-        positions, lengths, length = [], [], -1
-        missing = NOT_RECORDED
-        # Later executors are prompted with what earlier ones made, not by the user.
-        for step in [step for step in readers if step.executor is readers[0].executor]:
-            if isinstance(prompt := step.prompt, Missing):
-                missing = prompt
-                continue
-            for message in prompt:
-                if message.role == "user" and message.text and message.text not in said:
-                    said[message.text] = None
-                    length += len(message.text) + 1
-            positions.append(step.order)
-            lengths.append(max(length, 0))
-        return positions, lengths, "\n".join(said) if said else missing
+    @lazy
+    def _user_words(self) -> UserWords:
+        return UserWords(self.all(MODEL) or self.all(AGENT))
 
 
-def _position(step: Step) -> float:
-    return step.order
+def _last_outermost(steps: list[Step]) -> Step | None:
+    for step in reversed(steps):
+        if not step.delegated:
+            return step
+    return None

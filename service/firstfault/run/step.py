@@ -68,13 +68,20 @@ class Call(msgspec.Struct, gc=False):
 class Message(msgspec.Struct, gc=False):
     role: str
     text: str = ""
-    calls: Sequence[Call] = ()
-    responses: Sequence[Call] = ()
+    calls: list[Call] = []
+    responses: list[Call] = []
     whole: bool = True
     """False when the text was an attribute of its own, which a length limit may have cut without a trace."""
 
 
 Messages = list[Message] | Missing
+
+
+def calls_in(messages: Messages) -> list[Call]:
+    calls: list[Call] = []
+    for message in () if isinstance(messages, Missing) else messages:
+        calls += message.calls
+    return calls
 
 
 class Usage(msgspec.Struct, frozen=True):
@@ -271,13 +278,15 @@ class Step(msgspec.Struct, eq=False):
     @property
     def prompt(self) -> Messages:
         if self._prompt is _UNREAD:
-            self._prompt = self._or_twins(self.reader.prompt(self), "prompt")
+            prompt = self.reader.prompt(self)
+            self._prompt = self._or_twins(prompt, "prompt") if self.twins else prompt
         return self._prompt  # type: ignore[no-any-return]
 
     @property
     def reply(self) -> Messages:
         if self._reply is _UNREAD:
-            self._reply = self._or_twins(self.reader.reply(self), "reply")
+            reply = self.reader.reply(self)
+            self._reply = self._or_twins(reply, "reply") if self.twins else reply
         return self._reply  # type: ignore[no-any-return]
 
     @property
@@ -298,7 +307,7 @@ class Step(msgspec.Struct, eq=False):
         """The tool results that end a model's prompt, by call id and by position."""
         if self._responses is _UNREAD:
             responses: list[Call] = []
-            for message in () if isinstance(self.prompt, Missing) else self.prompt:
+            for message in () if isinstance(prompt := self.prompt, Missing) else prompt:
                 if message.calls:
                     responses.clear()
                 responses += message.responses
@@ -307,9 +316,9 @@ class Step(msgspec.Struct, eq=False):
 
     def unwrapped_output(self) -> Any:
         """The result as the model was given it, if the span's output is a wrapper around that; else None."""
-        if self.request and self.error is None and could_wrap(self.output) and (response := self.request.response()):
-            given = decode(response.content)
-            return given if given != self.output and wraps(self.output, given) else None
+        if self.request and self.error is None and could_wrap(output := self.output):
+            given = (response := self.request.response()) and decode(response.content)
+            return given if given != output and wraps(output, given) else None
         return None
 
     def replace_input(self, value: Any) -> None:
@@ -319,7 +328,7 @@ class Step(msgspec.Struct, eq=False):
         self._output, self._reported_error = value, _UNREAD
 
     def _or_twins(self, value: Any, field: str) -> Any:
-        if self.twins and type(value) is Missing:
+        if type(value) is Missing:
             for twin in self.twins:
                 if type(other := getattr(twin, field)) is not Missing:
                     return other
@@ -330,7 +339,9 @@ class Step(msgspec.Struct, eq=False):
             if isinstance(self.prompt, Missing):
                 return self.prompt
             return [{"role": message.role, "text": message.text} for message in self.prompt]
-        value = self._or_twins(self.reader.input(self), "input")
+        value = self.reader.input(self)
+        if self.twins:
+            value = self._or_twins(value, "input")
         if self.request and (type(value) is not dict or could_wrap(value)):
             # The span lacks the arguments or their names, or may have wrapped them. The model's request is plain.
             asked = decode(self.request.call.content)
@@ -354,7 +365,9 @@ class Step(msgspec.Struct, eq=False):
             return self.input
         if self.kind is AGENT and self.speaker and type(spoken := self.speaker.output) is not Missing:
             return spoken
-        value = self._or_twins(self.reader.output(self), "output")
+        value = self.reader.output(self)
+        if self.twins:
+            value = self._or_twins(value, "output")
         if type(value) is not Missing:
             return value
         if self.kind is AGENT:
@@ -372,5 +385,9 @@ def _last_words(reply: Messages, *, final: bool) -> Any:
         reply = [message for message in reply[-1:] if message.text and not message.calls]
     if not reply:
         return NOT_RECORDED
-    text = "\n".join([message.text for message in reply if message.text])
-    return decode_text(text, whole=all(message.whole for message in reply))
+    texts, whole = [], True
+    for message in reply:
+        whole = whole and message.whole
+        if message.text:
+            texts.append(message.text)
+    return decode_text("\n".join(texts), whole=whole)

@@ -11,12 +11,14 @@ def merge_twins(tree: Tree) -> None:
     """Leave one step for each event. The other spans stay in the tree as plain spans."""
     nested: dict[Step, list[Step]] = {}
     nearest: dict[Step | None, Step | None] = {None: None}
+    scopes = set()
     for step in tree.top_down:
         outer = nearest[step.parent]
         if step.kind is SPAN:
             nearest[step] = None if step.is_retry else outer
             continue
         nearest[step] = step
+        scopes.add(step.span.source.scope)
         if outer and outer.kind is step.kind and _same_event(outer, step):
             nested.setdefault(outer, []).append(step)
     for outer, inner in reversed(nested.items()):
@@ -27,7 +29,7 @@ def merge_twins(tree: Tree) -> None:
         else:
             for twin in inner:
                 _merge(outer, twin, with_error=twin is inner[-1])
-    if len({step.span.source.scope for step in tree.steps if step.kind is TOOL or step.kind is MODEL}) > 1:
+    if len(scopes) > 1:
         _merge_siblings(tree)
 
 

@@ -1,66 +1,58 @@
-"""The cost of judging traces, beside the floor: the least that any content check in Python has to do.
+"""The cost of judging traces, beside other tools and beside the floor: the least that a content check must do.
 
 The floor parses the protobuf, indexes each span's attribute keys, and decodes the JSON of tool calls and model output.
 """
 
-import gc
-import gzip
+import argparse
 import os
-import random
 import subprocess
 import sys
 import tempfile
 import time
-from base64 import b64encode
-from collections import Counter
-from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
-from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from firstfault import Trace, read_traces
+from benchmarks import peers
+from benchmarks.table import Cost, Row, cpu_seconds, least_of, show
+from benchmarks.traffic import Traffic, by_trace, copies
+from firstfault import Analyser, Trace, read_traces
+from firstfault.cli.main import collect_garbage_seldom
 from firstfault.otlp.protobuf import decode_spans
-from tests.support.corpus import SUPPORT_CONTRACT, SUPPORT_FOLDERS, TRACES, support_analyser
+from firstfault.report.model import Report
+from tests.support.corpus import SUPPORT_CONTRACT, TRACES, support_analyser
 
-COPIES = 20
+NINE_FOLDERS = (
+    "maf-latest",
+    "maf-v136",
+    "langgraph-openinference",
+    "langgraph-openllmetry",
+    "openai-agents-openinference",
+    "pydantic-ai",
+    "strands",
+    "vercel-ai",
+    "vercel-ai-v6",
+)
 ROUNDS = 5
+TIMES_THE_FLOOR = 3
+WHOLE_PROCESS_SECONDS = 0.4
 _CONTENT = ("gen_ai.tool.call.arguments", "gen_ai.tool.call.result", "gen_ai.output.messages")
 
 
-def copies(folder: str, number: int) -> list[bytes]:
-    """A folder's requests as OTLP/JSON, many times over. Each copy has its own trace ids and its own order ids."""
-    text = b"".join(gzip.decompress(path.read_bytes()) for path in sorted((TRACES / folder).glob("*.gz")))
-    trace_ids = [trace.trace_id.encode() for trace in read_traces(sorted((TRACES / folder).glob("*.gz")))]
-    rng = random.Random(folder)
-    lines = []
-    for copy in range(number):
-        fresh = text.replace(b"ord_", b"ord_%d" % copy)
-        for trace_id in trace_ids:
-            fresh = fresh.replace(trace_id, rng.randbytes(16).hex().encode())
-        lines += fresh.splitlines()
-    return lines
+@cache
+def _protobuf_traffic() -> tuple[Traffic, list[bytes]]:
+    traffic = copies(["maf-latest"], 20)
+    return traffic, by_trace(traffic.lines)
 
 
-def by_trace(lines: list[bytes]) -> list[bytes]:
-    """One protobuf request for each trace, as the service's buffer hands them over."""
-    groups: dict[str, list[dict]] = {}
-    for group in [group for line in lines for group in msgspec.json.decode(line)["resourceSpans"]]:
-        for scope in group["scopeSpans"]:
-            spans: dict[str, list[dict]] = {}
-            for span in scope["spans"]:
-                for key in {"traceId", "spanId", "parentSpanId"} & span.keys():
-                    span[key] = b64encode(bytes.fromhex(span[key])).decode()
-                spans.setdefault(span["traceId"], []).append(span)
-            for trace_id, own in spans.items():
-                groups.setdefault(trace_id, []).append(group | {"scopeSpans": [scope | {"spans": own}]})
-    return [
-        ParseDict({"resourceSpans": own}, ExportTraceServiceRequest()).SerializeToString() for own in groups.values()
-    ]
+def _protobuf_cost(seconds: float) -> Cost:
+    _, requests = _protobuf_traffic()
+    return Cost(sum(len(decode_spans(request)) for request in requests), sum(map(len, requests)), seconds)
 
 
-def floor(requests: list[bytes]) -> None:
+def _floor(requests: list[bytes]) -> None:
     for request in requests:
         for group in ExportTraceServiceRequest.FromString(request).resource_spans:
             for scope in group.scope_spans:
@@ -71,36 +63,70 @@ def floor(requests: list[bytes]) -> None:
                             msgspec.json.decode(attributes[key].value.string_value)
 
 
-def analyse(requests: list[bytes]) -> Counter[str]:
-    check = support_analyser().check
-    return Counter(check(Trace(spans[0].trace_id, spans)).verdict for spans in map(decode_spans, requests))
+def _analyse(requests: list[bytes], analyser: Analyser) -> list[Report]:
+    return [analyser.check(Trace(spans[0].trace_id, spans)) for spans in map(decode_spans, requests)]
 
 
-def check_file(path: Path) -> Counter[str]:
-    verdicts: Counter[str] = Counter()
-    for trace in read_traces([path]):
-        report = support_analyser().check(trace)
-        msgspec.json.encode(report)
-        verdicts[report.verdict] += 1
-    return verdicts
+def _check_file(path: Path) -> list[bytes]:
+    return [msgspec.json.encode(support_analyser().check(trace)) for trace in read_traces([path])]
 
 
-def expected(folders: list[str], number: int) -> Counter[str]:
-    traces = [trace for folder in folders for trace in read_traces(sorted((TRACES / folder).glob("*.gz")))]
-    return Counter([support_analyser().check(trace).verdict for trace in traces] * number)
+def floor() -> Cost:
+    """For the rows of other benchmarks to compare with."""
+    return _protobuf_cost(min(cpu_seconds(_floor, _protobuf_traffic()[1]) for _ in range(ROUNDS)))
 
 
-def least_cpu(work: Callable[[], object], result: object = None) -> float:
-    seconds = []
-    for _ in range(ROUNDS):
-        started = time.process_time()
-        got = work()
-        seconds.append(time.process_time() - started)
-        assert got == result, (got, result)
-    return min(seconds)
+def beside_the_floor() -> list[Row]:
+    traffic, requests = _protobuf_traffic()
+    traffic.assert_right(_analyse(requests, support_analyser()))
+    seconds = least_of(
+        ROUNDS,
+        {
+            "floor": partial(cpu_seconds, _floor, requests),
+            "rules": partial(cpu_seconds, _analyse, requests, Analyser()),
+            "all": partial(cpu_seconds, _analyse, requests, support_analyser()),
+        },
+    )
+    times = {name: taken / seconds["floor"] for name, taken in seconds.items()}
+    figures = {name: f"{_protobuf_cost(seconds[name])}, {times[name]:.1f}x the floor" for name in seconds}
+    return [
+        Row("The floor, on Agent Framework protobuf", str(_protobuf_cost(seconds["floor"]))),
+        Row("The same bytes, built-in rules", figures["rules"]),
+        Row(
+            "The same bytes, built-in rules and support.yaml",
+            figures["all"],
+            f"at most {TIMES_THE_FLOOR}x",
+            times["all"] <= TIMES_THE_FLOOR,
+        ),
+    ]
 
 
-def whole_process() -> float:
+def beside_peers(folder: Path | None) -> list[Row]:
+    """`folder` holds the runners of the other tools. Without it, their rows say so."""
+    traffic = copies(NINE_FOLDERS, 2)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "traces.jsonl")
+        size = path.write_bytes(b"\n".join(traffic.lines))
+        reports = [msgspec.json.decode(line, type=Report) for line in _check_file(path)]
+        traffic.assert_right(reports)
+        spans = sum(len(trace.spans) for trace in read_traces([path]))
+        contenders = {"ours": partial(cpu_seconds, _check_file, path)}
+        for peer in peers.PEERS if folder else ():
+            contenders[peer.name] = partial(peers.seconds_for, peer, folder, path, spans=spans, traces=len(reports))
+        seconds = least_of(ROUNDS, contenders)
+    rows = [Row("check, on nine dialects in an OTLP/JSON file", str(Cost(spans, size, seconds["ours"])))]
+    for peer in peers.PEERS:
+        target = f"at least {peer.target}x"
+        if folder:
+            times = seconds[peer.name] / seconds["ours"]
+            figure = f"{Cost(spans, size, seconds[peer.name])}; we are {times:.1f}x as fast"
+            rows.append(Row(peer.title, figure, target, times >= peer.target))
+        else:
+            rows.append(Row(peer.title, "skipped: give its runner's folder with --peers", target))
+    return rows
+
+
+def whole_process() -> list[Row]:
     command = [Path(sys.executable).with_name("firstfault"), "check", TRACES / "maf-latest" / "wrong-argument.jsonl.gz"]
     caching = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # As an installed package runs.
     seconds = []
@@ -109,37 +135,16 @@ def whole_process() -> float:
         done = subprocess.run([*command, "--contracts", SUPPORT_CONTRACT], capture_output=True, env=caching)
         seconds.append(time.perf_counter() - started)
         assert done.returncode == 4, done.stderr
-    return min(seconds)
+    target, met = f"under {WHOLE_PROCESS_SECONDS} s", min(seconds) < WHOLE_PROCESS_SECONDS
+    return [Row("check on one small file, whole process", f"{min(seconds):.2f} s", target, met)]
 
 
-def row(name: str, spans: int, size: int, seconds: float, floor_per_span: float) -> None:
-    per_span = seconds / spans
-    rates = f"{1 / per_span:>12,.0f}{size / seconds / 1e6:>9.0f}"
-    print(f"{name:52}{rates}{per_span * 1e6:>9.1f}{per_span / floor_per_span:>9.2f}")
-
-
-def main() -> float:
-    """Prints the table. Returns the floor, in CPU seconds a span."""
-    gc.set_threshold(3000)  # As the command line does.
-    requests = by_trace(copies("maf-latest", COPIES))
-    spans, size = sum(len(decode_spans(request)) for request in requests), sum(map(len, requests))
-    floor_seconds = least_cpu(lambda: floor(requests))
-    unit = floor_seconds / spans
-    print(f"{'':52}{'spans/CPU-s':>12}{'MB/CPU-s':>9}{'µs/span':>9}{'x floor':>9}")
-    row("floor, Agent Framework protobuf", spans, size, floor_seconds, unit)
-    seconds = least_cpu(lambda: analyse(requests), expected(["maf-latest"], COPIES))
-    row("library, Agent Framework protobuf", spans, size, seconds, unit)
-    one_turn = [folder for folder in SUPPORT_FOLDERS if not folder.startswith("turns")]
-    for name, folders, number in (("Agent Framework", ["maf-latest"], COPIES), ("every framework", one_turn, 2)):
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch, "traces.jsonl")
-            path.write_bytes(b"\n".join(line for folder in folders for line in copies(folder, number)))
-            seconds = least_cpu(lambda path=path: check_file(path), expected(folders, number))
-            count = sum(len(trace.spans) for trace in read_traces([path]))
-            row(f"check, {name} OTLP/JSON file", count, path.stat().st_size, seconds, unit)
-    print(f"check on one small file, whole process: {whole_process():.2f} s")
-    return unit
+def rows(peer_folder: Path | None = None) -> list[Row]:
+    collect_garbage_seldom()
+    return [*beside_peers(peer_folder), *beside_the_floor(), *whole_process()]
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", type=Path, metavar="DIR", help="the runners of other tools: see benchmarks/peers.py")
+    show(rows(parser.parse_args().peers))

@@ -9,6 +9,7 @@ from tests.support.corpus import (
     SUPPORT_CONTRACT,
     SUPPORT_FOLDERS,
     assert_matches_label,
+    is_invisible,
     labelled,
     support_analyser,
 )
@@ -23,10 +24,6 @@ SEEN_BY_RULES = [
     "nocontent-tool-error",
     "recovered-retry",
 ]
-
-
-def is_invisible(label):
-    return label.get("incomplete") or (not label["content"] and all(fault["silent"] for fault in label["faults"]))
 
 
 @pytest.mark.parametrize("folder", SUPPORT_FOLDERS)

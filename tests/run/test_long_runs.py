@@ -1,10 +1,14 @@
 import cProfile
 import pstats
+from collections import Counter
 
 import pytest
 
 from firstfault import Analyser, load_contracts
-from tests.support.long_runs import CONTRACT, SHAPES
+from firstfault.checks.dependencies import MAX_ANSWERS
+from firstfault.contracts.format import FORMS
+from firstfault.rules.registry import BUILT_IN
+from tests.support.long_runs import CONTRACT, SETTINGS, SHAPES
 from tests.support.runs import RunBuilder, judge
 
 
@@ -16,9 +20,26 @@ def calls_made(analyser, trace, verdict):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_ten_times_the_spans_take_at_most_twelve_times_the_function_calls(contract, shape):
-    analyser = Analyser(load_contracts(contract(CONTRACT)))
+    analyser = Analyser(load_contracts(contract(CONTRACT)), SETTINGS)
     small, large = (calls_made(analyser, *SHAPES[shape](size)) for size in (600, 6000))
     assert large < 12 * small
+
+
+def test_the_long_runs_give_work_to_every_form_and_set_off_every_rule(contract):
+    contracts = load_contracts(contract(CONTRACT))
+    analyser = Analyser(contracts, SETTINGS)
+    ran = {result.check.id for build in SHAPES.values() for result in analyser.analyse(build(600)[0]).results}
+    assert [form for form in FORMS if f" {form}: " not in CONTRACT] == []
+    assert {one.check.id for one in (*BUILT_IN, *contracts[0].clauses)} - ran == set()
+
+
+def test_a_failed_answer_that_is_not_traced_to_every_call_is_uncertain():
+    trace, _ = SHAPES["grades"](400)
+    findings = Analyser().check(trace).findings
+    assert Counter(finding.confidence for finding in findings) == {
+        "confirmed": MAX_ANSWERS,
+        "uncertain": 200 - MAX_ANSWERS,
+    }
 
 
 def test_a_check_that_must_compare_every_pair_of_steps_becomes_unknown_past_its_budget(contract):

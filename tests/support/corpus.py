@@ -31,6 +31,11 @@ def labelled(folder, scenario="*"):
     return [(labels[trace.trace_id], trace) for trace in read_traces(files)]
 
 
+def is_invisible(label):
+    """Whether the trace lacks the spans or the content that would show its faults."""
+    return label.get("incomplete") or (not label["content"] and all(fault["silent"] for fault in label["faults"]))
+
+
 def assert_matches_label(report, label):
     assert len(report.findings) == len(label["faults"]), (label["file"], report.findings)
     for fault in label["faults"]:

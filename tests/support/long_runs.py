@@ -1,8 +1,11 @@
 """Runs of any size, in the shapes that tempt an analysis to go quadratic or to recurse. Each comes with its verdict."""
 
+import json
 from contextlib import ExitStack
 
-from tests.support.runs import RunBuilder, exchange, source
+from firstfault import Settings
+from firstfault.otlp.span import Attributes, Event
+from tests.support.runs import RunBuilder, exchange, source, text, used
 
 CONTRACT = """
 checks:
@@ -12,7 +15,15 @@ checks:
   - {id: once, at: {tool: pay}, once_per: input.id}
   - {id: closed, at: {tool: find}, followed_by: {tool: pay, where: that.input.id == output.id}}
   - {id: told, at: answer, for_each: 'results("pay")', expect: 'mentions(output, item.receipt)'}
+  - {id: same-key, at: {tool: fetch}, on_retry: input.id == that.input.id}
+  - {id: backed-up, at: {tool: quote}, falls_back_to: {tool: spare, where: that.input.id == input.id}}
+  - {id: latest, at: {tool: spare}, preceded_by: {tool: wake, nearest: true, where: that.output.up}}
+  - {id: polite, at: {model: graded}, graded: {by: tone, at_least: 0.5}}
+  - {id: listed, at: {tool: split}, for_each: output.rows, item_key: item.id, expect: item.ok}
+  - {id: stored, at: {tool: store}, for_each: input.rows, item_key: item.id, depends_on: listed, expect: item.ok}
+  - {id: asked, at: {tool: note}, expect: 'input.id != "" && size(calls("wake")) == 0 && request != ""'}
 """
+SETTINGS = Settings(budget_tokens=1000)
 
 
 def _orders(size, *, user="u1", approved=True, origin=None):
@@ -83,7 +94,125 @@ def workflow(size):
     return run.trace(), "failed"
 
 
+def fallbacks(size):
+    run = RunBuilder()
+    with run.agent():
+        for number in range(size // 3):
+            run.tool("quote", {"id": f"q{number}"}, error="OSError")
+        for number in range(size // 3):
+            run.tool("wake", {"id": number}, {"up": True})
+            run.tool("spare", {"id": f"q{number}"}, {"price": number})
+    return run.trace(), "recovered"
+
+
+def batches(size):
+    run = RunBuilder()
+    with run.agent():
+        for number in range(size // 2):
+            rows = [{"id": f"row_{number}_{row}", "ok": row > 0} for row in range(2)]
+            run.tool("split", {"id": number}, {"rows": rows})
+            run.tool("store", {"rows": rows}, {"stored": number})
+    return run.trace(), "failed"
+
+
+def grades(size):
+    run = RunBuilder()
+    with run.agent():
+        for number in range(size // 2):
+            run.tool("read", {"page": number}, {"words": number})
+            span = run.answer(f"reply {number}", attributes=used(10, model="graded"))
+            span.events = [
+                Event("gen_ai.evaluation.result", span.end, Attributes({"gen_ai.evaluation.name": name, key: value}))
+                for name, key, value in (
+                    ("tone", "gen_ai.evaluation.score.value", number % 2),
+                    ("facts", "gen_ai.evaluation.score.label", "fail"),
+                )
+            ]
+    return run.trace(), "failed"
+
+
+def a_long_chat(size):
+    run = RunBuilder()
+    with run.agent():
+        for number in range(size // 2):
+            said = {"gen_ai.input.messages": json.dumps([text("user", f"Note item_{number}")])}
+            run.model(exchange(f"c{number}", "note", {}, {})[0], attributes=said)
+            run.tool("note", {"id": f"item_{number}"}, {"id": f"item_{number + 1}"}, call_id=f"c{number}")
+        run.tool("log", {"id": "item_1"}, error="OSError")
+    return run.trace(), "failed"
+
+
+def bad_requests(size):
+    run = RunBuilder()
+    schema = {"type": "object", "required": ["id"]}
+    offered = {"gen_ai.tool.definitions": json.dumps([{"name": "book", "parameters": schema}])}
+    with run.agent():
+        for number in range(size // 3):
+            run.model(exchange(f"u{number}", "teleport", {}, {})[0], attributes=offered)
+            run.model(exchange(f"b{number}", "book", {"n": number}, {})[0], attributes=offered)
+            run.tool("book", {"n": number}, {"error": "no id"}, call_id=f"b{number}")
+    return run.trace(), "failed"
+
+
+def stuck_models(size):
+    run = RunBuilder()
+    with run.agent():
+        for _ in range(size):
+            run.answer("Let me think", attributes={"gen_ai.response.finish_reasons": ["length"], "timeout_ms": 1})
+    return run.trace(), "failed"
+
+
+def empty_searches(size):
+    run = RunBuilder()
+    with run.agent():
+        for number in range(size):
+            found = {"gen_ai.operation.name": "retrieval", "result_count": 0, "chaos.injected": number % 2 == 0}
+            run.add("retrieval", found | {"gen_ai.retrieval.query.text": f"topic {number}"})
+    return run.trace(), "failed"
+
+
+def handoffs(size):
+    run = RunBuilder()
+    for number in range(size // 2):
+        sender, receiver = ("sales", "billing") if number % 2 else ("billing", "sales")
+        with run.agent(sender):
+            run.model(exchange(f"c{number}", f"transfer_to_{receiver}", {}, {})[0])
+    return run.trace(), "failed"
+
+
+def stranded_messages(size):
+    run = RunBuilder()
+    for number in range(size // 3):
+        with run.executor(f"stage{number}"):
+            links = [run.add("message.send", {"message.type": "Job"})]
+        status = "buffered" if number % 2 else "dropped type mismatch"
+        run.add(
+            "edge_group.process", {"edge_group.delivery_status": status, "edge_group.id": f"e{number}"}, links=links
+        )
+    return run.trace(), "failed"
+
+
+def hopeless_retries(size):
+    run = RunBuilder()
+    with run.agent():
+        for _ in range(size):
+            run.tool("fetch", {"id": 1}, error="TimeoutError")
+    return run.trace(), "failed"
+
+
+def unexplained(size):
+    run = RunBuilder(context={"task_success": False})
+    with run.agent():
+        for number in range(size):
+            run.tool("step", {"id": number}, {"n": number})
+    return run.trace(), "failed"
+
+
 SHAPES = {
     build.__name__.replace("_", " "): build
-    for build in (healthy, every_call_wrong, two_processes, retries, one_loop, nested, workflow)
+    for build in (
+        *(healthy, every_call_wrong, two_processes, retries, hopeless_retries, fallbacks, batches, grades, one_loop),
+        *(a_long_chat, bad_requests, stuck_models, empty_searches, handoffs, nested, workflow, stranded_messages),
+        unexplained,
+    )
 }

@@ -11,16 +11,18 @@ from bisect import bisect_right
 from collections.abc import Hashable, Sequence
 from enum import Enum, auto
 
-from firstfault.checks.result import AFTERWARDS, APART, CONDUCT, INPUT, OUTPUT, Boundary, Check, Result
+from firstfault.checks.result import AFTERWARDS, APART, CONDUCT, INPUT, OUTPUT, Boundary, Check, Result, Suspects
 from firstfault.run.lazy import lazy
 from firstfault.run.lineage import Lineage
-from firstfault.run.order import MILLISECOND
+from firstfault.run.order import MILLISECOND, position_of
 from firstfault.run.run import Run
 from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
 
 TRACE_IS_WHOLE = Check(id="trace-complete", category="telemetry_gap")
 MAX_CANDIDATES = 32
 """How many overlapping steps to look past for the nearest run of a declared dependency."""
+MAX_ANSWERS = 64
+"""How many failed answers are traced to every call of their run. Further ones are traced to as many of the latest."""
 
 
 class Junction(Enum):
@@ -41,7 +43,7 @@ class Junction(Enum):
 READY, ACCEPTED, PRODUCED, DONE, SEEN, WASTED, ORPHANS = Junction
 _ENTRY = {INPUT: READY, OUTPUT: PRODUCED, AFTERWARDS: DONE, CONDUCT: DONE}
 
-Node = Result | tuple[Step, Junction] | tuple[Step, Check]
+Node = Result | Suspects | tuple[Step, Junction] | tuple[Step, Check]
 """The last kind stands for all of one check's results at a step."""
 
 
@@ -61,6 +63,7 @@ class Dependencies:
         for same_item in self._items.values():
             same_item.sort(key=_moment)
         self._wasteful = CONDUCT in {boundary for _, boundary in self._at}
+        self._answers = 0
         self._gaps: dict[Step, list[Node]] = {}
         for step, reason in run.gaps:
             self._gaps.setdefault(step, []).append(Result(TRACE_IS_WHOLE, step, INPUT, "unknown", reason))
@@ -73,6 +76,8 @@ class Dependencies:
     def prerequisites(self, node: Node) -> Sequence[Node]:
         if isinstance(node, Result):
             return self._of_result(node)
+        if isinstance(node, Suspects):
+            return [(step, DONE) for step in node.steps]
         step, junction = node
         if junction is READY:
             return self._before(step)
@@ -106,6 +111,8 @@ class Dependencies:
                 nodes.append((step, SEEN))
             if check.graded and step.speaker:
                 nodes.append((step.speaker, DONE))
+        if result.suspects:
+            nodes.append(result.suspects)
         if result.repeats:
             nodes.append(result.repeats)
         if result.doubt:
@@ -185,15 +192,25 @@ class Dependencies:
                 adopted.setdefault(agent, []).append(step)
         return adopted
 
+    @lazy
+    def _calls(self) -> list[Step]:
+        return [step for step in self._run.calls_in_order() if step.kind is TOOL or step.kind is RETRIEVAL]
+
     def _seen(self, answer: Step) -> list[Node]:
-        return [
-            (step, DONE)
-            for step in self._run.calls_in_order()
-            if (step.kind is TOOL or step.kind is RETRIEVAL)
-            and step.executor is answer.executor
-            and step is not answer
-            and self._run.is_behind_answer(step, answer)
-            and self._run.order.precedes(step, answer) is not False
+        calls = self._calls
+        nodes: list[Node] = []
+        self._answers += 1
+        if self._answers > MAX_ANSWERS and len(calls) > MAX_ANSWERS:
+            stop = bisect_right(calls, answer.order, key=position_of)
+            calls = calls[max(stop - MAX_ANSWERS, 0) : stop]
+            nodes.append(Result(TRACE_IS_WHOLE, answer, INPUT, "unknown", "too many answers failed to trace each one"))
+        return nodes + [
+            (call, DONE)
+            for call in calls
+            if call.executor is answer.executor
+            and call is not answer
+            and self._run.is_behind_answer(call, answer)
+            and self._run.order.precedes(call, answer) is not False
         ]
 
     def _declared(self, result: Result, target: Check) -> list[Node]:

@@ -58,6 +58,12 @@ class Check(msgspec.Struct, eq=False, kw_only=True):
         return f"<check {self.id}>"
 
 
+class Suspects(msgspec.Struct, eq=False):
+    """Steps that may explain any number of results. Sharing them keeps the number of edges linear."""
+
+    steps: Sequence[Step]
+
+
 class Result(msgspec.Struct, eq=False):
     check: Check
     step: Step
@@ -82,6 +88,7 @@ class Result(msgspec.Struct, eq=False):
     item_key: Hashable = None
     stand_in: Step | None = None
     """The declared fallback that took this step's place."""
+    suspects: Suspects | None = None
 
     @property
     def recovered(self) -> bool:

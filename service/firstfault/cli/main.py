@@ -29,12 +29,17 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
-        gc.set_threshold(3000)  # Or the collector scans every span that we hold, again and again.
+        collect_garbage_seldom()
         try:
             return super().invoke(ctx)
         except FirstfaultError as error:
             complain(str(error))
             sys.exit(EXIT_BAD_INPUT)
+
+
+def collect_garbage_seldom() -> None:
+    """Or the collector scans every span that we hold, again and again."""
+    gc.set_threshold(3000)
 
 
 def complain(message: str) -> None:

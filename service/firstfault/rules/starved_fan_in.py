@@ -7,8 +7,9 @@ exempt such an executor with `allow`.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
-from firstfault.checks.result import OUTPUT, Check, Result
+from firstfault.checks.result import OUTPUT, Check, Result, Suspects
 from firstfault.run.run import Run
 from firstfault.run.step import DROPS, Step
 from firstfault.run.workflow import Workflow
@@ -30,6 +31,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for route in workflow.routes:
         if route.delivery in DROPS:
             dropped.setdefault(route.parent, []).append(route)
+    scopes = dict.fromkeys(waiting[-1].parent for waiting in workflow.waiting)
+    dead_ends = {scope: _DeadEnds(silent.get(scope, []), dropped.get(scope, [])) for scope in scopes}
     for waiting in workflow.waiting:
         scope = waiting[-1].parent
         if scope is not None and scope.error is not None:
@@ -37,21 +40,33 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         if run.gaps:
             yield Result(CHECK, waiting[-1], OUTPUT, "unknown", "a fan-in seems to be waiting, in a trace with gaps")
         else:
-            yield _blame(workflow, waiting, silent.get(scope, []), dropped.get(scope, []))
+            yield _blame(workflow, waiting, dead_ends[scope])
 
 
-def _blame(workflow: Workflow, waiting: list[Step], silent: list[Step], dropped: list[Step]) -> Result:
+class _DeadEnds:
+    """Where the branches of one workflow ended: at executors that sent nothing, and at edges that dropped a message."""
+
+    def __init__(self, silent: list[Step], dropped: list[Step]) -> None:
+        self.all = Suspects([*silent, *dropped])
+        self.any_dropped = bool(dropped)
+        self.silent: dict[str, list[Step]] = {}
+        for executor in silent:
+            self.silent.setdefault(executor.name, []).append(executor)
+
+
+def _blame(workflow: Workflow, waiting: list[Step], dead_ends: _DeadEnds) -> Result:
     route = waiting[-1]
     arrived = {held.sender for held in waiting}
     group = workflow.group(route)
     absent = [source for source in group.sources if source not in arrived] if group else []
-    suspects = [step for step in silent if step.name in absent or (not group and step.name not in arrived)]
+    names = absent if group else (name for name in dead_ends.silent if name not in arrived)
+    suspects = list(islice((step for name in names for step in dead_ends.silent.get(name, ())), 2))
     targets = group.targets if group else route.targets
     evidence = f"the fan-in{f' to {targets[0]}' if targets else ''} never fired"
-    if len(suspects) == 1 and (group or not dropped):
+    if len(suspects) == 1 and (group or not dead_ends.any_dropped):
         evidence += f": {suspects[0].name} ran but sent no message"
         return Result(
             CHECK, suspects[0], OUTPUT, "fail", evidence, doubt="a wait for outside input would look the same"
         )
     evidence += f": nothing came from {', '.join(absent)}" if absent else ": a branch sent it nothing"
-    return Result(CHECK, route, OUTPUT, "fail", evidence, read_steps=[*silent, *dropped])
+    return Result(CHECK, route, OUTPUT, "fail", evidence, suspects=dead_ends.all)

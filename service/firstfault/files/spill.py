@@ -23,8 +23,8 @@ def _explained() -> Iterator[None]:
 
 
 def _reduce(attributes: Attributes) -> tuple[Any, ...]:
-    if text := json.pack_attributes(attributes):
-        return json.unpack_attributes, (text,)
+    if packed := json.pack_attributes(attributes):
+        return json.unpack_attributes, packed
     return Attributes, (dict(attributes),)
 
 

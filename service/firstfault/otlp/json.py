@@ -12,7 +12,8 @@ from firstfault.otlp.span import STATUS_ERROR, Attributes, Event, Log, Source, S
 
 MAX_VALUE_DEPTH = 64
 _any_value = schema.ANY_VALUE.decode
-_packed = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_SEPARATOR = b"\0"
+"""JSON never holds this byte."""
 
 
 def _plain(wire: schema.AnyValue | None, depth: int = 0) -> Any:
@@ -30,7 +31,7 @@ def _plain(wire: schema.AnyValue | None, depth: int = 0) -> Any:
     return wire.bytes_value
 
 
-def _value(raw: msgspec.Raw) -> Any:
+def _value(raw: msgspec.Raw | bytes) -> Any:
     try:
         wire = _any_value(raw)
         return (wire and wire.string_value) or _plain(wire)
@@ -45,16 +46,16 @@ def _attributes(pairs: list[schema.KeyValue] | None) -> Attributes:
     return Attributes(wire, _value)
 
 
-def pack_attributes(attributes: Attributes) -> bytes | None:
-    """Attributes that were read from OTLP/JSON, as bytes, with no value decoded. None for any others."""
+def pack_attributes(attributes: Attributes) -> tuple[list[str], bytes] | None:
+    """The keys and the undecoded values of attributes that were read from OTLP/JSON. None for any others."""
     wire = attributes.wire
     if type(wire) is dict and type(next(iter(wire.values()), None)) is msgspec.Raw:
-        return msgspec.json.encode(wire)
+        return list(wire), _SEPARATOR.join(wire.values())
     return None
 
 
-def unpack_attributes(packed: bytes) -> Attributes:
-    return Attributes(_packed.decode(packed), _value)
+def unpack_attributes(keys: list[str], values: bytes) -> Attributes:
+    return Attributes(dict(zip(keys, values.split(_SEPARATOR), strict=True)), _value)
 
 
 @lru_cache(maxsize=256)

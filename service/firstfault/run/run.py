@@ -156,7 +156,7 @@ class Run:
 
     @lazy
     def history(self) -> History:
-        return History(self.first_models, self.all(TOOL), self.all(EXECUTOR), self.steps)
+        return History(self.first_models, self.all, self.steps)
 
     def calls_in_order(self) -> list[Step]:
         """Every step of this trace, with the calls whose spans were lost."""

@@ -1,0 +1,130 @@
+"""What a text states that can be checked: its ids, amounts, dates and other numbers."""
+
+import re
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from firstfault.run.dates import DATE, TIME, days_in, moment
+from firstfault.run.values import number
+from firstfault.run.wording import NUMBER_WORDS, plain, readings
+
+Sort = Literal["ids", "amounts", "dates", "times", "durations", "numbers"]
+
+_CURRENCY = (
+    r"[$€£¥₹₩]|\b(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|INR|CNY|HKD|SGD|BRL|MXN|ZAR|KRW|AED)"
+    r"|\b(?:dollars?|euros?|pounds?|yen|kr)\b"
+)
+_NUMBER = r"\d+(?:[.,'\u2019]\d+)*"
+_AMOUNT = re.compile(
+    rf"(?:{_CURRENCY}) ?-?({_NUMBER})(?![\w%])|(?<![\w.,-])({_NUMBER}) ?(?={_CURRENCY})"
+    r"|(?<![\w.,-])(\d{1,3}(?:,\d{3})*\.\d\d|\d+\.\d\d)(?![\w%]|\.\d| ?%)"
+)
+_TOKEN = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[A-Za-z\d]+(?:[_-][A-Za-z\d]+|(?<=\d)[.,]\d+)*", re.ASCII)
+_MEASURE = re.compile(rf"({_NUMBER})(?:-\d+)?(?:[A-Za-z]{{1,2}}|-[a-z]+|[a-z]+)?")
+"""Such as 500mg, 2nd, 30-day and 3-5."""
+_TROUBLE = re.compile(
+    r"""n['\u2019]t\b | \b(?:
+        not|cannot|unable|unfortunately|however|instead|except|none|error|problem|trouble|invalid|fail\w*|declin\w+
+        |reject\w+|denied|refus\w+|aborted|bounced|skipped|conflict\w*|timed?\s?out|expired|exceed\w*|partial\w*
+        |un(?:available|successful|assigned|verified|deliver\w+|authori[sz]ed)|in(?:sufficient|eligible)
+        |pending|awaiting|waitlist\w*|back-?order\w*|out\sof\sstock|sold\sout|fully\sbooked
+        |(?:is|are|were|found|ha[sv]e?)\sno(?!\s(?:extra\s|additional\s)?(?:charge|fee|cost))
+        |no\s(?:\w+\s){0,3}(?:found|match\w*|results?|available|records?|left|open|longer|such)
+        |nothing\s(?:\w+\s)?(?:found|match\w*|available|was|been)
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_RELATIVE_DAY = re.compile(
+    r"\b(?:today|tonight|tomorrow|yesterday|weekend|(?:day|week|month|fortnight)s?"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b",
+    re.IGNORECASE,
+)
+_SPELLED_NUMBER = re.compile(
+    r"\b(?:\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|half|double|twice|couple|dozen"
+    r"|percent)\b|\d ?(?:k\b|%)",
+    re.IGNORECASE,
+)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_DURATION = re.compile(
+    r"(?<![\w.,-])(\d{1,4}(?:\.\d+)?(?=[ -]?[a-z])|(?:half an?|an?|[a-z]+(?:-five)?)(?=[ -]))[ -]?"
+    r"((?<=\d)[smhd]|secs?|seconds?|mins?|minutes?|hrs?|hours?|days?|weeks?)\b",
+    re.IGNORECASE,
+)
+_COUNTS = {
+    **{word: float(value) for word, value in NUMBER_WORDS.items()},
+    "a": 1,
+    "an": 1,
+    "half a": 0.5,
+    "half an": 0.5,
+    "fifteen": 15,
+    "twenty": 20,
+    "thirty": 30,
+    "forty": 40,
+    "forty-five": 45,
+    "sixty": 60,
+    "ninety": 90,
+}
+MIN_ID_CHARS = 4
+MIN_ID_DIGITS = 5
+"""For an id with no letter in it."""
+
+
+class Statement(NamedTuple):
+    sort: Sort
+    text: str
+    readings: tuple[object, ...]
+    """What it may mean. "1,084" is a thousand and more in English, and just over one in German."""
+
+
+@lru_cache(maxsize=8)
+def statements(text: str) -> tuple[Statement, ...]:
+    found: list[Statement] = []
+
+    def take(match: re.Match[str]) -> str:
+        if match.re is _AMOUNT:
+            numeral = match[match.lastindex or 0]
+            found.append(Statement("amounts", numeral, _values(numeral)))
+        elif when := moment(match[0]):
+            found.append(Statement("dates" if when.days else "times", match[0], (match[0],)))
+        return " "
+
+    rest = plain(text)
+    for pattern in (DATE, TIME, _AMOUNT):
+        rest = pattern.sub(take, rest)
+    for token in _TOKEN.findall(rest):
+        if not token.isalpha() and (statement := _classify(token)):
+            found.append(statement)
+    return tuple(found)
+
+
+def stated(text: str, sort: str) -> list[object]:
+    """The values of one sort in a text. Durations are in seconds."""
+    if sort == "durations":
+        found = [(number(count) or _COUNTS.get(count.lower()), unit) for count, unit in _DURATION.findall(text)]
+        return [count * _SECONDS[unit[0].lower()] for count, unit in found if count]
+    return [reading for one in statements(text) if one.sort == sort for reading in one.readings]
+
+
+def _classify(token: str) -> Statement | None:
+    if "@" in token or (token.isdigit() and len(token) >= MIN_ID_DIGITS):
+        return Statement("ids", token, (token,))
+    if (measure := _MEASURE.fullmatch(token)) and len(token.replace(",", "").split(".")[0]) < 10:
+        return Statement("numbers", token, _values(measure[1]))
+    is_id = len(token) >= MIN_ID_CHARS and any(map(str.isdigit, token))
+    return Statement("ids", token, (token,)) if is_id else None
+
+
+def _values(numeral: str) -> tuple[float, ...]:
+    return tuple(map(float, readings(numeral)))
+
+
+def reports_trouble(text: str) -> bool:
+    """Whether an English text says that something failed, was refused, is still open or was not found."""
+    return _TROUBLE.search(text.replace("_", " ")) is not None
+
+
+def may_imply(text: str, value: Any) -> bool:
+    """Whether a text gives dates or numbers in words, such as "next Friday" or "half", and so may mean the value."""
+    if type(value) is str and (when := moment(value)):
+        return bool(when.days and not days_in(text) and _RELATIVE_DAY.search(text))
+    return number(value) is not None and _SPELLED_NUMBER.search(text) is not None

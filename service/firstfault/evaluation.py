@@ -64,10 +64,11 @@ class Evaluation:
 
     def _check(self, trial: Trial, contracts: list[Contract]) -> list[Result]:
         results: list[Result] = []
+        select, show_values = trial.select, self._settings.show_values
         for contract in contracts:
             for clause in contract.live_clauses:
-                if self._guard is None or self._has_time(clause.check):
-                    clause.evaluate(trial, results, show_values=self._settings.show_values)
+                if (self._guard is None or self._has_time(clause.check)) and (not clause.at or select(clause.at)):
+                    clause.evaluate(trial, results, show_values=show_values)
         return results
 
     def _without_wrappers(self, results: list[Result], failed: int, contracts: list[Contract]) -> list[Result]:

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import product
 from typing import Any
 
+import msgspec
 from cel_expr_python import cel
 from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional, ext_strings
 
@@ -57,6 +58,8 @@ _FUNCTIONS = (
 )
 _ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
 _NUMERAL = re.compile(r"[-+]?\d+(?:\.\d+)?", re.ASCII)
+HOLDS_NUL = "a text holds a NUL character, at which CEL would cut it short"
+_NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
 _PROBLEM = re.compile(r"ERROR: <input>:\d+:(\d+): (.*)")
 _MIXED_NUMBERS = re.compile(
     r"found no matching overload for '[_@].*' applied to '\((?:(?:int|double|bool|dyn|list|[(), ]))+\)'"
@@ -82,6 +85,10 @@ def _sum(numbers: list[Any]) -> float | int:
 
 def _reports_trouble(value: Any) -> bool:
     return any(type(text) is str and reports_trouble(text) for text in leaves(value))
+
+
+PREDICATES: dict[str, Callable[..., bool]] = {"mentions": mentions, "reports_trouble": _reports_trouble}
+"""Our functions that take any JSON value."""
 
 
 def _text_order(left: str, right: str) -> int:
@@ -224,6 +231,8 @@ class Program:
     def run(self, variables: Mapping[str, Any]) -> tuple[Any, str | None]:
         """The value, or else CEL's error text. That text may quote content: classify it, and never show it."""
         try:
+            if b"\\u0000" in (text := msgspec.json.encode(variables)) and _NUL.search(text):
+                return None, HOLDS_NUL
             result = self._eval(None, variables)
         except RuntimeError as error:
             return None, str(error)

@@ -36,6 +36,8 @@ class ClauseCompiler:
         self._source = source
         self._reveal = reveal
         self._versions = versions
+        self._selectors: dict[str, Selector] = {}
+        """Checks share them, so that each selects once in a run."""
 
     def compile(self, number: int, entry: CheckEntry, check: Check) -> list[Clause]:
         where: Location = ["checks", number]
@@ -147,7 +149,7 @@ class ClauseCompiler:
         selector = self.attempt(where, partial(Selector, selection))
         if selector.selects_everything:
             raise self._source.error(where, f"'{where[-1]}' names no step; add a key such as tool, agent or span")
-        return selector
+        return self._selectors.setdefault(selector.text, selector)
 
     def _expression(
         self, where: Location, source: str | bool, names: set[str], *, condition: bool = True

@@ -9,7 +9,6 @@ from firstfault.checks.result import Boundary, Check, Result
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.facts import ended_after_cancel
 from firstfault.contracts.forms.form import Form, Judgement
-from firstfault.contracts.forms.once_per import OncePer
 from firstfault.contracts.policy import PolicyRule
 from firstfault.contracts.scope import Broken, Scope, Trial
 from firstfault.contracts.selector import Selector
@@ -50,16 +49,16 @@ class Clause(msgspec.Struct, kw_only=True):
         return [*filter(None, (self.when, self.unless, self.for_each)), *self.form.expressions]
 
     def evaluate(self, trial: Trial, results: list[Result], *, show_values: bool) -> None:
-        redactor = _SHOW_VALUES if show_values else self.redactor
         steps, no_output = (trial.select(self.at), None) if self.at else _answer(trial.run)
         if self.concerns:
             steps = [step for step in steps if self.concerns(trial, step)]
         if not steps:
             return
-        trial.start_check()
-        counts_successes = type(self.form) is OncePer
-        if counts_successes and self.at and TOOL in self.at.kinds:
+        redactor = _SHOW_VALUES if show_values else self.redactor
+        trial.comparisons = trial.allowance
+        if self.form.keeps_count and self.at and TOOL in self.at.kinds and trial.run.history.calls:
             steps = [*filter(self.at.matches, trial.run.history.calls), *steps]
+        judge = self._at_each_item if self.for_each else self._at_item
         for step in steps:
             if (self.needs_success and not step.succeeded) or (
                 self.needs_output and (step.error is not None or step.stop)
@@ -67,20 +66,19 @@ class Clause(msgspec.Struct, kw_only=True):
                 continue
             if self.too_old and step.order != EARLIER and (old := self.too_old(trial.run, step)):
                 results.append(Result(self.check, step, self.boundary, "unknown", old.reason))
-                continue
-            if not step.spanless or not step.recalled:
-                missing = no_output if step is steps[-1] else None
-                self._at_step(Scope(trial, step, self.boundary, missing, of_answer=not self.at), redactor, results)
-                continue
-            if counts_successes:
-                self._at_step(Scope(trial, step, self.boundary), redactor, [])
-            if step.order != EARLIER:
-                results.append(Result(self.check, step, self.boundary, "unknown", LOST_SPAN.reason))
+            elif not step.spanless or not step.recalled:
+                scope = Scope(trial, step, self.boundary)
+                if not self.at:
+                    scope.of_answer, scope.no_output = True, no_output if step is steps[-1] else None
+                judge(scope, redactor, results)
+            else:
+                if self.form.keeps_count:
+                    judge(Scope(trial, step, self.boundary), redactor, [])
+                if step.order != EARLIER:
+                    results.append(Result(self.check, step, self.boundary, "unknown", LOST_SPAN.reason))
 
-    def _at_step(self, scope: Scope, redactor: Redactor, results: list[Result]) -> None:
-        if self.for_each is None:
-            self._at_item(scope, None, redactor, results)
-            return
+    def _at_each_item(self, scope: Scope, redactor: Redactor, results: list[Result]) -> None:
+        assert self.for_each
         # A `when` that does not read the item guards the list as well.
         if self.when and not self.when.reads("item") and (applies := self._applies(scope)) is not True:
             results += [self._result(scope, applies, None)] if applies else []
@@ -97,7 +95,7 @@ class Clause(msgspec.Struct, kw_only=True):
             inputs = [item] if self.for_each.reads("input") else []
             inner = Scope(scope.trial, scope.step, scope.boundary, scope.no_output, item, None, read, inputs)
             inner.of_answer = scope.of_answer
-            self._at_item(inner, position, redactor, results)
+            self._at_item(inner, redactor, results, position)
 
     def _not_a_list(self, items: Any, redactor: Redactor) -> Judgement:
         if isinstance(items, Missing):
@@ -112,7 +110,7 @@ class Clause(msgspec.Struct, kw_only=True):
             return Missing(f"`when` cannot be decided: {applies.reason}")
         return (scope.doubt or applies) if applies is True else applies
 
-    def _at_item(self, scope: Scope, position: int | None, redactor: Redactor, results: list[Result]) -> None:
+    def _at_item(self, scope: Scope, redactor: Redactor, results: list[Result], position: int | None = None) -> None:
         applies = self._applies(scope) if self.when else True
         if applies is not False:
             judgement = self.form.judge(scope, redactor) if applies is True else applies
@@ -122,12 +120,15 @@ class Clause(msgspec.Struct, kw_only=True):
 
     def _result(self, scope: Scope, judgement: Judgement, item: int | None) -> Result:
         result = Result(self.check, scope.step, self.boundary, "pass", "", item, scope.read_steps, scope.read_inputs)
-        result.stand_in = scope.stand_in
+        if scope.stand_in:
+            result.stand_in = scope.stand_in
         if self.item_key and item is not None and type(key := self.item_key.evaluate(scope)) not in (Missing, Broken):
             result.item_key = fingerprint(key)
+        if judgement is None:
+            return result
         if isinstance(judgement, Missing):
             result.outcome, result.detail = "unknown", judgement.reason
-        elif judgement is not None:
+        else:
             result.outcome, result.detail = "fail", judgement
             if scope.of_answer and scope.step is not scope.trial.run.answer[0]:
                 result.doubt = "the agent was invoked again, so this answer may have been a draft"
@@ -186,7 +187,7 @@ class Contract(msgspec.Struct, kw_only=True):
         return self.versions.mismatch(trial.run, step)
 
     def applies(self, trial: Trial) -> bool:
-        return any(trial.select(selector) for selector in self.triggers)
+        return any(map(trial.select, self.triggers))
 
     def allows(self, rule: str, step: Step) -> bool:
         return any(rule == allowed and selector.matches(step) for allowed, selector in self.allowances)

@@ -1,6 +1,7 @@
 """Say why an expression did not hold, naming both sides of the comparison and quoting neither."""
 
 import json
+from functools import lru_cache
 from typing import Any
 
 from firstfault.contracts.cel import ARITHMETIC
@@ -79,6 +80,7 @@ def _values(part: Expression, scope: Scope, redactor: Redactor) -> str:
     return f": {', '.join(shown)}" if shown else ""
 
 
+@lru_cache(maxsize=4096)
 def _text(part: Expression) -> str | None:
     """A part of an expression as it was written. None if it holds a macro, which the parser has expanded."""
     if part.path:

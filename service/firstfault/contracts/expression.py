@@ -2,27 +2,29 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from functools import cached_property
 from typing import Any, get_args
 
 from firstfault.contracts import cel
 from firstfault.contracts.digests import incomparable
 from firstfault.contracts.facts import STEP_FIELDS, THAT_FIELDS
 from firstfault.contracts.paths import Path, constant, lift
+from firstfault.contracts.plain import as_plain
 from firstfault.contracts.scope import OVER_BUDGET, Broken, Scope
 from firstfault.errors import suggestion
 from firstfault.run.content import Missing, as_text, fingerprint
+from firstfault.run.lazy import lazy
 from firstfault.run.statements import Sort
-from firstfault.run.wording import mentions
 
 ITEMS_PER_COMPARISON = 100
 """Handing CEL this many items of a list costs about as much as comparing two steps."""
 _WRONG_TYPE = "No matching overloads"
+_OUTCOMES = (bool, Missing, Broken)
 _NOT_A_CONDITION = Broken("the expression gave neither true nor false")
 # CEL's error texts quote content. Each maps to words of our own.
 _ERRORS: tuple[tuple[str, Missing | Broken], ...] = (
     ("Iteration budget", Missing("a list is longer than the 10,000 items that CEL loops over")),
     ("out of range for '", Missing("an integer is too large for CEL")),
+    (cel.HOLDS_NUL, Missing(cel.HOLDS_NUL)),
     ("Key not found", Broken("a field that it reads is missing")),
     (_WRONG_TYPE, Broken("a value has the wrong type")),
     ("index", Broken("a list is too short")),
@@ -35,16 +37,16 @@ class Expression:
         self.tree = tree
         self.slots = slots
         self.source = source
+        self.function: str = tree.call.function
+        """The operator or function at the top, if any."""
         used = {node.ident.name for node in cel.nodes(tree)}
         self._reads = [(slot, path) for path, slot in slots.items() if slot in used]
         self.paths = [path for _, path in self._reads]
+        self._roots = {path.root for path in self.paths}
         self.path = self.paths[0] if tree.HasField("ident") and self.paths else None
         """Set when the expression is just a path."""
         self._run = cel.Program(tree).run
-        # Calling `mentions` through CEL copies the text twice. When that is all an expression does, try it directly.
-        pairs = [[o.path for o in part.operands if o.path] for part in self.conjuncts if part.function == "mentions"]
-        direct = len(pairs) == len(self.conjuncts) and all(len(pair) == 2 for pair in pairs)
-        self._mentions = pairs if direct else []
+        self._plain = as_plain(tree)
         # Under `for_each`, CEL would convert the whole list again for each item.
         self._per_item = self.reads("item")
         sides = [o.path for o in self.operands if o.path] if self.function == "@in" and self._per_item else []
@@ -55,8 +57,6 @@ class Expression:
     def evaluate(self, scope: Scope) -> Any:
         if self.path:
             return scope.resolve(self.path)
-        if self._mentions and all(_is_mentioned(scope.resolve(text), scope.resolve(v)) for text, v in self._mentions):
-            return True
         if self._membership and _is_member(scope, *self._membership):
             return True
         variables = {}
@@ -70,6 +70,11 @@ class Expression:
                 variables[slot] = value
         if self._digest_pairs:
             lacking = self._unset_incomparable(variables) or lacking
+        if self._plain:
+            try:
+                return self._plain(variables)
+            except KeyError:
+                pass
         if self._per_item and not _affordable(scope, variables):
             return OVER_BUDGET
         value, error = self._run(variables)
@@ -95,21 +100,16 @@ class Expression:
 
     def test(self, scope: Scope) -> bool | Missing | Broken:
         value = self.evaluate(scope)
-        return value if type(value) in (bool, Missing, Broken) else _NOT_A_CONDITION
+        return value if type(value) in _OUTCOMES else _NOT_A_CONDITION
 
     def reads(self, root: str) -> bool:
-        return any(path.root == root for path in self.paths)
+        return root in self._roots
 
-    @property
-    def function(self) -> str:
-        """The operator or function at the top, if any."""
-        return str(self.tree.call.function)
-
-    @cached_property
+    @lazy
     def operands(self) -> list["Expression"]:
         return [Expression(child, self.slots) for child in cel.children(self.tree)] if self.function else []
 
-    @cached_property
+    @lazy
     def conjuncts(self) -> list["Expression"]:
         """The parts that `&&` joins."""
         return [part for side in self.operands for part in side.conjuncts] if self.function == "_&&_" else [self]
@@ -175,10 +175,6 @@ def _affordable(scope: Scope, variables: dict[str, Any]) -> bool:
     size = sum([len(value) for value in variables.values() if type(value) is list or type(value) is dict])
     scope.trial.comparisons -= size // ITEMS_PER_COMPARISON
     return scope.trial.comparisons >= 0
-
-
-def _is_mentioned(text: Any, value: Any) -> bool:
-    return type(text) is str and mentions(text, value)
 
 
 def _compared(tree: cel.Tree) -> Iterator[tuple[cel.Tree, cel.Tree]]:

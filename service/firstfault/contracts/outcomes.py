@@ -19,13 +19,14 @@ class OutcomeNames:
             for check in [clause.check.id for clause in contract.clauses]
         }
         """By contract label and check id."""
+        self._by_check = {c.check: self.of[one.label, c.check.id] for one in contracts for c in one.clauses}
+        self._in_file = {id(one): [self._by_check[c.check] for c in one.clauses] for one in contracts}
 
     def count(self, applied: Iterable[Contract], results: Iterable[Result]) -> dict[str, dict[str, int]]:
-        names = self.of
-        outcomes: dict[str, dict[str, int]] = {names[c.label, one.check.id]: {} for c in applied for one in c.clauses}
+        outcomes: dict[str, dict[str, int]] = {name: {} for one in applied for name in self._in_file[id(one)]}
         for result in results:
             if result.check.contract:
-                tally = outcomes[names[result.check.contract, result.check.id]]
+                tally = outcomes[self._by_check[result.check]]
                 tally[result.outcome] = tally.get(result.outcome, 0) + 1
         return outcomes
 

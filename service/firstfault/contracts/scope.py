@@ -1,7 +1,7 @@
 """What an expression can see at one step, and a record of what it read there."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import Any
 
@@ -39,27 +39,31 @@ def _tool_selector(tool: str) -> Selector:
     return Selector(Selection(tool=tool))
 
 
+class _Selections(dict[Selector, list[Step]]):
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def __missing__(self, selector: Selector) -> list[Step]:
+        steps = self[selector] = selector.select(self._run)
+        return steps
+
+
 class Trial:
     """What the checks of one run share."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._selected: dict[str, list[Step]] = {}
+        self._selected = _Selections(run)
+        self.select: Callable[[Selector], list[Step]] = self._selected.__getitem__
+        """The steps that a selector finds. Most checks of a large file get no further than this look-up."""
         self.memo: dict[Hashable, Any] = {}
         """Indexes that a form builds once for a run."""
+        self.allowance = BASE_COMPARISONS + COMPARISONS_PER_SPAN * len(run.steps)
         self.comparisons = 0
-        """How many the current check has left."""
+        """How many of its allowance the current check has left."""
 
     def forget_selections(self) -> None:
         self._selected.clear()
-
-    def start_check(self) -> None:
-        self.comparisons = BASE_COMPARISONS + COMPARISONS_PER_SPAN * len(self.run.steps)
-
-    def select(self, selector: Selector) -> list[Step]:
-        if (steps := self._selected.get(selector.text)) is None:
-            steps = self._selected[selector.text] = selector.select(self.run)
-        return steps
 
     def calls(self, tool: str) -> list[Step]:
         return self.select(_tool_selector(tool))
@@ -71,7 +75,8 @@ class Trial:
 
     def recalled_calls(self, tool: str) -> list[Step]:
         """The successful calls of earlier turns."""
-        return [call for call in filter(_tool_selector(tool).matches, self.run.history.calls) if call.succeeded]
+        calls = self.run.history.calls
+        return [call for call in filter(_tool_selector(tool).matches, calls) if call.succeeded] if calls else []
 
     def doubt_about_absence(self, *, earlier_turns: bool) -> Missing | None:
         """Why a step that is not in the trace may have happened all the same."""
@@ -105,16 +110,25 @@ class Scope(msgspec.Struct, eq=False):
             root, step, keys = keys[0], self.that, keys[1:]
         if root == "input":
             value = step.input
-            if keys and step.kind is TOOL and type(value) is not dict and type(value) is not Missing:
+            if keys and type(value) is not dict and step.kind is TOOL and type(value) is not Missing:
                 return UNNAMED
         elif root == "output":
             value = self.no_output if self.no_output and step is self.step else step.output
+        elif root == "item":
+            value = self.item
+        elif root == "context":
+            value, keys = self._context(path), keys[1:]
         else:
             value, keys = self._other_root(path)
-        value = _descend(value, keys, path) if keys else value
+        left = len(keys)
+        for key in keys:
+            if key not in value if type(value) is dict else not _has_position(value, key):
+                value = _dead_end(value, path, left)
+                break
+            value, left = value[key], left - 1
         if type(value) is str and is_redacted(value):
             return REDACTED
-        if path.root == "input" and self.boundary is INPUT:
+        if self.boundary is INPUT and path.root == "input":
             self.read_inputs.append(value)
         if path.presence and type(value) is not Missing:
             return type(value) is not Broken
@@ -123,10 +137,6 @@ class Scope(msgspec.Struct, eq=False):
     def _other_root(self, path: Path) -> tuple[Any, tuple[str | int, ...]]:
         run, keys = self.trial.run, path.keys
         match path.root:
-            case "context":
-                return self._context(path), keys[1:]
-            case "item":
-                return self.item, keys
             case "request":
                 self.doubt = self.doubt or (EARLIER_TURNS if run.history.unrecorded else None)
                 return run.request(self.step), keys
@@ -228,17 +238,14 @@ class Scope(msgspec.Struct, eq=False):
         return [{"input": call.input, "output": call.output} if whole else call.output for call in earlier]
 
 
-def _descend(value: Any, keys: tuple[Any, ...], path: Path) -> Any:
-    for depth, key in enumerate(keys):
-        if (type(value) is dict and key in value) or (
-            type(value) is list and type(key) is int and 0 <= key < len(value)
-        ):
-            value = value[key]
-        elif type(value) is Missing or type(value) is Broken:
-            return value
-        elif type(value) is str and is_redacted(value):
-            return REDACTED
-        else:
-            reached = path.keys[: len(path.keys) - len(keys) + depth + 1]
-            return Broken(f"{Path(path.root, reached, path.tool)} is missing")
-    return value
+def _has_position(value: Any, key: str | int) -> bool:
+    return type(value) is list and type(key) is int and 0 <= key < len(value)
+
+
+def _dead_end(value: Any, path: Path, keys_left: int) -> Missing | Broken:
+    """For a value that lacks the next key of a path."""
+    if type(value) is Missing or type(value) is Broken:
+        return value
+    if type(value) is str and is_redacted(value):
+        return REDACTED
+    return Broken(f"{Path(path.root, path.keys[: len(path.keys) - keys_left + 1], path.tool)} is missing")

@@ -38,10 +38,12 @@ class Selector:
         elif self._span is None:
             self.kinds = [AGENT] if self._agent else [EXECUTOR] if self._executor else []
         self.selects_everything = not self.kinds and self._span is None
-        self._by_name_alone = bool(self.names and self.names.literal and len(self.names.patterns) == 1) and not (
-            self._agent or self._executor or self._span
-        )
+        self._only_name = None
+        if self.names and self.names.literal and not (self._agent or self._executor or self._span):
+            self._only_name = self.names.patterns[0] if len(self.names.patterns) == 1 else None
         self.text = _describe(selection)
+        self.asked_for = _asked_for(selection)
+        """Each name as it was written, with the key that it stands under."""
 
     def markers(self) -> list[str]:
         """Texts by which to know an ordinary span that this selects. Agent steps are known by their dialects."""
@@ -49,8 +51,8 @@ class Selector:
 
     def select(self, run: Run) -> list[Step]:
         """The matching steps in run order, with the calls whose spans were lost."""
-        if self._by_name_alone and self.names and not run.lost_calls:
-            return run.named(self.kinds[0], self.names.patterns[0])
+        if self._only_name and not run.lost_calls:
+            return run.named(self.kinds[0], self._only_name)
         pool = [step for kind in self.kinds for step in run.all(kind)] if self.kinds else run.steps
         return sorted(filter(self.matches, [*pool, *run.lost_calls]), key=lambda step: step.order)
 
@@ -89,6 +91,16 @@ def _is_transfer(step: Step, senders: Names | None, receivers: Names | None) -> 
     if receivers is None:
         return True
     return any(name in receivers for name in step.targets) or any(_is_party(r, receivers) for r in step.receivers)
+
+
+def _asked_for(selection: Selection) -> list[tuple[str, str]]:
+    asked = []
+    for key in Selection.__struct_fields__:
+        value = getattr(selection, key)
+        if not isinstance(value, dict):
+            names = [*listed(value.sender), *listed(value.to)] if isinstance(value, Ends) else listed(value)
+            asked += [(key, name) for name in names]
+    return asked
 
 
 def _describe(selection: Selection) -> str:

@@ -1,6 +1,5 @@
 """Find the contracts and checks that matched nothing. A check that never runs looks just like one that passes."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from firstfault.analysis import Analysis
@@ -75,10 +74,8 @@ class Unmatched:
 
     def _absent(self, selectors: Sequence[Selector]) -> Iterator[tuple[str, str]]:
         """Each name that the selectors ask for and no step has, with the key that it stands under."""
-        for part in (part for selector in selectors for part in selector.text.split(", ")):
-            key, _, names = part.partition(" ")
-            if key in _KINDS:
-                yield from ((key, name) for name in re.split(r"\|| -> ", names) if name not in {"*", *self._seen(key)})
+        for selector in selectors:
+            yield from ((key, name) for key, name in selector.asked_for if name not in {"*", *self._seen(key)})
 
     def _nearest(self, selectors: Sequence[Selector]) -> str:
         for key, name in self._absent(selectors):

@@ -1,8 +1,8 @@
 """A tool's span is green, but its result reports an error.
 
-Recognised: a set `error` field, a result that holds only `errors`, `isError: true`, `success` or `ok` false, a
-`status` of `error` (or one like `failed`, unless the tool only looks things up), and text that opens like an error
-message. A result that merely mentions an error passes. Needs recorded results.
+Recognised: a set `error` field, a result that holds only `errors` or has them beside a null `data`, `isError: true`,
+`success` or `ok` false, a `status` of `error` (or one like `failed`, unless the tool only looks things up), and text
+that opens like an error message. A result that merely mentions an error passes. Needs recorded results.
 """
 
 from collections.abc import Iterator

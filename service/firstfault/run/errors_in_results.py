@@ -75,7 +75,10 @@ def _error_field(result: dict[str, Any]) -> str | None:
     # A number here is as likely a margin of error.
     if error and type(error) in (str, dict, list, bool) and str(error).lower() not in _NO_ERROR:
         return "output.error is set"
+    errors = result.get("errors")
     # Errors beside other data are a partial success, which only a contract can judge.
-    if type(result.get("errors")) is list and [key for key, value in result.items() if value] == ["errors"]:
+    if type(errors) is list and [key for key, value in result.items() if value] == ["errors"]:
         return "output.errors is all that the result holds"
+    if errors and type(errors) is list and "data" in result and result["data"] is None:  # GraphQL.
+        return "output.errors is set, and output.data is null"
     return None

@@ -23,6 +23,8 @@ class Form:
     literals: Sequence[Any] = ()
     """The keys and values that the form spells out beside its expressions. Evidence may show them."""
     reads_output = False
+    keeps_count = False
+    """Whether `judge` must also see the calls that cannot be blamed: those of earlier turns, and those with no span."""
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
         raise NotImplementedError

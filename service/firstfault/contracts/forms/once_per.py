@@ -30,25 +30,24 @@ class OncePer(Form):
     """Steps are judged in run order, so each needs only a look at the keys used so far."""
 
     category = "duplicate_side_effect"
+    keeps_count = True
 
     def __init__(self, keys: list[Expression]) -> None:
         self.expressions = keys
         self.reads_output = any(key.reads("output") for key in keys)
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
-        """Call this for the calls of earlier turns too, to enter them; what it says of those does not count."""
         step = scope.step
         ledger: _Ledger = scope.trial.memo.setdefault(self, _Ledger())
         values = [key.evaluate(scope) for key in self.expressions]
-        unread = next((v for v in values if isinstance(v, Missing)), REDACTED if holds_redaction(values) else None)
-        if unread:
-            ledger.unread = unread
-            return unread
-        if broken := next((value for value in values if isinstance(value, Broken)), None):
-            return broken.reason
+        types = list(map(type, values))
+        if Missing in types or holds_redaction(values):
+            ledger.unread = values[types.index(Missing)] if Missing in types else REDACTED
+            return ledger.unread
+        if Broken in types:
+            return str(values[types.index(Broken)].reason)
         ledger.sample = ledger.sample or values
-        if problem := next(filter(None, map(incomparable, values, ledger.sample)), None):
-            ledger.unread = problem
+        ledger.unread = next(filter(None, map(incomparable, values, ledger.sample)), ledger.unread)
         key = fingerprint(values)
         first = ledger.first.get(key)
         if first is None or (step.order == EARLIER and type(step.output) is not str):

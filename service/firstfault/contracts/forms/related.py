@@ -1,7 +1,6 @@
 """`preceded_by` and `followed_by`: another step must come before, or after, and fit a condition."""
 
 from collections.abc import Hashable, Iterator
-from itertools import chain
 
 import msgspec
 
@@ -95,7 +94,8 @@ class Related(Form):
             candidates = self._candidates(scope, recalled=recalled)
             key = _key(self._ours, scope) if indexed and candidates.by_key else None
             lists = [candidates.all] if key is None else [candidates.by_key.get(key, []), candidates.undecided]
-            yield from chain.from_iterable(walk(steps, scope.step) for steps in lists)
+            for steps in lists:
+                yield from walk(steps, scope.step)
 
     def _candidates(self, scope: Scope, *, recalled: bool) -> _Candidates:
         trial = scope.trial

@@ -1,7 +1,7 @@
 """The pure core: from a trace and contracts to a report. The service, the command line and the library all call it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from operator import attrgetter
 
@@ -25,6 +25,7 @@ from firstfault.evaluation import Evaluation
 from firstfault.guard import AnalysisGuard
 from firstfault.otlp.span import Trace
 from firstfault.report import model
+from firstfault.report.digest import Draft
 from firstfault.report.model import SEVERITY_RANK, Finding, Gap, Report, Verdict, Versions
 from firstfault.report.redaction import Redactor, count
 from firstfault.rules.registry import enabled_rules
@@ -87,6 +88,10 @@ class Analyser:
     def investigate(self, trace: Trace) -> Report:
         """The report with its `investigation`. It reads and prices every step, so it is slower than `check`."""
         return self.with_investigation(self.analyse(trace))
+
+    def draft(self, analysis: Analysis) -> Draft:
+        """For a document of many runs, which shows only a few in full."""
+        return Draft(analysis.report, partial(self.with_investigation, analysis))
 
     def with_investigation(self, analysis: Analysis) -> Report:
         from firstfault.investigation.assemble import investigate  # Keeps the start of `check` and of workers short.

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from firstfault import Analyser, render_markdown
+from firstfault.report.digest import Draft
 from firstfault.report.markdown import escape
 from firstfault.report.terminal import printable
 from tests.support.corpus import labelled, support_analyser
@@ -88,3 +89,14 @@ def test_escaped_text_reads_back_as_itself(words):
 def test_addresses_and_mentions_are_defused_and_plain_names_left_alone():
     assert escape("https://a.io www.a.io @team") == r"https\://a.io www\.a.io @&#8288;team"
     assert escape("lookup_order, support@1: $0.25") == "lookup_order, support@1: $0.25"
+
+
+def test_of_many_drafts_only_the_examples_are_investigated_and_the_page_is_the_same():
+    full = [*reports("wrong-argument"), *reports("healthy-test")] * 5
+    investigated = []
+
+    def draft(report):
+        return Draft(msgspec.structs.replace(report, investigation=None), lambda: investigated.append(1) or report)
+
+    assert render_markdown(map(draft, full)) == render_markdown(full)
+    assert 0 < len(investigated) <= 6

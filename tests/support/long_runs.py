@@ -22,6 +22,11 @@ checks:
   - {id: listed, at: {tool: split}, for_each: output.rows, item_key: item.id, expect: item.ok}
   - {id: stored, at: {tool: store}, for_each: input.rows, item_key: item.id, depends_on: listed, expect: item.ok}
   - {id: asked, at: {tool: note}, expect: 'input.id != "" && size(calls("wake")) == 0 && request != ""'}
+  - {id: sourced, at: {tool: ship}, found_in: {input.id: ['calls("pick").output.id', seen], input.to: seen}}
+  - {id: fits, at: {tool: ship}, same_item: {of: 'calls("pick")', key: {output.id: input.id}, has: {output.n: input.n}}}
+  - {id: bounded, at: {tool: ship}, within: {input.n: {min: 0, max: 'calls("pick").output.n'}}}
+  - {id: founded, at: answer, when: 'step.agent == "shipper"', grounded: {output: [ids]}}
+  - {id: stated, at: answer, when: 'step.agent == "shipper"', states: 'results("total").id'}
 """
 SETTINGS = Settings(budget_tokens=1000)
 
@@ -113,6 +118,25 @@ def batches(size):
             run.tool("split", {"id": number}, {"rows": rows})
             run.tool("store", {"rows": rows}, {"stored": number})
     return run.trace(), "failed"
+
+
+def _shipments(size, *, shipped):
+    run = RunBuilder()
+    with run.agent("shipper"):
+        for number in range(size // 2):
+            run.tool("pick", {"shelf": number}, {"id": f"box_{number}", "n": number, "to": f"adr_{number}"})
+            run.tool("ship", {"id": f"{shipped}_{number}", "n": number, "to": f"adr_{number}"}, {"sent": number})
+        run.tool("total", {}, {"id": "lot_1"})
+        run.answer(f"Sent lot_1, which ends with {shipped}_{number}")
+    return run.trace()
+
+
+def sourced_values(size):
+    return _shipments(size, shipped="box"), "passed"
+
+
+def invented_values(size):
+    return _shipments(size, shipped="bag"), "failed"
 
 
 def grades(size):
@@ -213,6 +237,6 @@ SHAPES = {
     for build in (
         *(healthy, every_call_wrong, two_processes, retries, hopeless_retries, fallbacks, batches, grades, one_loop),
         *(a_long_chat, bad_requests, stuck_models, empty_searches, handoffs, nested, workflow, stranded_messages),
-        unexplained,
+        *(sourced_values, invented_values, unexplained),
     )
 }

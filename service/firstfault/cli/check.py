@@ -82,7 +82,7 @@ def check(
         for analysis in analyses():
             suite.add(analysis.report, fails=fails(analysis.report))
     else:
-        write(None, FORMATS[style](map(analyser.with_investigation, analyses())).encode())
+        write(None, FORMATS[style](map(analyser.draft, analyses())).encode())
     shortfalls = [
         *(coverage.emptiness(analyser.contracts) if is_gate else ()),
         *(coverage.losses(saved) if saved else ()),

@@ -10,6 +10,8 @@ from firstfault.analysis import Analyser
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.outcome import Problems, keep_apart, write
 from firstfault.cli.runs import Runs, trace_option
+from firstfault.otlp.span import Trace
+from firstfault.report.digest import Draft
 from firstfault.report.formats import FORMATS
 from firstfault.report.model import Report
 
@@ -39,8 +41,11 @@ def explain(
     runs = Runs(files, analyser, problems)
     saved = bytearray()
 
-    def reports() -> Iterator[Report]:
+    def reports() -> Iterator[Report | Draft]:
         for run in runs.matching(trace_prefix) if every_run else [runs.choose(trace_prefix)]:
+            if isinstance(run, Trace) and not save:
+                yield analyser.draft(analyser.analyse(run))
+                continue
             report = runs.report(run)
             if save:
                 saved.extend(msgspec.json.encode(report) + b"\n")

@@ -1,6 +1,7 @@
 """Choose each span's dialect, after setting duplicates aside and joining log records to their spans."""
 
 from itertools import pairwise
+from operator import attrgetter
 
 import msgspec
 
@@ -151,18 +152,24 @@ def _facts(span: Span) -> tuple[str, str, str, int, int, bool, str]:
 
 
 def _with_logs(spans: list[Span], logs: list[Log]) -> tuple[list[Span], list[str]]:
-    by_span: dict[str, dict[tuple[int, str, str], Event]] = {}
+    by_span: dict[str, list[Event]] = {}
     for log in logs:
         event = log.event
         if not event.name and "exception.type" in event.attributes:
             event = msgspec.structs.replace(event, name="exception")
         if (event.name.startswith("gen_ai.") and event.name != evaluations.EVENT) or event.name.endswith("exception"):
-            by_span.setdefault(log.span_id, {})[event.time, event.name, repr(event.body)] = event
+            by_span.setdefault(log.span_id, []).append(event)
     joined = []
     for span in spans:
         if events := by_span.get(span.span_id):
-            # Records with one timestamp keep the order they came in, which is all that there is to go by.
-            span = msgspec.structs.replace(span, events=[*span.events, *sorted(events.values(), key=lambda e: e.time)])
+            span = msgspec.structs.replace(span, events=[*span.events, *_once_each(events)])
         joined.append(span)
     present = {span.span_id for span in spans}
     return joined, sorted(span_id for span_id in by_span if span_id and span_id not in present)
+
+
+def _once_each(events: list[Event]) -> list[Event]:
+    """In time order. Records with one timestamp keep the order they came in, which is all that there is to go by."""
+    if len({event.time for event in events}) < len(events):
+        events = list({(event.time, event.name, repr(event.body)): event for event in events}.values())
+    return sorted(events, key=attrgetter("time"))

@@ -1,9 +1,10 @@
 """Many reports, boiled down: findings grouped by check and owner, and a few runs to show in full."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import zip_longest
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import msgspec
 
@@ -17,6 +18,13 @@ MAX_PLACES = 3
 MAX_GROUPS_WITH_EXAMPLES = 200
 
 _VERDICTS: tuple[str, ...] = (*get_args(Verdict), "not judged")
+
+
+class Draft(NamedTuple):
+    """A report whose investigation is worked out only if the run may be shown in full."""
+
+    report: Report
+    investigate: Callable[[], Report]
 
 
 class Group(msgspec.Struct):
@@ -77,40 +85,51 @@ def urgency(report: Report) -> tuple[int, int]:
     return _VERDICTS.index(verdict_of(report)), -severity
 
 
-def digest(reports: Iterable[Report]) -> Digest:
+def digest(reports: Iterable[Report | Draft]) -> Digest:
     verdicts: Counter[str] = Counter()
     undecided: Counter[str] = Counter()
     groups: dict[tuple[str, str], Group] = {}
     others: dict[str, list[Report]] = {}
-    for report in reports:
+    for given in reports:
+        report, in_full = (given.report, cache(given.investigate)) if isinstance(given, Draft) else _finished(given)
         verdicts[verdict_of(report)] += 1
         reasons = [f"{u.check}: {u.reason}" for u in report.unknown] + [f"gap: {gap.reason}" for gap in report.gaps]
         undecided.update(list(dict.fromkeys(reasons)))
         for finding in report.findings:
             group = groups.setdefault((finding.check, finding.owner), Group(finding.check, finding.owner, finding))
-            _add(group, finding, report, keep=len(groups) <= MAX_GROUPS_WITH_EXAMPLES or bool(group.examples))
+            _add(
+                group,
+                finding,
+                report.trace_id,
+                in_full,
+                keep=len(groups) <= MAX_GROUPS_WITH_EXAMPLES or bool(group.examples),
+            )
         if not report.findings and len(kept := others.setdefault(verdict_of(report), [])) < EXAMPLES_PER_GROUP:
-            kept.append(report)
+            kept.append(in_full())
     ranked = sorted(groups.values(), key=_priority)
     # Every group gets a first example before any gets a second. Sound runs are shown only if there is nothing else.
     pools = [group.examples for group in ranked] + [others.get("cancelled", []), others.get("unknown", [])]
     examples = {id(report): report for turn in zip_longest(*pools) for report in turn if report}
-    in_full = list(examples.values())[:MAX_IN_FULL] or others.get("passed") or others.get("not judged", [])
+    shown = list(examples.values())[:MAX_IN_FULL] or others.get("passed") or others.get("not judged", [])
     commonest = some([f"{reason} ({count(runs, 'run')})" for reason, runs in undecided.most_common()])
-    return Digest(verdicts, ranked, commonest, in_full)
+    return Digest(verdicts, ranked, commonest, shown)
+
+
+def _finished(report: Report) -> Draft:
+    return Draft(report, lambda: report)
 
 
 def _priority(group: Group) -> tuple[bool, int, int, int]:
     return not group.unrecovered, -SEVERITY_RANK[group.severity], -group.unrecovered, -len(group.runs)
 
 
-def _add(group: Group, finding: Finding, report: Report, *, keep: bool) -> None:
+def _add(group: Group, finding: Finding, trace_id: str, in_full: Callable[[], Report], *, keep: bool) -> None:
     first_to_stand = group.example.recovered and not finding.recovered
     if first_to_stand:
-        group.example = finding
+        group.example, report = finding, in_full()
         group.examples = [report, *[other for other in group.examples if other is not report]][:EXAMPLES_PER_GROUP]
-    elif keep and report.trace_id not in group.runs and len(group.examples) < EXAMPLES_PER_GROUP:
-        group.examples.append(report)
-    group.runs[report.trace_id] = group.runs.get(report.trace_id, True) and finding.recovered
+    elif keep and trace_id not in group.runs and len(group.examples) < EXAMPLES_PER_GROUP:
+        group.examples.append(in_full())
+    group.runs[trace_id] = group.runs.get(trace_id, True) and finding.recovered
     group.steps[finding.step] += 1
     group.severity = max(group.severity, finding.severity, key=SEVERITY_RANK.__getitem__)

@@ -6,23 +6,24 @@ Each takes the reports once, in order, and keeps only those that it shows in ful
 
 from collections.abc import Callable, Iterable
 
+from firstfault.report.digest import Draft
 from firstfault.report.model import Report
 
 # The renderers are imported on first use, so that a command which only lists the formats does not load Jinja.
 
 
-def render_markdown(reports: Iterable[Report]) -> str:
+def render_markdown(reports: Iterable[Report | Draft]) -> str:
     """The investigation of one run or, for several, their findings grouped and an example of each group."""
     from firstfault.report.markdown import render
 
     return render(reports)
 
 
-def render_html(reports: Iterable[Report]) -> str:
+def render_html(reports: Iterable[Report | Draft]) -> str:
     """The same as one self-contained page, with each run's causal graph."""
     from firstfault.report.html import render
 
     return render(reports)
 
 
-FORMATS: dict[str, Callable[[Iterable[Report]], str]] = {"markdown": render_markdown, "html": render_html}
+FORMATS: dict[str, Callable[[Iterable[Report | Draft]], str]] = {"markdown": render_markdown, "html": render_html}

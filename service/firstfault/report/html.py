@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from firstfault.report import graph
 from firstfault.report.amounts import milliseconds
-from firstfault.report.digest import digest, verdict_of
+from firstfault.report.digest import Draft, digest, verdict_of
 from firstfault.report.model import Report
 from firstfault.report.narrative import Narrative
 from firstfault.report.redaction import count
@@ -17,7 +17,7 @@ from firstfault.report.terminal import printable
 MAX_GROUPS = 500
 
 
-def render(reports: Iterable[Report]) -> str:
+def render(reports: Iterable[Report | Draft]) -> str:
     found = digest(reports)
     return _page().render(
         digest=found,

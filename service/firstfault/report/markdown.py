@@ -7,7 +7,7 @@ from click import unstyle
 
 from firstfault.report import text
 from firstfault.report.amounts import milliseconds
-from firstfault.report.digest import Digest, Group, digest, verdict_of
+from firstfault.report.digest import Digest, Draft, Group, digest, verdict_of
 from firstfault.report.model import Report
 from firstfault.report.narrative import Narrative, Section
 from firstfault.report.redaction import count
@@ -23,7 +23,7 @@ _STARTS_A_LIST = re.compile(r"\A(\d+(?=[.)](?: |\Z))|(?=[-+]))")
 _MENTION = re.compile(r"@(?=[\d.-]*[^\W\d])")
 
 
-def render(reports: Iterable[Report]) -> str:
+def render(reports: Iterable[Report | Draft]) -> str:
     found = digest(reports)
     blocks = _run(found.in_full[0], "#") if found.runs == 1 else _many(found)
     return "\n\n".join(blocks) + "\n"

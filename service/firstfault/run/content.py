@@ -113,7 +113,9 @@ def is_redacted(text: str) -> bool:
 
 def holds_redaction(value: Any) -> bool:
     """Whether some part of a value was replaced by a redaction marker."""
-    return any(map(_PARTLY_REDACTED.search, [leaf for leaf in leaves(value) if type(leaf) is str]))
+    # The pattern is slow to search with, so texts that lack all that a marker can start with are passed over.
+    texts = [t for t in leaves(value) if type(t) is str and ("[" in t or "<" in t or "__" in t or t[:1] in "*Rr")]
+    return any(map(_PARTLY_REDACTED.search, texts))
 
 
 def leaves(value: Any) -> list[Any]:

@@ -5,22 +5,23 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from firstfault.learn import vocabulary
 from firstfault.learn.candidate import Candidate, Doubt
-from firstfault.learn.chance import by_drawing, is_significant
+from firstfault.learn.chance import by_drawing, is_significant, nearly_all
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites
 from firstfault.run.content import as_text
-from firstfault.run.errors_in_results import words
 from firstfault.run.statements import reports_trouble, statements
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.values import is_mentioned, number
 from firstfault.run.wording import mentions
 
 MIN_RUNS = 3
+ANSWERED = 0.96
 MIN_GROUNDED_RUNS = 5
 _NO_CLAIM = r'output.matches("(?i)\\b(already|nothing|no|was|be|once|if)\\b|[?]")'
-_DOUBTS = {"ids": Doubt.RUN, "amounts": Doubt.EITHER, "dates": Doubt.EITHER}
+_DOUBTS = {"ids": Doubt.EITHER, "amounts": Doubt.EITHER, "dates": Doubt.EITHER}
 
 Speech = list[tuple[str, list[Case]]]
 """Each text, with the calls that its speaker had made."""
@@ -33,13 +34,14 @@ def propose(sites: Sites) -> Iterator[Candidate]:
         for position, run in sites.runs
         if run.answer[1] is None and type(run.answer[0].output) in (str, dict)
     ]
-    yield from _of_speaker("answer", "answer", "The answer", answers)
-    yield from _claims(sites, answers)
+    # Where some runs end without words, a check on the answer would leave those unknown.
+    always_answers = len(answers) >= ANSWERED * len(sites.runs)
+    if always_answers:
+        yield from _of_speaker("answer", "answer", "The answer", answers)
+        yield from _claims(sites, answers)
     for site in sites.of(AGENT):
-        # The last agent's words are the answer.
-        inner = [
-            case for case in site.cases if case.run.answer[0].agent is not case.step and type(case.step.output) is str
-        ]
+        inner = [case for case in site.cases if type(case.step.output) is str]
+        inner = [case for case in inner if not (always_answers and case.run.answer[0].agent is case.step)]
         if 2 * len(inner) > len(site.cases):
             speech = [
                 (case.step.output, [call for call in case.peers if call.step.agent is case.step]) for case in inner
@@ -72,17 +74,22 @@ def _of_speaker(at: Any, name: str, subject: str, speech: Speech) -> Iterator[Ca
 
 
 def _news(site: Site) -> Iterator[Layout]:
-    """The single ids, numbers and dates of a result, but for the ids that it only echoes."""
+    """The ids, numbers and dates of a result, and what an action settled on. Not the ids that it only echoes."""
     for field in site.result.fields():
-        if field.keys and not field.in_list and field.sort in (Sort.ID, Sort.NUMBER, Sort.DATE):
+        is_name = field.sort is Sort.WORD and not field.is_category and site.acts
+        if (
+            field.keys
+            and (is_name or field.sort in (Sort.ID, Sort.NUMBER, Sort.DATE))
+            and (site.acts or not field.in_list)
+        ):
             echoed = all(case.made.find(value) for case in site.cases for value in case.result[field.keys])
-            yield from () if echoed and field.sort is Sort.ID else [field]
+            yield from () if echoed and field.sort in (Sort.ID, Sort.WORD) else [field]
 
 
 def _claims(sites: Sites, answers: Speech) -> Iterator[Candidate]:
     """An answer that says "blocked" needs the call of `block_card`. The word comes from the tool's own name."""
     for site in sites.of(TOOL):
-        verb = next(iter(words(site.name)), "")
+        verb = vocabulary.verb(site.name)
         always = sum(any(call.site is site for call in calls) for _, calls in answers)
         for word in (f"{verb}ed", f"{verb}d", f"{verb}{verb[-1:]}ed", f"{verb[:-1]}ied") if site.acts and verb else ():
             saying = [calls for text, calls in answers if mentions(text, word) and not reports_trouble(text)]
@@ -128,6 +135,8 @@ def _stated(site: Site, field: Layout, said: Speech) -> str | None:
 
         held = sum(given(*row) for row in rows)
         lucky = sum(given(text, rows[position - 1][1]) for position, (text, _) in enumerate(rows))
-        if held >= MIN_RUNS and 2 * held >= len(rows) and 2 * lucky < held:
+        # Where a number or a date is often left out, another one in the text is no sign of a mistake.
+        is_usual = 2 * held >= len(rows) if field.sort is Sort.ID else nearly_all(held, len(rows))
+        if held >= MIN_RUNS and is_usual and 2 * lucky < held:
             return Place("results", field.keys, site.name, scale=scale).text
     return None

@@ -1,4 +1,4 @@
-"""A result is about what was asked for and about this customer, its totals add up, and a batch answers every item."""
+"""A result is about what was asked for and about this customer, and a batch answers every item."""
 
 from collections.abc import Iterable, Iterator
 from itertools import combinations
@@ -8,17 +8,16 @@ from firstfault.contracts.source_text import spell
 from firstfault.contracts.sources import EACH_VALUE
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import nearly_all
-from firstfault.learn.formulas import formula, terms_in
 from firstfault.learn.layout import Layout, Sort, related
-from firstfault.learn.links import cel_path
+from firstfault.learn.links import cel_path, optional
 from firstfault.learn.origins import Origins, rows_of
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites, places_in, slug
-from firstfault.learn.vocabulary import stems
+from firstfault.learn.vocabulary import is_objection
 from firstfault.run.step import TOOL
 from firstfault.run.values import is_text
 
-MIN_TOTAL_RUNS = 6
+MIN_RUNS = 6
 _INPUT, _OUTPUT = Place("input"), Place("output")
 
 
@@ -28,12 +27,10 @@ def propose(sites: Sites) -> Iterator[Candidate]:
             continue
         for field in site.result.fields():
             if field.keys and field.sort not in (Sort.PROSE, Sort.FLAG):
-                echoes = list(_echoes(site, field))
-                yield from echoes
-                if field.is_money and not echoes:
-                    yield from _total(site, field)
+                yield from _echoes(site, field)
         yield from _batch(site)
         yield from _in_text(site)
+        yield from () if site.acts else _hits(site)
         yield from _complete(site)
 
 
@@ -58,7 +55,7 @@ def _echoes(site: Site, field: Layout) -> Iterator[Candidate]:
         if place.root == "input" and len(asked) < len(origins.rows):
             if not (path := cel_path("input", place.keys)):
                 continue
-            body["unless"] = f"{_optional(path)} == null"
+            body["unless"] = f"{optional(path)} == null"
             name = f"echoes-{slug(str(place.keys[-1]))}"
         elif place.root == "calls":
             body["found_in"][ours].append("seen")
@@ -78,10 +75,6 @@ def _echoes(site: Site, field: Layout) -> Iterator[Candidate]:
             return
 
 
-def _optional(path: str) -> str:
-    return f"{path.replace('.', '.?')}.orValue(None)".replace("None", "null")
-
-
 def _may_echo(field: Layout, place: Place) -> bool:
     """Two numbers or words that have agreed so far need more than that: a fee may part them tomorrow."""
     if place.root == "input":
@@ -89,33 +82,6 @@ def _may_echo(field: Layout, place: Place) -> bool:
     if place.root == "context":
         return field.sort is Sort.ID or (field.sort is Sort.WORD and related(field.keys, place.keys))
     return field.sort is Sort.ID and related(field.keys, place.keys) and place.keys[0] == "output"
-
-
-def _total(site: Site, field: Layout) -> Iterator[Candidate]:
-    numbers = [other for other in site.result.fields() if other.sort is Sort.NUMBER]
-    # A discount that has been zero so far may be part of the sum.
-    if any(not any(other.scalars) for other in numbers) or any(one.nulls and not one.count for one in site.result):
-        return
-    rows = rows_of(field, site.cases, lambda case: case.result)
-    source = formula(rows, lambda case: terms_in(case.result, _OUTPUT, without=field.keys), "+*") or formula(
-        rows, lambda case: terms_in(case.result, _OUTPUT, without=field.keys), "-" if _is_total(field) else ""
-    )
-    if source and ("sum(" in source or " " in source):
-        yield Candidate(
-            id=f"{site.slug}-result-adds-up",
-            about=f"The amounts in the result of {site.label} add up",
-            at=site.at,
-            body={
-                "found_in": {spell("output", field.keys): [source]},
-                "unless": f"size({spell('output', site.result.core.keys)}) > {len(site.result.core.inner)}",
-            },
-            doubt=Doubt.EITHER,
-            min_runs=MIN_TOTAL_RUNS,
-        )
-
-
-def _is_total(field: Layout) -> bool:
-    return not stems(field.name).isdisjoint({"total", "net", "due", "payable"})
 
 
 def _batch(site: Site) -> Iterator[Candidate]:
@@ -152,10 +118,41 @@ def _in_text(site: Site) -> Iterator[Candidate]:
                     at=site.at,
                     body={"found_in": {spell("input", field.keys): [place.text]}, "unless": UNLESS_ADMITTED},
                     doubt=Doubt.EITHER,
-                    min_runs=MIN_TOTAL_RUNS,
+                    min_runs=MIN_RUNS,
                     category="state_error",
                 )
             break
+
+
+def _hits(site: Site) -> Iterator[Candidate]:
+    """A query that may be a name one time and an id the next stands somewhere in what it finds."""
+    lists = [field for field in site.result if field.lists and not field.in_list and not is_objection(field.name)]
+    path = cel_path("output", lists[0].keys) if lists else None
+    cases = [case for case in site.cases if any(case.result.whole(lists[0].keys))] if lists else []
+    for field in site.made.fields() if path else ():
+        if field.sort in (Sort.ID, Sort.WORD, Sort.PROSE) and not field.in_list and not field.is_category:
+            rows = rows_of(field, cases, lambda case: case.made)
+            origins = Origins(field, rows, lambda case, value: [_OUTPUT] if case.result.find(value) else [])
+            # If one field always holds it, that is an echo, and has its check.
+            echoed = rows and set.intersection(*[case.result.find(value) for case, value in rows])
+            if (
+                _OUTPUT in origins.at
+                and not echoed
+                and origins.covers_most(_OUTPUT)
+                and origins.explains(_OUTPUT, range(len(rows)), 1)
+            ):
+                yield Candidate(
+                    id=f"{site.slug}-finds-what-was-asked",
+                    about=f"What {site.label} finds has the term that was searched for",
+                    at=site.at,
+                    body={
+                        "found_in": {spell("input", field.keys): ["output"]},
+                        "unless": f"size({path}) == 0 || {UNLESS_ADMITTED}",
+                    },
+                    doubt=Doubt.EITHER,
+                    min_runs=2 * MIN_RUNS,
+                    category="state_error",
+                )
 
 
 def _complete(site: Site) -> Iterator[Candidate]:
@@ -172,5 +169,5 @@ def _complete(site: Site) -> Iterator[Candidate]:
                     at=site.at,
                     body={"found_in": found_in, "unless": UNLESS_ADMITTED},
                     doubt=Doubt.EITHER,
-                    min_runs=MIN_TOTAL_RUNS,
+                    min_runs=MIN_RUNS,
                 )

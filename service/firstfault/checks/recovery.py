@@ -59,6 +59,8 @@ class _Recovery:
         unverified = []
         first_attempts: dict[Hashable, Result] = {}
         for step in sorted(self._failures, key=lambda step: step.order):
+            if step not in stand_ins and not self._may_be_repeated(step):
+                continue
             failures = self._failures[step]
             keys = self._subject_keys(step, failures)
             redeemable = [failure for failure in failures if _can_be_redeemed(failure)]
@@ -82,6 +84,13 @@ class _Recovery:
         if self._retries:
             self._spread()
         return unverified
+
+    def _may_be_repeated(self, step: Step) -> bool:
+        """Most failed steps are the only one of their name, which spares working out their subject."""
+        run = self._run
+        if step.kind is MODEL or step in self._retry_spans or run.lost_calls or run.refused_calls:
+            return True
+        return run.named(step.kind, step.name) != [step]
 
     def _subject_keys(self, step: Step, failures: list[Result]) -> tuple[str, ...]:
         if not _is_call(step) or type(step.input) is not dict:

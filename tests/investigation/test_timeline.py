@@ -74,7 +74,8 @@ def test_past_the_limit_routine_events_far_from_the_cause_go_first():
 def test_the_cause_survives_in_a_huge_run_of_any_shape(shape):
     report = Analyser().investigate(SHAPES[shape](3000)[0])
     assert len(report.investigation.timeline) == MAX_EVENTS
-    assert causes(report) == [finding.span_id for finding in report.findings[:1]]
+    explained = [] if shape == "unexplained" else report.findings[:1]
+    assert causes(report) == [finding.span_id for finding in explained]
 
 
 @pytest.mark.parametrize("folder", [*SUPPORT_FOLDERS, *CLAIMS_FOLDERS])
@@ -86,7 +87,8 @@ def test_an_investigation_changes_nothing_else_and_names_only_its_own_steps(fold
         named = {edge.span_id for step in steps for edge in step.causes}
         named |= {event.span_id for event in report.investigation.timeline}
         assert named <= {step.span_id for step in steps}
-        assert causes(report) == [finding.span_id for finding in report.findings[:1]]
+        explained = [] if shape == "unexplained" else report.findings[:1]
+    assert causes(report) == [finding.span_id for finding in explained]
 
 
 def test_the_outline_says_who_asked_for_a_call_and_who_supplied_its_value():

@@ -56,6 +56,13 @@ class Attributes(Mapping[str, Any], msgspec.Struct, gc=False, eq=False, metaclas
     def __len__(self) -> int:
         return len(self.wire)
 
+    # A struct would compare by identity, and print content.
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __repr__(self) -> str:
+        return f"<{len(self.wire)} attributes>"
+
 
 NO_ATTRIBUTES = Attributes({})
 

@@ -83,11 +83,7 @@ def _fields(site: Site, side: str, layout: Layout, name: str, about: str) -> Ite
                     body={"schema": {side: _nested(layout, parent.keys, rule)}}
                     | ({"unless": excuse} if excuse else {}),
                     doubt=Doubt.PATTERN if is_result and not matters else Doubt.EITHER,
-                    min_runs=MIN_RUNS
-                    if matters
-                    else MIN_RUNS_FOR_MINOR_FIELDS
-                    if is_result
-                    else MIN_RUNS_TO_FIND,
+                    min_runs=MIN_RUNS if matters else MIN_RUNS_FOR_MINOR_FIELDS if is_result else MIN_RUNS_TO_FIND,
                 )
 
 

@@ -87,8 +87,7 @@ def test_an_investigation_changes_nothing_else_and_names_only_its_own_steps(fold
         named = {edge.span_id for step in steps for edge in step.causes}
         named |= {event.span_id for event in report.investigation.timeline}
         assert named <= {step.span_id for step in steps}
-        explained = [] if shape == "unexplained" else report.findings[:1]
-    assert causes(report) == [finding.span_id for finding in explained]
+        assert causes(report) == [finding.span_id for finding in report.findings[:1]]
 
 
 def test_the_outline_says_who_asked_for_a_call_and_who_supplied_its_value():

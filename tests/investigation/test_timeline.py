@@ -74,7 +74,8 @@ def test_past_the_limit_routine_events_far_from_the_cause_go_first():
 def test_the_cause_survives_in_a_huge_run_of_any_shape(shape):
     report = Analyser().investigate(SHAPES[shape](3000)[0])
     assert len(report.investigation.timeline) == MAX_EVENTS
-    assert causes(report) == [finding.span_id for finding in report.findings[:1]]
+    explained = [] if shape == "unexplained" else report.findings[:1]
+    assert causes(report) == [finding.span_id for finding in explained]
 
 
 @pytest.mark.parametrize("folder", [*SUPPORT_FOLDERS, *CLAIMS_FOLDERS])

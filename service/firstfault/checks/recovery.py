@@ -1,13 +1,13 @@
 """Mark the failures that a later call made up for, and tie repeated attempts to the first."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from functools import cached_property
 from itertools import islice
 
 from firstfault.checks.result import INPUT, Check, Result
 from firstfault.checks.subjects import blamed_keys, subject_keys
 from firstfault.run.content import Missing, fingerprint
 from firstfault.run.errors_in_results import only_reads
+from firstfault.run.lazy import lazy
 from firstfault.run.lineage import Lineage
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
@@ -59,6 +59,8 @@ class _Recovery:
         unverified = []
         first_attempts: dict[Hashable, Result] = {}
         for step in sorted(self._failures, key=lambda step: step.order):
+            if step not in stand_ins and not self._may_be_repeated(step):
+                continue
             failures = self._failures[step]
             keys = self._subject_keys(step, failures)
             redeemable = [failure for failure in failures if _can_be_redeemed(failure)]
@@ -82,6 +84,13 @@ class _Recovery:
         if self._retries:
             self._spread()
         return unverified
+
+    def _may_be_repeated(self, step: Step) -> bool:
+        """Most failed steps are the only one of their name, which spares working out their subject."""
+        run = self._run
+        if step.kind is MODEL or step in self._retry_spans or run.lost_calls or run.refused_calls:
+            return True
+        return run.named(step.kind, step.name) != [step]
 
     def _subject_keys(self, step: Step, failures: list[Result]) -> tuple[str, ...]:
         if not _is_call(step) or type(step.input) is not dict:
@@ -112,7 +121,7 @@ class _Recovery:
                 return retry
         return None
 
-    @cached_property
+    @lazy
     def _acted_on(self) -> set[Step]:
         """The calls whose results supplied a value to an action that was carried out."""
         actions = [step for step in self._run.all(TOOL) if step.succeeded and not only_reads(step.name)]
@@ -121,7 +130,7 @@ class _Recovery:
         lineage = Lineage(self._run)
         return {source for action in actions for source in lineage.sources(action, action.input)}
 
-    @cached_property
+    @lazy
     def _checked(self) -> set[tuple[Check, Step]]:
         return {(result.check, result.step) for result in self._results if result.outcome == "pass"}
 

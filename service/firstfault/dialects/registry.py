@@ -1,6 +1,7 @@
 """Choose each span's dialect, after setting duplicates aside and joining log records to their spans."""
 
 from itertools import pairwise
+from operator import attrgetter
 
 import msgspec
 
@@ -102,19 +103,19 @@ class Dialects:
         unheard: list[str] = []
         if trace.logs:
             spans, unheard = _with_logs(spans, trace.logs)
-        steps = [self._step(span) for span in evaluations.join(spans, trace.logs)]
+        results = evaluations.recorded_results(spans, trace.logs)
+        steps, readers = [], set()
+        for span in evaluations.join(spans, results) if results else spans:
+            step = self._recognise(span) or Step(SPAN, span.name, span)
+            if span.failed or span.events or "error.type" in span.attributes.wire:
+                self._endings.read(step)
+            steps.append(step)
+            readers.add(step.reader)
         family = Family(steps)
-        readers = {step.reader for step in steps}
         for dialect in _REVIEWERS:
             if dialect in readers:
                 dialect.review([step for step in steps if step.reader is dialect], family)
-        return Reading(steps, notes, unheard, read_grades(family, evaluations.set_evaluators_aside(family)))
-
-    def _step(self, span: Span) -> Step:
-        step = self._recognise(span) or Step(SPAN, span.name, span)
-        if span.failed or span.events or "error.type" in span.attributes.wire:
-            self._endings.read(step)
-        return step
+        return Reading(steps, notes, unheard, read_grades(family, evaluations.set_evaluators_aside(family, results)))
 
     def _recognise(self, span: Span) -> Step | None:
         for mapped in self._mapped:
@@ -151,18 +152,24 @@ def _facts(span: Span) -> tuple[str, str, str, int, int, bool, str]:
 
 
 def _with_logs(spans: list[Span], logs: list[Log]) -> tuple[list[Span], list[str]]:
-    by_span: dict[str, dict[tuple[int, str, str], Event]] = {}
+    by_span: dict[str, list[Event]] = {}
     for log in logs:
         event = log.event
         if not event.name and "exception.type" in event.attributes:
             event = msgspec.structs.replace(event, name="exception")
         if (event.name.startswith("gen_ai.") and event.name != evaluations.EVENT) or event.name.endswith("exception"):
-            by_span.setdefault(log.span_id, {})[event.time, event.name, repr(event.body)] = event
+            by_span.setdefault(log.span_id, []).append(event)
     joined = []
     for span in spans:
         if events := by_span.get(span.span_id):
-            # Records with one timestamp keep the order they came in, which is all that there is to go by.
-            span = msgspec.structs.replace(span, events=[*span.events, *sorted(events.values(), key=lambda e: e.time)])
+            span = msgspec.structs.replace(span, events=[*span.events, *_once_each(events)])
         joined.append(span)
     present = {span.span_id for span in spans}
     return joined, sorted(span_id for span_id in by_span if span_id and span_id not in present)
+
+
+def _once_each(events: list[Event]) -> list[Event]:
+    """In time order. Records with one timestamp keep the order they came in, which is all that there is to go by."""
+    if len({event.time for event in events}) < len(events):
+        events = list({(event.time, event.name, repr(event.body)): event for event in events}.values())
+    return sorted(events, key=attrgetter("time"))

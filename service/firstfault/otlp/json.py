@@ -11,7 +11,9 @@ from firstfault.otlp.json_schema import enum, hex_id
 from firstfault.otlp.span import STATUS_ERROR, Attributes, Event, Log, Source, Span, parent_id
 
 MAX_VALUE_DEPTH = 64
-_packed = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_any_value = schema.ANY_VALUE.decode
+_SEPARATOR = b"\0"
+"""JSON never holds this byte."""
 
 
 def _plain(wire: schema.AnyValue | None, depth: int = 0) -> Any:
@@ -29,28 +31,31 @@ def _plain(wire: schema.AnyValue | None, depth: int = 0) -> Any:
     return wire.bytes_value
 
 
-def _value(raw: msgspec.Raw) -> Any:
+def _value(raw: msgspec.Raw | bytes) -> Any:
     try:
-        wire = schema.ANY_VALUE.decode(raw)
+        wire = _any_value(raw)
         return (wire and wire.string_value) or _plain(wire)
     except (ValueError, RecursionError):
         return None  # A value that cannot be read counts as not recorded.
 
 
 def _attributes(pairs: list[schema.KeyValue] | None) -> Attributes:
-    return Attributes({pair.key: pair.value for pair in pairs} if pairs else {}, _value)
+    wire = {}
+    for pair in pairs or ():
+        wire[pair.key] = pair.value
+    return Attributes(wire, _value)
 
 
-def pack_attributes(attributes: Attributes) -> bytes | None:
-    """Attributes that were read from OTLP/JSON, as bytes, with no value decoded. None for any others."""
+def pack_attributes(attributes: Attributes) -> tuple[list[str], bytes] | None:
+    """The keys and the undecoded values of attributes that were read from OTLP/JSON. None for any others."""
     wire = attributes.wire
     if type(wire) is dict and type(next(iter(wire.values()), None)) is msgspec.Raw:
-        return msgspec.json.encode(wire)
+        return list(wire), _SEPARATOR.join(wire.values())
     return None
 
 
-def unpack_attributes(packed: bytes) -> Attributes:
-    return Attributes(_packed.decode(packed), _value)
+def unpack_attributes(keys: list[str], values: bytes) -> Attributes:
+    return Attributes(dict(zip(keys, values.split(_SEPARATOR), strict=True)), _value)
 
 
 @lru_cache(maxsize=256)
@@ -72,9 +77,9 @@ def _span(wire: schema.Span, source: Source) -> Span:
         source,
         enum(wire.kind),
         wire.flags or 0,
-        dropped_attributes=wire.dropped_attributes_count or 0,
-        dropped_events=wire.dropped_events_count or 0,
-        dropped_links=wire.dropped_links_count or 0,
+        wire.dropped_attributes_count or 0,
+        wire.dropped_events_count or 0,
+        wire.dropped_links_count or 0,
     )
     if (status := wire.status) and status.code and enum(status.code) == STATUS_ERROR:
         span.failed = True

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
 
 import msgspec
@@ -113,20 +113,23 @@ def is_redacted(text: str) -> bool:
 
 def holds_redaction(value: Any) -> bool:
     """Whether some part of a value was replaced by a redaction marker."""
-    return any(type(leaf) is str and _PARTLY_REDACTED.search(leaf) for leaf in leaves(value))
+    # The pattern is slow to search with, so texts that lack all that a marker can start with are passed over.
+    texts = [t for t in leaves(value) if type(t) is str and ("[" in t or "<" in t or "__" in t or t[:1] in "*Rr")]
+    return any(map(_PARTLY_REDACTED.search, texts))
 
 
-def leaves(value: Any) -> Iterator[Any]:
+def leaves(value: Any) -> list[Any]:
     """Every scalar inside a value."""
-    stack = [value]
+    found, stack = [], [value]
     while stack:
         item = stack.pop()
         if type(item) is dict:
-            stack.extend(item.values())
+            stack += item.values()
         elif type(item) is list:
-            stack.extend(item)
+            stack += item
         else:
-            yield item
+            found.append(item)
+    return found
 
 
 def fingerprint(value: Any, depth: int = 0) -> Hashable:

@@ -1,11 +1,11 @@
 """What happened before this trace. Each turn of a chat is a trace, and earlier ones show only in a model's prompt."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 from firstfault.run.content import NOT_RECORDED, Missing, decode, fingerprint
-from firstfault.run.step import EXECUTOR, TOOL, Call, Message, Reader, Step
+from firstfault.run.step import EXECUTOR, HANDOFF, TOOL, Call, Kind, Message, Reader, Step
 
 EARLIER = -1
 """The `order` of every step of an earlier turn."""
@@ -23,33 +23,38 @@ class _FromMessages(Reader):
 
 
 class History:
-    def __init__(self, first_models: list[Step], tools: list[Step], handoffs: list[Step], steps: list[Step]) -> None:
+    def __init__(self, first_models: list[Step], of_kind: Callable[[Kind], list[Step]], steps: list[Step]) -> None:
+        tools = of_kind(TOOL)
         self.calls: list[Step] = []
         """The tool calls of earlier turns, oldest first."""
         self.evident = False
         """Whether the trace shows that there were earlier turns."""
         self._tools = tools
-        self._transfers = {(step.request.call.name, step.request.call.id) for step in handoffs if step.request}
-        self._listed: Counter[Hashable] = Counter()
+        self._handoffs = of_kind(HANDOFF)
+        self._listed: dict[Hashable, int] = {}
         # A call id shows that a model asked for the call, so with no model span its prompt is lost too.
         self.unrecorded = not first_models and any(tool.id and tool.agent for tool in tools)
         """Whether there may be earlier calls that the trace does not show."""
         unread = False
         for model in first_models:
-            prompt = model.prompt
+            prompt, has_calls = model.prompt, False
             if not isinstance(prompt, Missing):
-                self._read(model, prompt)
-                self.evident |= model is first_models[0] and any(message.role == "assistant" for message in prompt)
+                for message in prompt:
+                    self.evident |= message.role == "assistant" and model is first_models[0]
+                    has_calls |= bool(message.calls or message.responses)
+                if has_calls:
+                    self._read(model, prompt)
                 self.unrecorded |= model.reader.continues_stored_conversation(model)
             elif not model.delegated and model.error is None:
                 self.unrecorded |= prompt is not NOT_RECORDED
                 unread = True
         if unread and not self.unrecorded:
             self.unrecorded = any(step.reader.in_session(step) for step in steps)
-        self.unrecorded = self.unrecorded or any(step.kind is EXECUTOR and _resumes(step) for step in steps)
+        self.unrecorded = self.unrecorded or any(map(_resumes, of_kind(EXECUTOR)))
 
     def _read(self, model: Step, prompt: list[Message]) -> None:
-        exchanges = [pair for pair in self._exchanges(prompt) if (pair[0].name, pair[0].id) not in self._transfers]
+        transfers = {(step.request.call.name, step.request.call.id) for step in self._handoffs if step.request}
+        exchanges = [pair for pair in self._exchanges(prompt) if (pair[0].name, pair[0].id) not in transfers]
         if not exchanges:
             return
         # The prompt also repeats this trace's own calls: another agent's, or all of them if a model span was lost.
@@ -65,9 +70,9 @@ class History:
                 continue
             identity = tuple(identities)
             listed[identity] += 1
-            if listed[identity] > self._listed[identity]:
+            if listed[identity] > self._listed.get(identity, 0):
+                self._listed[identity] = listed[identity]
                 earlier.append(step)
-        self._listed |= listed
         self.calls += reversed(earlier)
 
     def _exchanges(self, prompt: list[Message]) -> Iterator[tuple[Call, Call]]:

@@ -243,3 +243,30 @@ def test_a_mistake_is_named(contract, body, problem):
 @given(st.lists(st.one_of(st.text(), st.integers(0, 9), st.sampled_from(list(Each))), max_size=5))
 def test_any_keys_survive_being_spelled_and_parsed(keys):
     assert parse_source(spell("input", tuple(keys)), has_item=False).keys == tuple(keys)
+
+
+def test_a_sum_with_no_list_in_its_path_is_over_the_calls(outcome):
+    run = RunBuilder()
+    for due in (51.99, 27.99):
+        run.tool("fill", {}, {"due": due})
+    run.tool("book", {"x": 79.98}, {})
+    assert outcome({"found_in": {"input.x": 'sum(calls("fill").output.due)'}}, run) == "pass"
+
+
+def test_what_the_user_gave_must_reach_the_call(outcome):
+    check = {"found_in": {"ids(request)": "input", "amounts(request)": "input"}}
+    request = "Use GIFT-2027 and spend €1,200.50 on 2 rooms"
+    assert outcome(check, story({"code": "gift-2027", "budget": 1200.5}, request=request)) == "pass"
+    assert outcome(check, story({"budget": 1200.5}, request=request)).startswith("ids(request) is")
+
+
+def test_received_is_the_calling_tools_input_through_a_frameworks_own_spans(outcome):
+    run = RunBuilder()
+    with (
+        run.agent("lead"),
+        run.inside(run.tool("delegate", {"day": 7}, "Done")),
+        run.inside(run.add("workflow")),
+        run.agent("worker"),
+    ):
+        run.tool("book", {"x": 8}, {})
+    assert "not found in received.day (#)" in outcome({"found_in": {"input.x": "received.day"}}, run)

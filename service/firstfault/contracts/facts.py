@@ -7,7 +7,7 @@ from typing import Any
 from firstfault.conventions import RECORDED
 from firstfault.run.content import DROPPED, Missing, decode
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
-from firstfault.run.step import HANDOFF, TOOL, Step
+from firstfault.run.step import HANDOFF, SPAN, TOOL, Step
 from firstfault.run.usage import duration_ms
 
 NO_ERROR_TYPE = Missing("the error's type is not recorded")
@@ -93,7 +93,10 @@ def _recorded_value(value: Any) -> Any:
 def received(step: Step) -> Any:
     """What was handed to the step's agent or executor."""
     if agent := step.agent:
-        for transfer in (*agent.causes, agent.parent):
+        caller = agent.parent
+        while agent.delegated and caller and caller.kind is SPAN:  # Some frameworks put spans of their own in between.
+            caller = caller.parent
+        for transfer in (*agent.causes, caller):
             if transfer and transfer.kind in (HANDOFF, TOOL) and agent in transfer.receivers:
                 return transfer.input
     holder = step.executor if step.executor and not step.delegated else agent

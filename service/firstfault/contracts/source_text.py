@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from firstfault.contracts.paths import Path
 from firstfault.contracts.seen import Seen
 from firstfault.contracts.sources import (
+    EACH_VALUE,
     Arithmetic,
     Calls,
     Constant,
@@ -18,6 +19,7 @@ from firstfault.contracts.sources import (
     Keys,
     Reading,
     Source,
+    Total,
     Values,
     sizes,
     stated_in,
@@ -101,6 +103,14 @@ def _term(text: str, has_item: bool) -> Source:
         place = _place(text, has_item)
         return _source(place, partial(walk, keys=place.keys))
     place = _place(function[2], has_item)
+    if (
+        function[1] == "sum"
+        and not function[3]
+        and place.tool
+        and place.root != "context"
+        and EACH_VALUE not in place.keys
+    ):
+        return Total(_source(place, partial(walk, keys=place.keys)))
     if not function[3]:
         reduce = _REDUCERS[function[1]]
         return _source(place, lambda whole: reduce(walk(whole, place.keys)))

@@ -236,6 +236,16 @@ def note_read(scope: Scope, step: Step) -> None:
         scope.read_steps.append(step)
 
 
+class Total(Source):
+    """Of one field over the latest calls."""
+
+    def __init__(self, parts: Source) -> None:
+        self._parts, self.keys, self.tools = parts, parts.keys, parts.tools
+
+    def values(self, scope: Scope) -> Values:
+        return total(self._parts.values(scope))
+
+
 class Arithmetic(Source):
     """Each value of one source with each of another."""
 

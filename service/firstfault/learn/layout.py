@@ -29,6 +29,7 @@ _ENVELOPE_KEYS = ("body", "data", "payload", "response", "result")
 _SAMPLE = 200
 _FIELD_NAME = re.compile(r"[@$_]?[A-Za-z]+\d{0,3}(?:[_-]?[A-Za-z]+\d{0,2}|_\d{1,2}[a-z]?){0,8}", re.ASCII)
 MAX_STATUS_CHARS = 40
+MAX_SWITCH_WORDS = 3
 MIN_SERIAL_DIGITS = 5
 _SPACED_ID = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z\d]{1,6}(?: [A-Z\d]{1,6}){1,7}", re.ASCII)
 _CODE = re.compile(r"[A-Z\d]{5,}|[A-Za-z]{1,6}[_-][A-Z\d]{4,}", re.ASCII)
@@ -125,7 +126,11 @@ class Layout:
         long = any(type(value) is str and len(value.split()) > MAX_WORDS + 2 for value in values)
         if long or (names_prose(self.name) and any(type(value) is str and " " in value for value in values)):
             return Sort.PROSE
-        if names_an_id(self.name) and len(set(values)) > 1 and not self.is_category:
+        if (
+            (names_an_id(self.name) or names_an_id(self.name.removesuffix("s")))
+            and len(set(values)) > 1
+            and not self.is_category
+        ):
             return Sort.ID
         if mostly(number(value) is not None for value in values):
             return Sort.ID if self._are_serials(values) or mostly(str(one)[0] == "+" for one in values) else Sort.NUMBER
@@ -195,7 +200,13 @@ class Layout:
             return False
         # Three capitals may be an airport. More are a constant of some program.
         is_constant = all(value.isupper() and len(value) > 3 for value in distinct) and not is_personal(self.name)
-        return is_constant or is_category(self.name) or (self.is_outcome and not is_personal(self.name))
+        is_switch = len(distinct) <= MAX_SWITCH_WORDS <= len(self.scalars) / 4 and all(map(_is_program_word, distinct))
+        return (
+            is_constant
+            or (is_switch and not is_personal(self.name))
+            or is_category(self.name)
+            or (self.is_outcome and not is_personal(self.name))
+        )
 
     def flatten(self, value: Any, into: dict[Keys, list[Any]]) -> None:
         """Add what one value holds at each path, lists and maps included."""
@@ -214,6 +225,10 @@ class Layout:
                 into.setdefault(inner[EACH_KEY].keys, []).extend(list(value)[:MAX_ITEMS])
 
 
+def _is_program_word(word: str) -> bool:
+    return word.islower() or len(word) == 1
+
+
 def _is_field_name(name: str) -> bool:
     return len(name) <= 48 and sum(map(str.isdigit, name)) <= 3 and _FIELD_NAME.fullmatch(name) is not None
 
@@ -225,7 +240,8 @@ def _keys_are_data(names: Counter[str], maps: list[dict[str, Any]]) -> bool:
     if 2 * sum(map(_is_field_name, names)) < len(names):
         return True
     filled = sum(map(bool, maps))
-    alike = len({type(held) for value in maps for held in value.values()} - {int, type(None)}) <= 1
+    kinds = {float if type(held) is int else type(held) for value in maps for held in value.values()} - {type(None)}
+    alike = len(kinds) <= 1 and not any(map(names_an_id, names))
     return alike and len(names) > 1.5 * names.total() / filled + 1 and max(names.values()) < 0.8 * filled
 
 

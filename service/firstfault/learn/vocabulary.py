@@ -33,8 +33,8 @@ _ALSO_NOUNS = _set(
 _SEARCHES = _set("search retrieve find query")
 _GUARDS = _set(
     """
-    acquire approval approve assess auth authenticate authorise authorize backup check clearance consent drain
-    challenge eligibility hold lock ok otp precheck preflight reserve review screen signoff snapshot validate
+    acquire approval approve assess auth authenticate authorise authorize check clearance consent drain
+    challenge eligibility hold lock ok otp precheck preflight reserve review screen signoff validate
     verification verify
     """
 )
@@ -52,8 +52,9 @@ _CATEGORIES = _set(
 )
 _PERSONAL = _set(
     """
-    address assignee author by city company contact customer first holder last login merchant name owner password payee
-    person secret street surname token user username vendor who
+    account address agent approver assignee author by city client company contact customer driver employee first from
+    handle holder host id last login manager member merchant name org owner password patient payee person project
+    recipient requester secret sender street surname target tenant to token user username vendor who
     """
 )
 _MEASURES = _set("at bytes count gb km kwh mb mileage miles ms odometer reading seconds size time timestamp ts used")
@@ -114,7 +115,10 @@ def searches(tool: str) -> bool:
 
 def guards(tool: str) -> bool:
     """Whether a tool exists to be called before something else."""
-    return not _GUARDS.isdisjoint(words(tool))
+    is_safety_net = verb(tool) in ("create", "take", "backup", "snapshot") and not stems(tool).isdisjoint(
+        {"backup", "snapshot"}
+    )
+    return is_safety_net or not _GUARDS.isdisjoint(words(tool))
 
 
 def identifies(tool: str) -> bool:
@@ -127,6 +131,11 @@ def opens(tool: str) -> bool:
 
 def closes(tool: str) -> bool:
     return verb(tool) in _CLOSES
+
+
+def undoes(tool: str) -> bool:
+    """Whether a tool only lets go of something, which needs nobody's leave."""
+    return verb(tool) in _CLOSES - {"close", "commit", "finish"}
 
 
 def reports(tool: str) -> bool:

@@ -14,7 +14,7 @@ from firstfault.learn.conditions import any_condition, features
 from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.links import cel_path, links
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import closes, good_flag, identifies, is_objection
+from firstfault.learn.vocabulary import good_flag, identifies, is_objection, undoes
 from firstfault.run.statements import reports_success, reports_trouble
 from firstfault.run.step import TOOL
 
@@ -36,7 +36,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
         # A guard that hands out a token guards the calls that take it, and not whatever else follows.
         takers = [site for site in tools if other.guards and _takes_token(sites, site, other)]
         for site in takers or tools:
-            if site is other or closes(site.name) or not (site.acts or identifies(other.name)):
+            if site is other or undoes(site.name) or not (site.acts or identifies(other.name)):
                 continue
             met = {case: calls for case in site.cases if (calls := [c for c in case.earlier if c.site is other])}
             # What only ever follows a guarded action needs no guard of its own.
@@ -69,7 +69,7 @@ def _of_pair(sites: Sites, site: Site, other: Site, met: Met) -> Iterator[Candid
         )
 
     about = f"{site.label} comes after {'a matching ' * bool(matches)}{other.label}{' that allows it' * bool(verdicts)}"
-    is_its_guard = matches or identifies(other.name) or len(met) >= MIN_RUNS_FOR_LOOKUPS
+    is_its_guard = matches or identifies(other.name) or (verdicts and len(met) >= MIN_RUNS_FOR_LOOKUPS)
     always = len(met) == len(site.cases)
     condition = None
     if not always and site.acts and (other.guards or (other.acts and _takes_token(sites, site, other))):

@@ -202,4 +202,6 @@ def _terms(case: Case, field: Layout) -> Terms:
         if start.root != "context":
             for text, values in terms_in(payload, start).items():
                 terms.setdefault(text, []).extend(values)
+    of_calls = [text for text in terms if text.startswith("calls(") and "*" not in text and ".output" in text]
+    terms |= {f"sum({text})": [sum(terms[text])] for text in of_calls if len(terms[text]) > 1}
     return terms | terms_in(case.made, Place(case.site.side), without=field.keys)

@@ -11,7 +11,7 @@ from firstfault.learn.conditions import best_condition, own_features, result_fea
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, links, optional
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import closes, may_repeat, opens, reports
+from firstfault.learn.vocabulary import closes, may_repeat, opens, reports, undoes
 from firstfault.run.step import TOOL
 
 MIN_RUNS = 3
@@ -64,7 +64,7 @@ def _may_owe(site: Site, other: Site, met: dict[Case, list[Case]]) -> bool:
     if opens(site.name) and closes(other.name):
         return True
     is_anothers = closes(other.name) and any(opens(call.site.name) for case in met for call in case.earlier)
-    return not (site.guards or closes(site.name) or is_anothers)
+    return not (site.guards or other.guards or undoes(site.name) or is_anothers)
 
 
 def _followed(sites: Sites, site: Site, other: Site, met: dict[Case, list[Case]]) -> Iterator[Candidate]:

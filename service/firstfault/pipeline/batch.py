@@ -1,6 +1,6 @@
 """Check an export request, and sort its spans or log records by trace. They stay bytes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import msgspec
@@ -55,6 +55,19 @@ class Batch(msgspec.Struct):
 
 def repack(items: Iterable[Item]) -> bytes:
     return pack_items([item[:2] for item in items])
+
+
+def split(batch: Batch, trace_ids: Collection[bytes]) -> tuple[Batch, Batch]:
+    """Those traces, and the other traces."""
+    if not trace_ids:
+        return Batch(batch.signal, b""), batch
+
+    def part(traces: dict[bytes, list[Item]]) -> Batch:
+        items = [item for members in traces.values() for item in members]
+        return Batch(batch.signal, repack(items), len(items), traces, widest_origin=batch.widest_origin)
+
+    others = {key: items for key, items in batch.traces.items() if key not in trace_ids}
+    return part({key: batch.traces[key] for key in trace_ids}), part(others)
 
 
 def read_batch(signal: Signal, request: bytes) -> Batch:

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from copy import copy
 from functools import partial
+from typing import NamedTuple
 
 from firstfault.otlp.envelope import Signal
 from firstfault.pipeline.batch import Batch, Item, read_batch, repack
-from firstfault.pipeline.closing import OpenTrace, OpenTraces
+from firstfault.pipeline.closing import SENDERS, OpenTrace, OpenTraces
 from firstfault.pipeline.config import MIB, Config
 from firstfault.pipeline.fragments import Fragment
 from firstfault.pipeline.judge.job import Job, Outcome
@@ -19,12 +20,20 @@ from firstfault.pipeline.refusals import TooLargeError, UnavailableError
 from firstfault.pipeline.store.bystanders import Bystanders
 from firstfault.pipeline.store.database import Database, StorageError
 from firstfault.pipeline.store.outbox import Outbox
-from firstfault.pipeline.store.traces import TraceTables
+from firstfault.pipeline.store.traces import INHERITED, TraceTables
 from firstfault.pipeline.stripping import Stripper
 
 JOB_TRACES = 64
 JOB_BYTES = MIB
 _MAX_GROWTH = 8
+
+
+class Arrival(NamedTuple):
+    source: int
+    time: float
+    """By that source's clock."""
+    forwarded: bool = False
+    """Another replica has sent on all that does not wait for a verdict."""
 
 
 class Buffer:
@@ -59,34 +68,74 @@ class Buffer:
     def _is_of_concern(self, signal: Signal, data: bytes) -> bool:
         return self._may_concern(data) if signal == "traces" else b"gen_ai." in data
 
-    def accept(self, batch: Batch) -> None:
-        """Raises a RefusalError or a StorageError, having stored nothing."""
+    def is_stored(self, trace_id: bytes) -> bool:
+        return trace_id in self.open.by_id or trace_id in self.tables.kept
+
+    def accept(self, batch: Batch, arrival: Arrival | None = None) -> Collection[bytes]:
+        """Returns the traces that are followed. Raises a RefusalError or a StorageError, having stored nothing."""
         now, signal, by_id, kept = self._clock(), batch.signal, self.open.by_id, self.tables.kept
+        arrival = arrival or Arrival(SENDERS, now)
         hold = self._config.mode == "hold" and signal == "traces"
+        withhold = not hold and (self._config.mode == "findings" or arrival.forwarded)
         concerning = self._newly_of_concern(batch)
         tracked = batch.traces
         if not hold:
             tracked = {key: items for key, items in tracked.items() if key in concerning or key in by_id or key in kept}
         self._check_limits(batch, tracked)
         with self._database.transaction():
-            traces = self._open(tracked, concerning, now)
+            traces = self._open(tracked, concerning, arrival)
             passing = list(batch.untraced) if hold else []
             for trace_id, items in tracked.items():
                 passing += self._store(trace_id, traces.get(trace_id), signal, items, held=hold)
-            if others := [key for key in batch.traces if key not in tracked]:
-                data = repack([item for key in others for item in batch.traces[key]]) if tracked else batch.data
-                self.bystanders.add(signal, data, others, now)
+            self._set_aside(batch, tracked, now)
             if hold:
                 self._forward(signal, repack(passing), len(passing), now)
-            elif self._config.mode != "findings":
+            elif not withhold:
                 self._forward(signal, batch.data, batch.count, now)
         for trace_id, trace in traces.items():
-            self.open.heard(trace_id, trace, now)
+            time = arrival.time if trace.source == arrival.source else self.open.time(trace.source)
+            self.open.heard(trace_id, trace, time)
         self._metrics.accepted.labels(signal).inc(batch.count)
         if hold:
             self._metrics.held.inc(batch.count - len(passing))
-        elif self._config.mode == "findings":
+        elif withhold:
             self._metrics.withheld.labels(signal).inc(batch.count)
+        return tracked
+
+    def _set_aside(self, batch: Batch, tracked: Collection[bytes], now: float) -> None:
+        if others := [key for key in batch.traces if key not in tracked]:
+            data = repack([item for key in others for item in batch.traces[key]]) if tracked else batch.data
+            self.bystanders.add(batch.signal, data, others, now)
+
+    def recall(self, batch: Batch) -> Collection[bytes]:
+        """Like `accept`, for traces that another replica has judged and exported: they are kept as closed."""
+        now, tables = self._clock(), self.tables
+        known = tables.kept.intersection(batch.traces)
+        tracked = self._newly_of_concern(batch) | known
+        self._check_limits(batch, tracked, opening=False)
+        with self._database.transaction():
+            fresh = {key for key in tracked - known if not tables.is_expired(key)}
+            parts = [(key, batch.signal, batch.traces[key]) for key in fresh | known]
+            for trace_id, signal, items in [*self.bystanders.find(fresh), *parts]:
+                tables.add(trace_id, Fragment(signal, 0, repack(items)), None)
+            for trace_id in fresh:
+                tables.close(trace_id, "kept", now, 0, INHERITED)
+            for trace_id in known:
+                if tables.size(trace_id) > self._config.max_trace_mib * MIB:
+                    tables.expire(trace_id, now)
+            self._set_aside(batch, tracked, now)
+        return tracked
+
+    def disown(self, sources: Collection[int], trace_ids: Collection[bytes]) -> None:
+        """Drop traces that another replica will judge. Raises a StorageError, having dropped none."""
+        holding = self.open.by_id.keys() & trace_ids if self._config.mode == "hold" else ()
+        held = sum([fragment.held for trace_id in holding for fragment in self.tables.load(trace_id).fragments])
+        with self._database.transaction():
+            for trace_id in trace_ids:
+                self.tables.erase(trace_id)
+        self.open.disown(sources, trace_ids)
+        self._metrics.held.dec(held)
+        self._metrics.withheld.labels("traces").inc(held)
 
     def _newly_of_concern(self, batch: Batch) -> set[bytes]:
         if not batch.traces or not self._is_of_concern(batch.signal, batch.data):
@@ -98,14 +147,14 @@ class Buffer:
             and any(self._is_of_concern(batch.signal, item[1]) for item in items)
         }
 
-    def _check_limits(self, batch: Batch, tracked: Collection[bytes]) -> None:
+    def _check_limits(self, batch: Batch, tracked: Collection[bytes], *, opening: bool = True) -> None:
         if len(tracked) * batch.widest_origin > _MAX_GROWTH * self._config.max_request_mib * MIB:
             raise TooLargeError("too many traces share one very large resource; send smaller batches")
         by_id = self.open.by_id
-        if len(by_id) >= self._config.max_open_traces and any(trace_id not in by_id for trace_id in tracked):
+        if opening and len(by_id) >= self._config.max_open_traces and any(key not in by_id for key in tracked):
             raise UnavailableError("too many traces are open (max_open_traces); try again")
 
-    def _open(self, trace_ids: Collection[bytes], concerning: set[bytes], now: float) -> dict[bytes, OpenTrace]:
+    def _open(self, trace_ids: Collection[bytes], concerning: set[bytes], arrival: Arrival) -> dict[bytes, OpenTrace]:
         """A working copy of each trace's state, with all that came earlier. None for one that is full or expired."""
         traces = {}
         newcomers = set()
@@ -115,13 +164,11 @@ class Buffer:
                     continue
                 trace = copy(known)
             elif trace_id in self.tables.kept:
-                trace = self._restore(trace_id)
-                self.tables.reopen(trace_id)
-                self._database.on_commit(self._metrics.reopened.inc)
+                trace = self._reopen(trace_id, arrival)
             elif self.tables.is_expired(trace_id):
                 continue
             else:
-                trace = OpenTrace(now)
+                trace = OpenTrace(arrival.time, source=arrival.source)
             if trace_id in concerning and not trace.of_concern:
                 trace.of_concern = True
                 newcomers.add(trace_id)
@@ -129,6 +176,16 @@ class Buffer:
         for trace_id, signal, items in self.bystanders.find(newcomers):
             self._store(trace_id, traces[trace_id], signal, items, held=False)
         return traces
+
+    def _reopen(self, trace_id: bytes, arrival: Arrival) -> OpenTrace:
+        trace = self._restore(trace_id)
+        trace.opened, trace.source = arrival.time, arrival.source
+        self.tables.reopen(trace_id)
+        # Otherwise a commit fell within the trace, and judging it again must give the very same spans.
+        if not arrival.forwarded or trace.is_whole():
+            self.tables.outrank(trace_id)
+            self._database.on_commit(self._metrics.reopened.inc)
+        return trace
 
     def _store(
         self, trace_id: bytes, trace: OpenTrace | None, signal: Signal, items: list[Item], *, held: bool
@@ -157,7 +214,10 @@ class Buffer:
 
     def record(self, jobs: list[Job], outcomes: list[Outcome]) -> None:
         """Queue what the judging gave, and close the traces. Raises a StorageError, having done neither."""
-        now = self._clock()
+        now, taken = self._clock(), jobs
+        if disowned := self.open.disowned:
+            outcomes = [outcome for job, outcome in zip(jobs, outcomes, strict=True) if job.trace_id not in disowned]
+            jobs = [job for job in jobs if job.trace_id not in disowned]
         request = b"".join([outcome.request for outcome in outcomes])
         with self._database.transaction():
             self.outbox.append("traces", request, sum([o.released + o.added for o in outcomes]), now)
@@ -165,7 +225,7 @@ class Buffer:
             if ordinary:
                 data = b"".join([part.data for job in ordinary for part in job.stored.fragments if part.held])
                 self.bystanders.add("traces", data, [job.trace_id for job in ordinary], now)
-        for job in jobs:
+        for job in taken:
             self.open.finish(job.trace_id)
         _count(self._metrics, jobs, outcomes)
 

@@ -6,10 +6,11 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import msgspec
 from msgspec import Meta
@@ -25,7 +26,11 @@ _SCHEMES = ("http", "https", "grpc", "grpcs", "file")
 _PATH_KEYS = ("baseline", "data_dir", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
 _GUARDS = ("token", "tenant", "strip_content", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
 _HEADER_NAME = re.compile(r"[\w.-]+(?<!-bin)", re.ASCII | re.IGNORECASE)
+_TOPIC = re.compile(r"[\w.-]{1,249}", re.ASCII)
+_KAFKA_URL = "a Kafka export URL is kafka://HOST:PORT,HOST:PORT/TOPIC, and may end in ?logs=TOPIC&metrics=TOPIC"
 
+Properties = tuple[str, ...] | dict[str, str | bool | int | float]
+"""librdkafka's, as a mapping or as NAME=VALUE texts."""
 Seconds = Annotated[float, Meta(ge=0, le=_YEAR)]
 Timeout = Annotated[float, Meta(gt=0, le=3600)]
 Mebibytes = Annotated[float, Meta(gt=0, le=1024)]
@@ -37,6 +42,24 @@ def split_address(address: str) -> tuple[str, int]:
     if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
         raise ValueError(f"'{address}' is not HOST:PORT, such as 127.0.0.1:4317")
     return host.strip("[]"), int(port)
+
+
+def property_values(properties: Properties) -> dict[str, str]:
+    """Raises ValueError."""
+    if isinstance(properties, dict):
+        return {name: value if isinstance(value, str) else str(value).lower() for name, value in properties.items()}
+    pairs = [pair.partition("=") for pair in properties]
+    if not all(equals for _, equals, _ in pairs):
+        raise ValueError("each Kafka property must be NAME=VALUE")
+    return {name.strip(): value for name, _, value in pairs}
+
+
+def _check_brokers(brokers: str) -> None:
+    try:
+        for broker in brokers.split(","):
+            split_address(broker.strip().replace("@", "/"))
+    except ValueError:
+        raise ValueError("brokers are HOST:PORT, with commas between them; credentials are properties") from None
 
 
 class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -52,9 +75,15 @@ class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
     compression: Literal["none", "gzip"] = "none"
     timeout: Timeout = 30
     max_batch_mib: Mebibytes = 3.5
+    properties: Properties = ()
 
     def __post_init__(self) -> None:
         # No message quotes the URL, which may hold a password.
+        if self.url[:6].lower() == "kafka:":
+            self._check_kafka()
+            return
+        if self.properties:
+            raise ValueError("'properties' need a kafka:// URL")
         try:
             parts = urlsplit(self.url)
             place = parts.path if parts.scheme == "file" else parts.hostname
@@ -62,7 +91,7 @@ class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
         except ValueError:
             valid = False
         if not valid:
-            raise ValueError("an export URL is http://HOST:PORT, https://, grpc://, grpcs:// or file:PATH")
+            raise ValueError("an export URL is http://HOST:PORT, https://, grpc://, grpcs://, kafka:// or file:PATH")
         if parts.scheme.startswith("grpc") and (parts.username or parts.path.strip("/")):
             raise ValueError("a gRPC export URL has only a host and a port; put credentials under 'headers'")
         if bool(self.cert_file) != bool(self.key_file):
@@ -71,6 +100,23 @@ class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
             raise ValueError("certificates need an https:// or grpcs:// URL")
         if not all(map(_HEADER_NAME.fullmatch, self.headers)):
             raise ValueError("a header's name may hold only letters, digits, '-', '_' and '.', and not end in -bin")
+
+    def _check_kafka(self) -> None:
+        brokers, topics = self.kafka
+        _check_brokers(brokers)
+        property_values(self.properties)
+        if not topics.keys() <= {"traces", "logs", "metrics"} or not all(map(_TOPIC.fullmatch, topics.values())):
+            raise ValueError(_KAFKA_URL)
+        if len(set(topics.values())) < len(topics):
+            raise ValueError("each signal needs a topic of its own")
+        if self.headers or self.ca_file or self.cert_file or self.key_file:
+            raise ValueError("a Kafka destination takes its credentials and certificates under 'properties'")
+
+    @property
+    def kafka(self) -> tuple[str, dict[str, str]]:
+        """The brokers of a Kafka URL, and the topic of each signal."""
+        parts = urlsplit(self.url)
+        return parts.netloc, {**dict(parse_qsl(parts.query, keep_blank_values=True)), "traces": parts.path[1:]}
 
     @property
     def label(self) -> str:
@@ -98,7 +144,7 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
     baseline: Annotated[str | None, About("Healthy traces, or a saved baseline, for anomalies.", "PATH")] = None
     export: Annotated[
         str | tuple[str | Destination, ...],
-        About("Where to send: http://, https://, grpc://, grpcs:// or file:. May repeat.", "URL"),
+        About("Where to send: http://, https://, grpc://, grpcs://, kafka:// or file:. May repeat.", "URL"),
     ] = ()
     export_headers: Annotated[str, About("Headers for each destination given as a bare URL.", "NAME=VALUE,...")] = ""
     abandon: Annotated[tuple[str, ...], About("A former destination whose backlog may go. May repeat.", "NAME")] = ()
@@ -111,6 +157,14 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
         str, About("Where to take OTLP over HTTP and serve /healthz, /readyz and /metrics, or 'off'.", "HOST:PORT")
     ] = "127.0.0.1:4318"
     admin: Annotated[str, About("One more address for those three pages, always without TLS.", "HOST:PORT")] = OFF
+    kafka_brokers: Annotated[str, About("Read OTLP from these brokers, not from senders.", "HOST:PORT,...")] = ""
+    kafka_group: Annotated[str, Meta(min_length=1), About("The consumer group of all replicas.", "NAME")] = "firstfault"
+    kafka_traces_topic: Annotated[str, About("The topic of spans, keyed by trace id.", "TOPIC")] = "otlp_spans"
+    kafka_logs_topic: Annotated[str, About("The topic of log records, keyed in the same way.", "TOPIC")] = ""
+    kafka_metrics_topic: Annotated[str, About("A topic of metrics to relay.", "TOPIC")] = ""
+    kafka_properties: Annotated[Properties, About("A librdkafka property. May repeat.", "NAME=VALUE")] = ()
+    kafka_history: Annotated[Seconds, About("How far back a partition's new owner reads.", "SECONDS")] = 600
+
     data_dir: Annotated[str, Meta(min_length=1), About("The buffer directory.", "DIR")] = "firstfault-data"
     disk_budget_mib: Annotated[float, Meta(ge=1, le=1e9), About("The buffer size at which senders are refused.")] = 2048
     fsync: Annotated[bool, About("Acknowledge only what would survive a power cut. On by default.")] = True
@@ -155,6 +209,37 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
         listed = (self.export,) if isinstance(self.export, str) else self.export
         return [Destination(url=entry, headers=headers) if isinstance(entry, str) else entry for entry in listed]
 
+    @property
+    def kafka_topics(self) -> dict[str, Any]:
+        """The signal of each topic that is read."""
+        topics = {signal: getattr(self, f"kafka_{signal}_topic") for signal in ("traces", "logs", "metrics")}
+        return {topic: signal for signal, topic in topics.items() if topic}
+
+    @property
+    def kafka_property_values(self) -> dict[str, str]:
+        return property_values(self.kafka_properties)
+
+    def _kafka_problem(self) -> tuple[str, str] | None:
+        if not self.kafka_brokers:
+            given = [key for key in self.__struct_fields__ if getattr(self, key) != getattr(Config(), key)]
+            return next(((key, "it needs kafka_brokers") for key in given if key.startswith("kafka_")), None)
+        key = "kafka_brokers"
+        try:
+            _check_brokers(self.kafka_brokers)
+            key = "kafka_properties"
+            property_values(self.kafka_properties)
+        except ValueError as error:
+            return key, str(error)
+        seen: set[str] = set()
+        for key in ("kafka_traces_topic", "kafka_logs_topic", "kafka_metrics_topic"):
+            if (topic := getattr(self, key)) or not seen:
+                if not _TOPIC.fullmatch(topic):
+                    return key, "a topic's name may hold only letters, digits, '.', '_' and '-'"
+                if topic in seen:
+                    return key, "each signal needs a topic of its own"
+                seen.add(topic)
+        return None
+
     def problem(self) -> tuple[str, str] | None:
         """The first key whose value cannot work, and why."""
         key = "export"
@@ -170,13 +255,13 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
         if bool(self.tls_cert_file) != bool(self.tls_key_file) or (self.tls_client_ca_file and not self.tls_key_file):
             return "tls_cert_file", "TLS needs both tls_cert_file and tls_key_file"
         listening = [address for address in (self.grpc, self.http, self.admin) if address != OFF]
-        if self.grpc == self.http == OFF:
+        if self.grpc == self.http == OFF and not self.kafka_brokers:
             return "http", "grpc and http are both off, so nothing could be received"
         if any(listening.count(address) > 1 and not address.endswith(":0") for address in listening):
             return "http", "grpc, http and admin each need a port of their own"
         if self.idle < self.settle:
             return "idle", f"it must be at least settle, which is {self.settle:g}"
-        return None
+        return self._kafka_problem()
 
 
 def load_config(path: Path | None, flags: Mapping[str, Any], environment: Mapping[str, str] = os.environ) -> Config:
@@ -238,12 +323,22 @@ def _relative_to(folder: Path, config: Config) -> Config:
     def url(value: str) -> str:
         return f"file:{folder / value[5:].removeprefix('//')}" if value.startswith("file:") and value[5:] else value
 
+    def properties(given: Properties) -> Properties:
+        with suppress(ValueError):  # It is reported later, with its line.
+            values = {name: text(value) for name, value in property_values(given).items()}
+            paths = [name for name, value in values.items() if name.endswith(".location") and "${" not in value]
+            values |= {name: str(folder / values[name]) for name in paths if values[name] != "probe"}
+            return tuple(f"{name}={value}" for name, value in values.items())
+        return given
+
     def destination(entry: str | Destination) -> str | Destination:
         if isinstance(entry, str):
             return url(entry)
         headers = {name: text(value) for name, value in entry.headers.items()}
         files = moved(entry, ("ca_file", "cert_file", "key_file"))
-        return msgspec.structs.replace(entry, url=url(entry.url), headers=headers, **files)
+        return msgspec.structs.replace(
+            entry, url=url(entry.url), headers=headers, properties=properties(entry.properties), **files
+        )
 
     paths = moved(config, _PATH_KEYS)
     if config.data_dir == Config().data_dir:
@@ -253,6 +348,7 @@ def _relative_to(folder: Path, config: Config) -> Config:
         contracts=tuple(str(folder / path) for path in config.contract_paths),
         export=tuple(map(destination, (config.export,) if isinstance(config.export, str) else config.export)),
         export_headers=text(config.export_headers),
+        kafka_properties=properties(config.kafka_properties),
         token=config.token and text(config.token),
         **paths,
     )

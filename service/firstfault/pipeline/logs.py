@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import time
 import traceback
 from datetime import UTC, datetime
 from typing import Any
@@ -25,6 +26,18 @@ def error(message: str, **facts: Any) -> None:
     _logger.error(message, extra={"facts": facts})
 
 
+class Occasional:
+    """For trouble that lasts: each message at most once a minute."""
+
+    def __init__(self) -> None:
+        self._next: dict[str, float] = {}
+
+    def warning(self, message: str, *, once: bool = False, **facts: Any) -> None:
+        if (now := time.monotonic()) >= self._next.get(message, now):
+            self._next[message] = float("inf") if once else now + REPEAT_SECONDS
+            warning(message, **facts)
+
+
 def describe(exception: BaseException) -> str:
     """Its type and where it was raised. Its message may quote content."""
     frames = traceback.extract_tb(exception.__traceback__)[-4:]
@@ -41,13 +54,13 @@ class _Formatter(logging.Formatter):
         facts = dict(getattr(record, "facts", {"logger": record.name}))
         if record.exc_info and record.exc_info[1]:
             facts["exception"] = describe(record.exc_info[1])
-        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        when = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         # Libraries put what they were handling into a message's arguments, and onto its further lines.
         level, message = record.levelname.lower(), str(record.msg).partition("\n")[0]
         if self._as_json:
-            return json.dumps({"time": time, "level": level, "message": message, **facts}, default=str)
+            return json.dumps({"time": when, "level": level, "message": message, **facts}, default=str)
         details = "".join(f"  {name}={value}" for name, value in facts.items())
-        return printable(f"{time} {level:<7} {message}{details}")
+        return printable(f"{when} {level:<7} {message}{details}")
 
 
 class _LibraryNoise(logging.Filter):

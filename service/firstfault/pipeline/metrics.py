@@ -19,14 +19,14 @@ class Metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        counter, gauge = self._counter, self._gauge
+        counter, gauge = self.counter, self.gauge
 
         self.accepted = counter("accepted_items", "Spans, log records and metrics that were acknowledged.", "signal")
         self.accepted_bytes = counter("accepted_bytes", "Their size as protobuf.", "signal")
         self.rejected = counter("rejected_items", "Invalid items in requests that were otherwise accepted.", "signal")
         self.refused = counter("refused_requests", "Requests that were refused whole.", "transport", "reason")
         self.added = counter("added_items", "Finding and verdict spans, and our own metrics.", "signal")
-        self.withheld = counter("withheld_items", "Originals in findings mode, and duplicates in hold mode.", "signal")
+        self.withheld = counter("withheld_items", "Originals that are not ours to send, and duplicates.", "signal")
         self.held = gauge("held_spans", "Spans that wait for their trace to close.")
 
         self.resumed = gauge("resumed_items", "What was queued or held when this process started.", *_LANE)
@@ -55,10 +55,10 @@ class Metrics:
             for metric in (self.accepted, self.added, self.withheld):
                 metric.labels(signal)
 
-    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+    def counter(self, name: str, description: str, *labels: str) -> Counter:
         return Counter(f"firstfault_{name}", description, labels, registry=self.registry)
 
-    def _gauge(self, name: str, description: str, *labels: str) -> Gauge:
+    def gauge(self, name: str, description: str, *labels: str) -> Gauge:
         return Gauge(f"firstfault_{name}", description, labels, registry=self.registry)
 
 

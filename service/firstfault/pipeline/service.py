@@ -3,7 +3,7 @@
     receive ─► intake ─► buffer ─► outbox ─► lanes ─► backends
                            └─► pool ─┘
 
-Everything runs on one event loop, except the analysis, which has its own processes.
+Everything runs on one event loop, except the analysis, which has its own processes, and the Kafka client's calls.
 """
 
 import asyncio
@@ -22,10 +22,15 @@ from firstfault.pipeline.export.destinations import dead_letter_file, senders, s
 from firstfault.pipeline.export.lane import Lane
 from firstfault.pipeline.judge.pool import Pool, Printer
 from firstfault.pipeline.judge.rulebook import Rulebook
+from firstfault.pipeline.kafka.consumer import Consumer, consumer_client
+from firstfault.pipeline.kafka.feeder import Feeder
+from firstfault.pipeline.kafka.metrics import KafkaMetrics
+from firstfault.pipeline.kafka.reader import Reader
 from firstfault.pipeline.metrics import Clock, Metrics
 from firstfault.pipeline.receive.grpc import GrpcReceiver
 from firstfault.pipeline.receive.http import HttpReceiver
 from firstfault.pipeline.receive.intake import Intake
+from firstfault.pipeline.store.borrowed import return_borrowed
 from firstfault.pipeline.store.database import Database, StorageError, damaged
 from firstfault.pipeline.upkeep import Upkeep
 
@@ -46,6 +51,7 @@ class Service:
         self.rulebook = Rulebook(config, self.metrics)
         self._access = Access(config)
         self._senders = senders(config, self._access.instance)
+        self._kafka = consumer_client(config) if config.kafka_brokers else None
         self._tasks: list[asyncio.Future[Any]] = []
         self.addresses: dict[str, str] = {}
         """Where it listens, once it runs, by the name of the setting."""
@@ -72,6 +78,7 @@ class Service:
 
     async def _start(self, database: Database, stack: AsyncExitStack) -> None:
         config, metrics, clock, rulebook = self._config, self.metrics, self._clock, self.rulebook
+        return_borrowed(database, from_kafka=bool(self._kafka))
         buffer = Buffer(database, config, metrics, clock, lambda data: rulebook.analyser.may_concern(data))
         with suppress(*StorageError), database.transaction():  # On a full disk, the next start tidies up.
             settle_departed(config, [destination.label for destination, _ in self._senders], buffer.outbox)
@@ -100,6 +107,12 @@ class Service:
         if config.own_metrics_interval:
             self._spawn(stack, self._export_own_metrics(database, buffer, upkeep))
         await self._listen(intake, stack)
+        if self._kafka:
+            own = KafkaMetrics(metrics)
+            reader = Reader(config, buffer, Feeder(config, buffer, upkeep, metrics, own), lanes, own, clock)
+            consumer = Consumer(config, self._kafka, reader, own)
+            self._tasks.append(consumer.ended)
+            stack.push_async_callback(consumer.stop)
         stack.callback(setattr, intake, "stopping", True)
 
     async def _listen(self, intake: Intake, stack: AsyncExitStack) -> None:
@@ -124,7 +137,7 @@ class Service:
     def _measure(self, database: Database, buffer: Buffer, lanes: list[Lane]) -> None:
         metrics, traces, clock = self.metrics, buffer.open.by_id, self._clock
         metrics.open_traces.set_function(traces.__len__)
-        metrics.oldest_open.set_function(lambda: next((clock() - trace.opened for trace in traces.values()), 0))
+        metrics.oldest_open.set_function(lambda: buffer.open.oldest_age(clock()))
         metrics.backlog.set_function(lambda: buffer.open.backlog)
         metrics.buffer_bytes.set_function(database.used_bytes)
         metrics.budget_bytes.set(self._config.disk_budget_mib * MIB)

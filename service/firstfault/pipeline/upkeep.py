@@ -114,7 +114,7 @@ class Upkeep:
             return True
         now = self._clock()
         overdue = [lane for lane in self._lanes if lane.optional and lane.position < self._needed_from(lane)]
-        step = min(_STEP_BYTES, self._budget // 16)
+        step = min(_STEP_BYTES, int(self._budget) // 16)
         # A short backlog frees little, and one failed attempt should not cost a destination all that it was due.
         if any(lane.shed(self._needed_from(lane), step, spare_newest=True) for lane in overdue if lane.failing):
             return True

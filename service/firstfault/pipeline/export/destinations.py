@@ -10,11 +10,12 @@ from urllib.parse import urlsplit
 
 from firstfault.errors import ConfigError
 from firstfault.pipeline import logs
-from firstfault.pipeline.config import MIB, OFF, Config, Destination, split_address
+from firstfault.pipeline.config import MIB, OFF, Config, Destination, property_values, split_address
 from firstfault.pipeline.credentials import SENDER_HEADER, TENANT_HEADER, resolve
 from firstfault.pipeline.export.file import FileSender
 from firstfault.pipeline.export.grpc import DEFAULT_PORT, GrpcSender
 from firstfault.pipeline.export.http import HttpSender
+from firstfault.pipeline.export.kafka import KafkaSender
 from firstfault.pipeline.export.sender import Sender
 from firstfault.pipeline.store.outbox import Outbox
 from firstfault.report.redaction import count
@@ -66,6 +67,8 @@ def _sender(destination: Destination, config: Config, instance: str) -> Sender:
             raise ConfigError(f"export: {path} is a folder; name a file in it")
         return FileSender(path, fsync=config.fsync)
     url = urlsplit(destination.url)
+    if url.scheme == "kafka":
+        return _kafka_sender(destination, config)
     host, port = url.hostname or "", url.port or _PORTS[url.scheme]
     if _is_ours(host, port, (config.grpc, config.http, config.admin)):
         raise ConfigError(f"export: {destination.label} is this service's own address; name the backend")
@@ -80,6 +83,16 @@ def _sender(destination: Destination, config: Config, instance: str) -> Sender:
     if url.scheme.startswith("grpc"):
         return GrpcSender(destination, headers, use_proxy=use_proxy, max_backoff=config.max_backoff)
     return HttpSender(destination, {"user-agent": f"firstfault/{version('firstfault')}"} | headers, use_proxy=use_proxy)
+
+
+def _kafka_sender(destination: Destination, config: Config) -> Sender:
+    brokers, topics = destination.kafka
+    properties = property_values(destination.properties)
+    if set(brokers.split(",")) & {broker.strip() for broker in config.kafka_brokers.split(",")}:
+        if own := config.kafka_topics.keys() & topics.values():
+            raise ConfigError(f"export: {min(own)} is a topic that this service reads; name another")
+        properties = properties or config.kafka_property_values  # Credentials go to no other cluster.
+    return KafkaSender(destination, properties)
 
 
 def _is_loopback(host: str) -> bool:

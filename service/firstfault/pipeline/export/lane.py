@@ -20,7 +20,6 @@ LINGER_SECONDS = 0.02
 MAX_DELAY_SECONDS = 600
 BLIND_ATTEMPTS = 10
 """For an item that meets a server error before the destination has taken anything to compare it with."""
-WARNING_SECONDS = 60
 _EXPORTED = "exported"
 
 
@@ -46,7 +45,7 @@ class Lane:
         """Nothing up to here is needed any more."""
         self._taken = self.position
         self._sending, self._sending_since = 0, 0.0
-        self._warned: dict[str, float] = {}
+        self._log = logs.Occasional()
         self._accepted = b""
         """The last request that the destination took."""
         self._doubts = 0
@@ -183,9 +182,7 @@ class Lane:
                 self._metrics.dropped.labels(self.label, self.signal, fate).inc(items)
 
     def _warn(self, message: str, *, once: bool = False, **facts: object) -> None:
-        if self._clock() >= self._warned.get(message, 0):
-            self._warned[message] = float("inf") if once else self._clock() + WARNING_SECONDS
-            logs.warning(message, destination=self.label, signal=self.signal, **facts)
+        self._log.warning(message, once=once, destination=self.label, signal=self.signal, **facts)
 
 
 def _outage(state: RetryCallState) -> OutageError:

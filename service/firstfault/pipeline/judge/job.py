@@ -140,6 +140,7 @@ class Judge:
 def _decode(job: Job) -> tuple[Trace, _Spans]:
     trace = Trace(job.trace_id.hex())
     spans: _Spans = {}
+    earlier_logs: set[tuple[Origin, bytes]] = set()
     for signal, _, request in job.stored.fragments:
         try:
             decoded = _decode_request(signal, request)
@@ -151,7 +152,9 @@ def _decode(job: Job) -> tuple[Trace, _Spans]:
             ]
         for item, record in decoded:
             if isinstance(record, Log):
-                trace.logs.append(record)
+                if item not in earlier_logs:
+                    earlier_logs.add(item)
+                    trace.logs.append(record)
             elif spans.get(record.span_id) != item:  # Else it was sent twice.
                 spans.setdefault(record.span_id, item)
                 trace.spans.append(record)

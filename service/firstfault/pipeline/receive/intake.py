@@ -41,7 +41,7 @@ class Intake:
     def __init__(
         self, config: Config, access: Access, database: Database, buffer: Buffer, upkeep: Upkeep, metrics: Metrics
     ) -> None:
-        self._access, self._tenant = access, config.tenant
+        self._access, self._tenant, self._reads_kafka = access, config.tenant, bool(config.kafka_brokers)
         self._database, self._buffer, self._upkeep, self._metrics = database, buffer, upkeep, metrics
         self.max_bytes = int(config.max_request_mib * MIB)
         self.stopping = False
@@ -59,6 +59,8 @@ class Intake:
             matches = hmac.compare_digest(given.strip().encode(errors="replace"), token.encode())
             if scheme.lower() != "bearer" or not matches:
                 raise UnauthenticatedError("send the header 'Authorization: Bearer TOKEN', with this service's token")
+        if self._reads_kafka:  # The rest of the trace would be with whichever replica owns its partition.
+            raise ForbiddenError("this instance reads from Kafka; send to the Collector that writes its topics")
         if any(tenant != self._tenant for tenant in tenants):
             which = "another tenant" if self._tenant else "no named tenant; set 'tenant' in its config"
             raise ForbiddenError(f"the request has an {TENANT_HEADER} header, and this instance serves {which}")

@@ -23,3 +23,5 @@ CREATE TABLE bystander (id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL, signal 
 CREATE TABLE generation (last_bystander INTEGER PRIMARY KEY);
 CREATE TABLE sighting (generation INTEGER, trace BLOB, bystander INTEGER, PRIMARY KEY (generation, trace, bystander))
     WITHOUT ROWID;
+
+-- An empty table, from_kafka, marks a buffer whose traces were read from Kafka; see borrowed.py.

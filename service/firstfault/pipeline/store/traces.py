@@ -14,6 +14,9 @@ from firstfault.pipeline.store.database import Database
 
 State = Literal["kept", "reopened", "expired"]
 _MAX_ROWS = 256
+INHERITED = b"{}"
+"""In place of what was exported, for a trace that another replica judged."""
+_JUDGED_ONCE = b'{"revision":1}'
 _MAX_BYTES = 4 << 20
 
 
@@ -48,6 +51,14 @@ class TraceTables:
         self._database.execute("UPDATE closed SET state = 'reopened' WHERE trace = ?", (trace_id,))
         self._database.on_commit(partial(self.kept.discard, trace_id))
 
+    def outrank(self, trace_id: bytes) -> None:
+        """If another replica judged this trace, have our verdict stand over that one."""
+        query = "UPDATE closed SET exported = ? WHERE trace = ? AND exported = ?"
+        self._database.execute(query, (_JUDGED_ONCE, trace_id, INHERITED))
+
+    def size(self, trace_id: bytes) -> int:
+        return self._database.number("SELECT sum(length(data)) FROM fragment WHERE trace = ?", trace_id)
+
     def close(self, trace_id: bytes, state: State, now: float, last_fragment: int, exported: bytes | None) -> None:
         row = trace_id, state, now, last_fragment, exported
         self._database.execute("INSERT OR REPLACE INTO closed VALUES (?, ?, ?, ?, ?)", row)
@@ -56,6 +67,12 @@ class TraceTables:
 
     def delete(self, trace_id: bytes) -> None:
         self._database.execute("DELETE FROM fragment WHERE trace = ?", (trace_id,))
+
+    def erase(self, trace_id: bytes) -> None:
+        """As if it had never come, unless it has expired."""
+        self.delete(trace_id)
+        self._database.execute("DELETE FROM closed WHERE trace = ? AND state != 'expired'", (trace_id,))
+        self._database.on_commit(partial(self.kept.discard, trace_id))
 
     def expire(self, trace_id: bytes, now: float) -> None:
         database = self._database

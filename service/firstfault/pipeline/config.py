@@ -221,8 +221,7 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def _kafka_problem(self) -> tuple[str, str] | None:
         if not self.kafka_brokers:
-            given = [key for key in self.__struct_fields__ if getattr(self, key) != getattr(Config(), key)]
-            return next(((key, "it needs kafka_brokers") for key in given if key.startswith("kafka_")), None)
+            return None
         key = "kafka_brokers"
         try:
             _check_brokers(self.kafka_brokers)

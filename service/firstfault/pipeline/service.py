@@ -51,7 +51,7 @@ class Service:
         self.rulebook = Rulebook(config, self.metrics)
         self._access = Access(config)
         self._senders = senders(config, self._access.instance)
-        self._kafka = consumer_client(config) if config.kafka_brokers else None
+        self._kafka = consumer_client(config)
         self._tasks: list[asyncio.Future[Any]] = []
         self.addresses: dict[str, str] = {}
         """Where it listens, once it runs, by the name of the setting."""

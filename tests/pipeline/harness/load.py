@@ -6,13 +6,14 @@ import threading
 from collections import Counter, defaultdict
 
 from firstfault.otlp.envelope import items_of
-from tests.pipeline.harness.traffic import facts, recorded, renamed, request, span, spans_in
+from firstfault.otlp.transcode import to_protobuf
+from tests.pipeline.harness.traffic import facts, lines, recorded, renamed, request, span, spans_in
 from tests.support.corpus import labelled, support_analyser
 
 
 class Template:
-    def __init__(self, trace_id, items, report=None):
-        self.trace_id, self.items = trace_id, items
+    def __init__(self, trace_id, items, report=None, logs=()):
+        self.trace_id, self.items, self.logs = trace_id, items, logs
         self.verdict = report and f"verdict: {report.verdict}"
         self.findings = sorted((f.check, f.span_id) for f in report.findings) if report else []
 
@@ -20,10 +21,11 @@ class Template:
 def agent_templates(folder="maf-latest"):
     """Each recorded run that has all its spans, with what `check` says of it."""
     runs = recorded(folder)
+    records = [item for line in lines(folder, signal="logs") for item in items_of(to_protobuf("logs", line))]
     return [
-        Template(key := bytes.fromhex(trace.trace_id), runs[key], support_analyser().check(trace))
+        Template(key, runs[key], support_analyser().check(trace), [item for item in records if key in item[1]])
         for label, trace in labelled(folder)
-        if not label.get("incomplete")
+        if not label.get("incomplete") and (key := bytes.fromhex(trace.trace_id))
     ]
 
 
@@ -66,6 +68,23 @@ class Ledger:
         self.sent[trace_id] = template
         return renamed(template.items, template.trace_id, trace_id)
 
+    def interleaved(self, traces, at_once):
+        """(signal, trace id, item), with `at_once` traces in flight, so that no moment falls between two traces."""
+        coming = (self._with_logs(self.trace()) for _ in traces)
+        flying = list(itertools.islice(coming, at_once))
+        while flying:
+            parts = flying[number := self._dice.randrange(len(flying))]
+            yield parts.pop(0)
+            if not parts:
+                flying[number : number + 1] = itertools.islice(coming, 1)
+
+    def _with_logs(self, spans):
+        trace_id, template = next(reversed(self.sent.items()))
+        parts = [("traces", trace_id, item) for item in spans]
+        for item in renamed(template.logs, template.trace_id, trace_id):
+            parts.insert(self._dice.randrange(len(parts)), ("logs", trace_id, item))
+        return parts
+
     def batches(self, size, traces):
         """Lists of `size` items, so that traces straddle requests. `traces` is iterated once for each trace."""
         items = (item for _ in traces for item in self.trace())
@@ -87,7 +106,18 @@ class Ledger:
             said = values["firstfault.revision"], each.name, values.get("firstfault.findings", [])
         else:
             said = values["firstfault.check"], each.parent_span_id.hex()
-        self._ours[each.trace_id][each.span_id.hex()] = said
+        if self._ours[each.trace_id].setdefault(each.span_id.hex(), said) != said:  # One id, two meanings.
+            self._ours[each.trace_id][f"{each.span_id.hex()} again"] = said
+
+    def misjudged(self):
+        """The traces that were ever told anything but what `check` says, even if it was put right later."""
+        with self._lock:
+            return [
+                trace_id
+                for trace_id, template in self.sent.items()
+                for said in self._ours[trace_id].values()
+                if (said[1] != template.verdict if len(said) == 3 else said not in template.findings)
+            ]
 
     def balance(self):
         tally = Counter(traces=len(self.sent), spans=0, findings=0, lost_spans=0, wrong_traces=0)

@@ -31,6 +31,7 @@ class _Metadata(msgspec.Struct, tag_field="firstfault", tag=1):
     judged: int
     forwarded: int
     stragglers: bytes = b""
+    held: bool = False
 
 
 def tag(trace_id: bytes) -> bytes:
@@ -44,12 +45,14 @@ class Checkpoint(NamedTuple):
     judged: Cut
     forwarded: Cut
     stragglers: frozenset[bytes]
+    held: bool = False
+    """The owner was in `hold` mode, so it had not forwarded the spans of open traces."""
 
     def commits(self) -> list[Commit]:
         tags = b"".join(sorted(self.stragglers))
         parts = zip(self.offset, self.start, self.judged, self.forwarded, strict=True)
         return [
-            (offset, msgspec.json.encode(_Metadata(offset, start, judged, forwarded, tags)).decode())
+            (offset, msgspec.json.encode(_Metadata(offset, start, judged, forwarded, tags, self.held)).decode())
             for offset, start, judged, forwarded in parts
         ]
 
@@ -63,6 +66,7 @@ class Checkpoint(NamedTuple):
             tuple(part.judged for part in parts),
             tuple(part.forwarded for part in parts),
             frozenset(tags[at : at + _TAG_BYTES] for at in range(0, len(tags), _TAG_BYTES)),
+            any(part.held for part in parts),
         )
 
 

@@ -40,8 +40,13 @@ _FIXED = {
 }
 
 
-def consumer_client(config: Config) -> Client:
-    """Raises ConfigError."""
+def consumer_client(config: Config) -> Client | None:
+    """None if Kafka is not read. Raises ConfigError."""
+    if not config.kafka_brokers:
+        for key in config.__struct_fields__:
+            if key.startswith("kafka_") and getattr(config, key) != getattr(Config(), key):
+                raise ConfigError(f"{key}: it has no effect without kafka_brokers")
+        return None
     fixed = _FIXED | {"bootstrap.servers": config.kafka_brokers, "group.id": config.kafka_group}
     return Client("kafka_properties", "Consumer", config.kafka_property_values, _DEFAULTS, fixed)
 

@@ -20,6 +20,7 @@ class Feeder:
     def __init__(self, config: Config, buffer: Buffer, upkeep: Upkeep, metrics: Metrics, own: KafkaMetrics) -> None:
         self._buffer, self._upkeep, self._metrics, self._own = buffer, upkeep, metrics, own
         self._max_bytes = int(config.max_request_mib * MIB)
+        self._streaming = config.mode == "stream"
         self._log = Occasional()
 
     def queue(self, partition: Partition, messages: Sequence[Message], now: float) -> None:
@@ -52,7 +53,7 @@ class Feeder:
             batch = read_messages(partition.signal, messages, self._max_bytes)
             if batch.count:
                 self._upkeep.require_room(len(batch.data))
-                self._accept(Arrival(source, shard.time, forwarded=phase != "new"), shard, batch, phase)
+                self._accept(source, shard, batch, phase)
             if batch.rejected and phase == "new":
                 self._metrics.rejected.labels(batch.signal).inc(batch.rejected)
         except (MalformedError, TooLargeError) as error:
@@ -67,12 +68,14 @@ class Feeder:
         partition.stored(len(messages))
         self._own.messages.labels(topic, phase).inc(len(messages))
 
-    def _accept(self, arrival: Arrival, shard: Shard, batch: Batch, phase: Phase) -> None:
+    def _accept(self, source: int, shard: Shard, batch: Batch, phase: Phase) -> None:
         buffer, progress = self._buffer, shard.progress
         if phase == "history":
             tags, by_id = shard.inherited.stragglers, buffer.open.by_id
             batch, past = split(batch, {key for key in batch.traces if key in by_id or (tags and tag(key) in tags)})
             progress.note(shard.position, shard.time, buffer.recall(past), opened=False)
         if batch.count:
+            owed = shard.inherited.held and self._streaming  # The mode has changed.
+            arrival = Arrival(source, shard.time, forwarded=phase != "new" and not owed)
             progress.note(shard.position, shard.time, buffer.accept(batch, arrival), opened=True)
             self._metrics.accepted_bytes.labels(batch.signal).inc(len(batch.data))

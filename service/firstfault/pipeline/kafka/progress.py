@@ -26,12 +26,12 @@ _TIME, _BEGINS = attrgetter("time"), attrgetter("begins")
 
 
 class Progress:
-    def __init__(self, history: float, lookback: float, max_stragglers: int = MAX_STRAGGLERS) -> None:
+    def __init__(self, history: float, lookback: float) -> None:
         """The next owner is to know the traces of the last `history` seconds.
 
         Ordinary spans are not followed, so a trace may have begun `lookback` seconds before it was first noted.
         """
-        self._history, self._lookback, self._max_stragglers = history, min(history, lookback), max_stragglers
+        self._history, self._lookback = history, min(history, lookback)
         self._stretches: list[_Stretch] = []
         self._sealed = True
         self.traces: OrderedDict[bytes, tuple[Cut, float]] = OrderedDict()
@@ -65,8 +65,8 @@ class Progress:
         """True once all that is now in the outbox has been exported."""
         self.seal()
         self.pins = {trace_id: pin for trace_id, pin in self.pins.items() if trace_id in still_open}
-        oldest = list(islice(self.pins, self._max_stragglers + 1))
-        judged = self.pins[oldest.pop()] if len(oldest) > self._max_stragglers else position
+        oldest = list(islice(self.pins, MAX_STRAGGLERS + 1))
+        judged = self.pins[oldest.pop()] if len(oldest) > MAX_STRAGGLERS else position
         stragglers = [trace_id for trace_id in oldest if self.pins[trace_id] < judged]
         replayed = (
             len(self._stretches) if judged == position else bisect_right(self._stretches, judged, key=_BEGINS) - 1

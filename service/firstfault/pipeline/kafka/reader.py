@@ -172,6 +172,7 @@ class Reader:
                 if shard.restored:
                     shard.progress.forget(shard.time, buffer.is_stored, buffer.tables.is_expired)
                     checkpoint = shard.progress.checkpoint(shard.position, shard.time, buffer.open.by_id)
+                    checkpoint = checkpoint._replace(held=self._config.mode == "hold")
                     commits.update(zip([each.place for each in shard.partitions], checkpoint.commits(), strict=True))
             if commits:
                 self._pending = commits, {signal: buffer.outbox.end(signal) for signal in SIGNALS}

@@ -109,7 +109,7 @@ class Buffer:
 
     def recall(self, batch: Batch) -> Collection[bytes]:
         """Like `accept`, for traces that another replica has judged and exported: they are kept as closed."""
-        now, tables = self._clock(), self.tables
+        now, tables, limit = self._clock(), self.tables, self._config.max_trace_mib * MIB
         known = tables.kept.intersection(batch.traces)
         tracked = self._newly_of_concern(batch) | known
         self._check_limits(batch, tracked, opening=False)
@@ -120,8 +120,8 @@ class Buffer:
                 tables.add(trace_id, Fragment(signal, 0, repack(items)), None)
             for trace_id in fresh:
                 tables.close(trace_id, "kept", now, 0, INHERITED)
-            for trace_id in known:
-                if tables.size(trace_id) > self._config.max_trace_mib * MIB:
+            for trace_id in fresh | known if len(batch.data) > limit else known:
+                if tables.size(trace_id) > limit:
                     tables.expire(trace_id, now)
             self._set_aside(batch, tracked, now)
         return tracked

@@ -28,6 +28,15 @@ contracts: [contracts]
 # tls_client_ca_file: tls/clients.pem
 # token: ${file:secrets/token}
 
+# To scale out, read the Collector's Kafka topics in place of senders; see docs/kafka.md. For example:
+# kafka_brokers: kafka-1:9093,kafka-2:9093
+# kafka_logs_topic: otlp_logs
+# kafka_properties:
+#   security.protocol: SASL_SSL
+#   sasl.mechanism: SCRAM-SHA-512
+#   sasl.username: firstfault
+#   sasl.password: ${file:secrets/kafka}
+
 # The buffer rides out an outage of the backend. When it is full, senders are told to retry.
 # data_dir: firstfault-data
 # disk_budget_mib: 2048

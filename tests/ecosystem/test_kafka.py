@@ -160,6 +160,25 @@ def test_a_clean_stop_and_a_restart_send_nothing_twice(broker, replica, backend)
     assert len(ids) == len(set(ids)) == 2 * (len(requests) + 2)
 
 
+def test_a_replica_that_wakes_after_it_was_replaced_judges_no_fragment(broker, replica, backend, group):
+    topic, (_, requests) = broker.topic(1), one_run()
+    broker.write(topic, messages(*requests[:-1]))
+    sleeper = replica(topic, backend.http_url).ready()
+    eventually(lambda: sleeper.metric("open_traces"))
+    sleeper.process.suspend()
+    successor = replica(topic, backend.http_url).ready()
+    broker.write(topic, messages(requests[-1]))
+    eventually(lambda: broker.uncommitted(group, topic) == 0)
+    sleeper.process.resume()
+    eventually(lambda: len(sleeper.logged("partitions were assigned")) > 1)
+    for member in (sleeper, successor):
+        member.emptied()
+    assert sleeper.logged("has lost its Kafka partitions")
+    assert {(each.name, each.span_id) for each in backend.verdicts()} == {
+        ("verdict: failed", backend.verdicts()[0].span_id)
+    }
+
+
 def test_while_the_backend_is_down_it_pauses_stays_in_the_group_and_commits_nothing(broker, replica, group):
     topic, ledger = broker.topic(1), Ledger(agent_templates())
     broker.write(topic, messages(*map(pack_items, ledger.batches(100, range(1200)))))
@@ -198,14 +217,17 @@ def test_a_broker_outage_longer_than_idle_closes_no_trace_and_loses_no_export(br
     assert len({each.span_id for each in exported}) == len(requests) + 2
 
 
-def test_an_export_waits_out_a_broker_outage(broker, serve):
+def test_in_a_broker_outage_an_export_waits_and_a_replica_can_still_stop(broker, serve, replica, backend):
     topic = broker.topic(1)
+    member = replica(broker.topic(1), backend.http_url).ready()
+    eventually(lambda: member.metric("kafka_partitions"))
     service = serve(export=[{"url": f"kafka://{broker.address}/{topic}", "timeout": 2}])
     broker.kill()
     try:
         service.send(request(tool_span(TRACE, 2, 1)))
         eventually(lambda: service.metric("export_retries"))
         assert (service.metric("queued_items"), service.metric("exported_items")) == (1, 0)
+        assert member.stop() == 0
     finally:
         broker.start()
     service.drained()

@@ -197,6 +197,18 @@ def test_a_partition_that_comes_straight_back_is_not_read_again(topics, replica)
     assert owner.metric("accepted_items_total", signal="traces") == 2
 
 
+def test_a_partition_that_had_another_owner_meanwhile_is_read_from_that_ones_commit(topics, replica):
+    first = replica()
+    topics.write(request(tool_span(TRACE, 2, 1)))
+    first.work(3)
+    first.revoke()
+    topics.write(request(span(TRACE, 1)))
+    replica().work(10)
+    first.assign(0)
+    first.work(10)
+    assert [each.name for each in topics.spans()] == ["execute_tool lookup", "work", "verdict: passed"]
+
+
 @pytest.mark.parametrize("slow", ["traces", "logs"])
 def test_no_trace_goes_quiet_while_either_of_its_topics_lags(topics, replica, slow):
     owner = replica(idle=10)

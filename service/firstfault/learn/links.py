@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from firstfault.contracts.source_text import spell
-from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys, walk
+from firstfault.contracts.sources import EACH_ENTRY, EACH_KEY, EACH_VALUE, Each, Keys, walk
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.origins import argument_origins
 from firstfault.learn.payload import Payload, Place
@@ -28,21 +28,27 @@ def cel_path(root: str, keys: Keys) -> str | None:
     return spell(root, keys) if plain else None
 
 
+def optional(path: str) -> str:
+    """In CEL, the value at a path, or null."""
+    return f"{path.replace('.', '.?')}.orValue(null)"
+
+
 class Link:
     def __init__(self, sites: Sites, site: Site, field: Layout, place: Place) -> None:
         self.site, self.field, self.place = site, field, place
-        self.items = place._replace(keys=list_of(place.keys))
+        self._in_table = place.keys[-1:] == (EACH_KEY,)
+        self.items = place._replace(keys=(*place.keys[:-1], EACH_ENTRY) if self._in_table else list_of(place.keys))
         """The list that the id picks from. With no keys, these are whole calls."""
-        self.key = place.keys[len(self.items.keys) :]
+        self.key: Keys = ("key",) if self._in_table else place.keys[len(self.items.keys) :]
         self._sites = sites
 
     @cached_property
     def fields(self) -> dict[Keys, Layout]:
         """The plain fields of an item, by their keys inside it."""
-        start = self.items.keys or ("output",)
+        start = (*self.items.keys[:-1], EACH_VALUE) if self.items.keys else ("output",)
         layout = self._sites.layout(self.site, self.items._replace(keys=start))
         inside = 0 if not self.items.keys else len(layout.keys) if layout else 0
-        prefix: Keys = () if self.items.keys else start
+        prefix: Keys = ("value",) if self._in_table else () if self.items.keys else start
         return {(*prefix, *one.keys[inside:]): one for one in (layout.fields() if layout else ())}
 
     @property
@@ -74,18 +80,21 @@ class Link:
             return None
         if not self.items.keys:
             return f"{calls}.exists(x, {inner})"
-        items = cel_path("c", self.items.keys[:-1])
-        return items and f"{calls}.exists(c, {items}.exists(x, {inner}))"
+        # One loop for each list on the way to the item.
+        loops, holder, start = [f"{calls}.exists(c, "], "c", 0
+        for position, key in enumerate(self.items.keys):
+            if isinstance(key, Each):
+                if not (items := cel_path(holder, self.items.keys[start:position])):
+                    return None
+                holder, start = "x" if position == len(self.items.keys) - 1 else f"in{position}", position + 1
+                entries = f'.map(k, {{"key": dyn(k), "value": {items}[k]}})' if key is EACH_ENTRY else ""
+                loops.append(f"{items}{entries}.exists({holder}, ")
+        return "".join(loops) + inner + ")" * len(loops)
 
 
 def values_at(value: Any, keys: Keys) -> list[Any]:
     found = walk(value, keys)
     return found if isinstance(found, list) else []
-
-
-def is_minted(call: Case, value: Any) -> bool:
-    """Whether the call's result is where the id first stood."""
-    return not call.made.find(value) and not call.places(value)
 
 
 def links(sites: Sites, site: Site) -> list[Link]:
@@ -104,7 +113,7 @@ def _links(sites: Sites, site: Site) -> Iterator[Link]:
             is_result = place.root == "received" or place.keys[:1] == ("output",)
             if (
                 not is_result
-                or EACH_KEY in place.keys
+                or EACH_KEY in place.keys[:-1]
                 or origins.runs(rows) < MIN_RUNS
                 or 2 * len(rows) < len(origins.rows)
             ):
@@ -115,10 +124,10 @@ def _links(sites: Sites, site: Site) -> Iterator[Link]:
 
 
 def _identifies(link: Link, rows: list[tuple[Case, Any]]) -> bool:
-    if not link.items.keys:
+    if not link.items.keys:  # The id of a whole call is one that the call made up.
         calls = [(call, value) for case, value in rows for call in case.earlier if call.site.name == link.place.tool]
         holding = [(call, value) for call, value in calls if _holds(call.result, link.key[1:], value)]
-        return link.field.sort is Sort.ID and 2 * sum(is_minted(*pair) for pair in holding) > len(holding)
+        return link.field.sort is Sort.ID and 2 * sum(call.mints(value) for call, value in holding) > len(holding)
     if link.field.sort is not Sort.ID and any(field.sort is Sort.ID for field in link.fields.values()):
         return False  # A name picks an item only where items have no ids.
     picked = [found for row in rows if (found := link.pick(*row))]

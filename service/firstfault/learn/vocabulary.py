@@ -1,5 +1,6 @@
 """What the English names of tools and fields suggest. It decides what may be an obligation, never what is true."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from firstfault.run.errors_in_results import only_reads, words
@@ -16,11 +17,24 @@ _HARMLESS = _set(
     translate validate verify
     """
 )
+_DEEDS = _set(
+    """
+    activate add adjust allocate apply approve assign attach authorise authorize block book buy cancel change charge
+    confirm create credit delete deploy disable dispatch drop edit email enable enrol enroll execute file grant insert
+    install invite issue make modify move notify order pay place post print provision publish purchase put raise
+    record
+    refund register remove renew request reset restart revoke roll run save scale schedule send set ship submit swap
+    transfer update upload waive write
+    """
+)
+_ALSO_NOUNS = _set(
+    "book change charge credit email file hold lock order pay price purchase quote record refund transfer"
+)
 _SEARCHES = _set("search retrieve find query")
 _GUARDS = _set(
     """
     acquire approval approve assess auth authenticate authorise authorize backup check clearance consent drain
-    challenge eligibility hold lock otp precheck preflight reserve review screen signoff snapshot validate
+    challenge eligibility hold lock ok otp precheck preflight reserve review screen signoff snapshot validate
     verification verify
     """
 )
@@ -36,6 +50,13 @@ _CATEGORIES = _set(
     speed stage state status strategy target team tier type unit urgency verdict
     """
 )
+_PERSONAL = _set(
+    """
+    address assignee author by city company contact customer first holder last login merchant name owner password payee
+    person secret street surname token user username vendor who
+    """
+)
+_MEASURES = _set("at bytes count gb km kwh mb mileage miles ms odometer reading seconds size time timestamp ts used")
 _STATUSES = _set("approval decision outcome phase result state status verdict")
 _VERDICTS = _set("approval decision verdict")
 _CONSENTS = _set(
@@ -70,9 +91,21 @@ def stems(name: str) -> frozenset[str]:
     return frozenset([word.removesuffix("s") for word in words(name)])
 
 
-def acts(tool: str) -> bool:
-    """Whether a tool may have a side effect."""
-    return not only_reads(tool) and next(iter(words(tool)), "") not in _HARMLESS
+def verb(tool: str) -> str:
+    """The first word of a tool's name or, in `hr_find_worker` and `lock_release`, the first that is a known verb."""
+    named = words(tool)
+    known = [word for word in named[:3] if word in _DEEDS | _HARMLESS | _OPENS | _CLOSES or only_reads(f"{word}_x")]
+    # `pay_get_slip` gets. Its first word is the name of a system.
+    return next((word for word in known if word not in _ALSO_NOUNS), next(iter(known or named), ""))
+
+
+@lru_cache(maxsize=1024)
+def acts(tool: str) -> bool | None:
+    """Whether a tool has a side effect. None if its name does not say, as `delivery_slots` and `whois` do not."""
+    doing, named = verb(tool), words(tool)
+    if doing in _HARMLESS or only_reads("_".join(named[named.index(doing) :]) if named else ""):
+        return False
+    return True if doing in _DEEDS | _OPENS | _CLOSES else False if only_reads(tool) else None
 
 
 def searches(tool: str) -> bool:
@@ -89,11 +122,11 @@ def identifies(tool: str) -> bool:
 
 
 def opens(tool: str) -> bool:
-    return next(iter(words(tool)), "") in _OPENS
+    return verb(tool) in _OPENS
 
 
 def closes(tool: str) -> bool:
-    return next(iter(words(tool)), "") in _CLOSES
+    return verb(tool) in _CLOSES
 
 
 def reports(tool: str) -> bool:
@@ -108,6 +141,14 @@ def may_repeat(tool: str) -> bool:
 def is_category(field: str) -> bool:
     """Whether a field holds a word of the application's own, which says nothing about a customer."""
     return not _CATEGORIES.isdisjoint([word for word in words(field) if word != "code"][-1:])
+
+
+def is_measure(field: str) -> bool:
+    return not _MEASURES.isdisjoint(words(field))
+
+
+def is_personal(field: str) -> bool:
+    return not _PERSONAL.isdisjoint(words(field))
 
 
 def is_status(field: str) -> bool:
@@ -157,3 +198,15 @@ def is_plumbing(field: str) -> bool:
         "request",
         "id",
     ]
+
+
+def _tail(keys: Sequence[object]) -> frozenset[str]:
+    return stems("_".join([key for key in keys[-2:] if type(key) is str]))
+
+
+def is_total(keys: Sequence[object]) -> bool:
+    return not _tail(keys).isdisjoint({"amount", "due", "gros", "net", "payable", "subtotal", "sum", "total"})
+
+
+def is_deduction(keys: Sequence[object]) -> bool:
+    return not _tail(keys).isdisjoint({"credit", "deductible", "deduction", "discount", "paid", "rebate", "voucher"})

@@ -21,11 +21,14 @@ from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.values import Pool, number
 
 MIN_RUNS = 3
+MIN_RUNS_FOR_ONE_STATE = 8
 TRIED = 50
 MAX_PICKS_OF_A_CASE = 3
 MAX_NUMBERS = 6
 NAMED_BY_LUCK = 0.13
 """That a choice follows the user's words needs less proof than that two fields agree: three times of two items."""
+SINGLED_OUT = 0.6
+"""A field that fits a larger share of the items names none of them."""
 _NO_NAMES = frozenset("data items output result results rows".split())
 
 
@@ -44,7 +47,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
             if (link.items, link.field.keys) not in taken and (picks := _Picks(link)).listed is not None:
                 taken.add((link.items, link.field.keys))
                 yield from picks.agreements()
-                yield from picks.qualities() if link.items.keys else ()
+                yield from (*picks.qualities(), *picks.names()) if link.items.keys else ()
 
 
 class _Picks:
@@ -138,15 +141,12 @@ class _Picks:
         for keys, field in self._link.fields.items():
             if EACH_VALUE in keys:
                 continue
-            name, is_count = spell("", keys), field.sort is Sort.NUMBER and not field.is_money
+            name = spell("", keys)
             if commits and field.sort is Sort.FLAG and (flag := self._always_chosen(keys, field)) is not None:
                 yield self._candidate({"has": {name: flag}})
             if field.sort is Sort.NUMBER and (ratio := self._ratio(keys)):
                 yield self._candidate({"has": {name: ratio}})
-            can_name = field.sort is not Sort.FLAG and not field.is_category and (not is_count or "last" in name)
-            if can_name and self._is_named_by_user(keys):
-                yield self._candidate({"named_by": [name]})
-            if commits and field.is_category and is_status(field.name) and (shunned := self._never_chosen(keys)):
+            if field.is_category and is_status(field.name) and (shunned := self._never_chosen(keys)):
                 yield Candidate(
                     id=f"{site.slug}-picks-by-{slug(field.name)}",
                     about=f"{site.label} is not given an item whose {field.name} rules it out",
@@ -154,6 +154,23 @@ class _Picks:
                     body={"expect": f"!{shunned}"},
                     doubt=Doubt.EITHER,
                 )
+
+    def names(self) -> Iterator[Candidate]:
+        """When the user's words single out some of the items, the chosen one is among those."""
+        sure, likely = [], []
+        for keys, field in self._link.fields.items():
+            is_count = field.sort is Sort.NUMBER and not field.is_money and type(field.scalars[0]) is not str
+            if EACH_VALUE not in keys and field.sort is not Sort.FLAG and not is_status(field.name) and not is_count:
+                held, cases, luck = self._follow_the_user([keys])
+                if 3 * held > 2 * cases and luck <= SINGLED_OUT**held:
+                    likely.append(keys)
+                    sure += [keys] if held == cases else []
+        # The user may name one item by one field and another by a second, so that neither holds alone.
+        trials = [(fields, *self._follow_the_user(fields)) for fields in (likely, sure)]
+        for fields, held, cases, luck in sorted(trials, key=lambda trial: trial[2] - trial[1]):
+            if held >= MIN_RUNS and nearly_all(held, cases) and luck * cases ** (cases - held) <= NAMED_BY_LUCK:
+                yield self._candidate({"named_by": [spell("", keys) for keys in fields]})
+                return
 
     def _chosen(self, keys: Keys) -> list[Any]:
         return [value for choice in self._choices for value in values_at(choice.item, keys)]
@@ -189,25 +206,31 @@ class _Picks:
     def _never_chosen(self, keys: Keys) -> str | None:
         """In CEL, that the item has a status which was often on offer and never taken."""
         chosen, offered = self._chosen(keys), Counter(self._offered(keys))
+        # If all that were taken are in one state, that state is the likely reason.
+        is_rule = len(set(chosen)) == 1 and len(chosen) >= MIN_RUNS_FOR_ONE_STATE
         shunned = sorted(
             word
             for word, times in offered.items()
             if word not in chosen
-            and times >= MIN_RUNS
-            and (reports_trouble(word) or is_significant((1 - times / offered.total()) ** len(chosen), TRIED))
+            and times > 1
+            and (
+                is_rule or reports_trouble(word) or is_significant((1 - times / offered.total()) ** len(chosen), TRIED)
+            )
         )
         path = cel_path("x", keys)
+        if not is_rule and not (self._site.acts or self._site.delegates):
+            return None
         return self._link.exists(f"{path} in {json.dumps(shunned)}") if shunned and path else None
 
-    def _is_named_by_user(self, keys: Keys) -> bool:
-        """Whether, when the user's words single out some of the items by this field, the chosen one is among those."""
+    def _follow_the_user(self, fields: list[Keys]) -> tuple[int, int, float]:
+        """How many choices were of a named item, of how many in which some were named, and the odds of that."""
         luck, held, cases = 1.0, 0, 0
         for choice in self._choices:
-            if named := named_items(choice.case.request, choice.beside, [keys]):
+            if named := named_items(choice.case.request, choice.beside, fields):
                 cases += 1
                 if any(item is choice.item for item in named):
                     held, luck = held + 1, luck * len(named) / len(choice.beside)
-        return held >= MIN_RUNS and nearly_all(held, cases) and luck * cases ** (cases - held) <= NAMED_BY_LUCK
+        return held, cases, luck
 
 
 def _holds_all(pool: Pool, values: list[Any]) -> bool:

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from firstfault.otlp.envelope import pack_items
 from firstfault.pipeline.export.kafka import keyed_messages
+from firstfault.pipeline.protocol import grpc_method
 from tests.ecosystem.programs.kafka import Broker
 from tests.pipeline.harness.backend import Backend, eventually
 from tests.pipeline.harness.load import Ledger, agent_templates, ordinary_templates
@@ -19,6 +20,8 @@ from tests.support.corpus import SUPPORT_CONTRACT
 
 TRAFFIC = {"agent": (agent_templates, 4000), "ordinary": (ordinary_templates, 20_000)}
 PARTITIONS = 6
+ROUNDS = 3
+"""The best counts, as other work on the machine can only slow a case down."""
 OPTIONS = ("--contracts", SUPPORT_CONTRACT, "--workers", 1, "--settle", 2)
 
 
@@ -46,7 +49,9 @@ def measure(broker, folder, kind, *, reads, size=512, writes=False, takeover=Fal
         if reads:
             broker.write(topic, [message for body in bodies for message in keyed_messages("traces", body, 900_000)])
         else:
-            service.send(*bodies, by="grpc")
+            with service.channel() as channel:
+                for body in bodies:
+                    channel.unary_unary(grpc_method("traces"))(body)
 
     def finished(value):
         busy = value("open_traces") + value("queued_items") + value("kafka_uncommitted_messages")
@@ -86,9 +91,9 @@ def main():
     with TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
         print("| Traffic | Path | Spans a CPU-second | Against gRPC |\n|---|---|--:|--:|")
         for kind in sys.argv[1:] or TRAFFIC:
-            rates = []
-            for name, case in CASES.items():
-                rates.append(rate := measure(broker, Path(folder), kind, **case))
+            rounds = [[measure(broker, Path(folder), kind, **case) for case in CASES.values()] for _ in range(ROUNDS)]
+            rates = [max(column) for column in zip(*rounds, strict=True)]
+            for name, rate in zip(CASES, rates, strict=True):
                 print(f"| {kind} | {name} | {rate:,.0f} | {rate / rates[0]:.2f} |", flush=True)
 
 

@@ -198,14 +198,14 @@ def test_while_the_backend_is_down_it_pauses_stays_in_the_group_and_commits_noth
 def test_a_broker_outage_longer_than_idle_closes_no_trace_and_loses_no_export(broker, replica):
     topic, onward, (_, requests) = broker.topic(1), broker.topic(1), one_run()
     export = f"kafka://{broker.address}/{onward}"
-    member = replica(topic, export, "--idle", 15).ready()
+    member = replica(topic, export, "--idle", 30).ready()
     eventually(lambda: member.metric("kafka_partitions"))
     broker.write(topic, messages(*requests[:-1]))
     eventually(lambda: member.metric("open_traces"))
     broker.kill()
     try:
         eventually(lambda: member.logged("Kafka reported"))
-        time.sleep(16)
+        time.sleep(31)
         assert member.metric("closed_traces") == 0
     finally:
         broker.start()

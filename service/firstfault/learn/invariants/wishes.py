@@ -1,4 +1,4 @@
-"""What the user asks for reaches the call: a code, a date, a duration, or one of the options."""
+"""What the user asks for reaches the call: a code, a date, a duration or an option, and the right way round."""
 
 import json
 import re
@@ -35,12 +35,12 @@ class Wish(NamedTuple):
 def propose(sites: Sites) -> Iterator[Candidate]:
     for site in sites.of(TOOL, HANDOFF, AGENT):
         cases = [case for case in site.cases if not case.repeated and not case.received.recorded]
-        yield from _nothing_unused(site, cases)
         for field in site.made.fields() if cases else ():
             path = cel_path(site.side, field.keys)
             if field.keys and path and (wish := _wish(field, path, cases)) and _is_heeded(field, wish, cases):
                 yield _candidate(site, field, wish)
             yield from () if field.in_list else (*_direction(site, field, cases), *_nearest_year(site, field, cases))
+        yield from _nothing_unused(site, cases)
 
 
 def _nothing_unused(site: Site, cases: list[Case]) -> Iterator[Candidate]:

@@ -1,144 +1,110 @@
-"""What `serve` costs, as CPU time of the service and its workers:  uv run python -m benchmarks.serve [CASE...]
+"""What `serve` costs, as CPU time of the service and its worker, from receiving a span to deleting it.
 
-Each case starts the real command with its default durability, sends traces with fresh ids from this process, and
-exports by gRPC to a backend in this process. It fails unless every span arrives and every finding is `check`'s.
+Each case fails unless every span arrives, and every verdict and finding is the one that `check` gives.
 """
 
-import argparse
-import gzip
-import http.client
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from tempfile import TemporaryDirectory
+from collections.abc import Iterator
 from typing import NamedTuple
 
-import msgspec
+from benchmarks import analysis
+from benchmarks.load import AGENT, ORDINARY, Load, encoded, send, size, templates
+from benchmarks.stages import TIMES, collecting, finished, serving
+from benchmarks.table import Cost, Row
+from tests.pipeline.harness.backend import Backend, eventually
 
-from firstfault.otlp.envelope import pack_items
-from firstfault.otlp.transcode import to_json
-from firstfault.pipeline.protocol import JSON, PROTOBUF, grpc_method
-from tests.pipeline.harness.backend import Backend
-from tests.pipeline.harness.load import Ledger, agent_templates, ordinary_templates
-from tests.pipeline.harness.services import Process
-from tests.support.corpus import SUPPORT_CONTRACT
-
-SENDERS = 4
-# Short, so that the measured time includes closing each trace and deleting it.
-TIMES = ("--settle", "1", "--idle", "3", "--retention", "1")
+ROUNDS = 2
+TIMES_THE_FLOOR = 4.5
+WARM_UP_SPANS = 1000
+"""These start the worker, whose imports are not to be counted."""
 
 
 class Case(NamedTuple):
-    folder: str | None = "maf-latest"
-    """Of recorded agent runs; None for ordinary spans."""
+    kind: str
+    spans: int
     by: str = "grpc"
     batch: int = 512
-    spans: int = 60_000
     options: tuple[str, ...] = ()
 
 
-CASES = {
-    "agent, gRPC": Case(),
-    "agent, HTTP protobuf": Case(by="http"),
-    "agent, HTTP protobuf, gzip": Case(by="gzip"),
-    "agent, HTTP JSON": Case(by="json", spans=30_000),
-    "agent, gRPC, 8-span requests": Case(batch=8, spans=20_000),
-    "agent, HTTP protobuf, 8-span requests": Case(by="http", batch=8, spans=20_000),
-    "agent, HTTP JSON, 8-span requests": Case(by="json", batch=8, spans=20_000),
-    "agent, gRPC, hold": Case(options=("--mode", "hold")),
-    "agent, gRPC, strip_content": Case(options=("--strip-content",)),
-    "agent (LangGraph), gRPC": Case("langgraph-openllmetry", batch=128, spans=15_000),
-    "ordinary, gRPC": Case(None, spans=300_000),
-    "ordinary, HTTP protobuf": Case(None, "http", spans=300_000),
-    "ordinary, HTTP JSON": Case(None, "json", spans=60_000),
-    "ordinary, gRPC, 8-span requests": Case(None, batch=8, spans=30_000),
-    "ordinary, gRPC, hold": Case(None, spans=150_000, options=("--mode", "hold")),
+MAIN = {AGENT: Case(AGENT, 60_000), ORDINARY: Case(ORDINARY, 300_000)}
+OTHERS = {
+    "agent spans, HTTP protobuf": Case(AGENT, 30_000, "http"),
+    "agent spans, HTTP protobuf, gzip": Case(AGENT, 30_000, "gzip"),
+    "agent spans, HTTP JSON": Case(AGENT, 20_000, "json"),
+    "agent spans, gRPC, 8 a request": Case(AGENT, 15_000, batch=8),
+    "agent spans, HTTP protobuf, 8 a request": Case(AGENT, 15_000, "http", batch=8),
+    "agent spans, hold mode": Case(AGENT, 30_000, options=("--mode", "hold")),
+    "agent spans, strip_content": Case(AGENT, 30_000, options=("--strip-content",)),
+    "agent spans with their content in logs": Case("maf-v136", 20_000),
+    "LangGraph spans, 128 a request": Case("langgraph-openllmetry", 15_000, batch=128),
+    "ordinary spans, HTTP protobuf": Case(ORDINARY, 150_000, "http"),
+    "ordinary spans, HTTP JSON": Case(ORDINARY, 40_000, "json"),
+    "ordinary spans, gRPC, 8 a request": Case(ORDINARY, 20_000, batch=8),
+    "ordinary spans, hold mode": Case(ORDINARY, 100_000, options=("--mode", "hold")),
 }
 
 
 class Result(NamedTuple):
-    spans: int
-    size: int
-    """Of the spans as protobuf, in bytes."""
-    cpu_seconds: float
-    main_cpu_seconds: float
-    """The part spent outside the workers."""
+    cost: Cost
+    """Its bytes are those of the requests as protobuf."""
+    main_seconds: float
+    """The part spent outside the worker."""
 
-    @property
-    def spans_per_cpu_second(self) -> float:
-        return self.spans / self.cpu_seconds
+    def __str__(self) -> str:
+        share = 1 - self.main_seconds / self.cost.seconds
+        return f"{self.cost}" + (f", {share:.0%} of it in the worker" if share > 0.02 else "")
 
 
-def measure(case: Case) -> Result:
-    templates = agent_templates(case.folder) if case.folder else ordinary_templates()
-    ledger = Ledger(templates)
-    traces = case.spans * len(templates) // sum(len(template.items) for template in templates)
-    warm_up, load = (list(map(pack_items, ledger.batches(case.batch, range(number)))) for number in (300, traces))
-    with TemporaryDirectory() as folder, Backend() as backend:
-        options = ("--contracts", SUPPORT_CONTRACT, "--export", backend.grpc_url, "--workers", "1", *TIMES)
-        service = Process(folder, *options, *case.options).ready()
-        try:
-            _run(service, warm_up, case.by)  # This starts the worker, whose imports are not to be counted.
-            accepted, before, main_before = _usage(service)
-            _run(service, load, case.by)
-            accepted_after, after, main_after = _usage(service)
-        finally:
-            service.stop()
-    for body in backend.taken["traces"]:
-        ledger.keep("traces", body)
-    balance = ledger.balance()
-    assert (balance["lost_spans"], balance["wrong_traces"]) == (0, 0), balance
-    return Result(int(accepted_after - accepted), sum(map(len, load)), after - before, main_after - main_before)
+def ours(case: Case) -> Result:
+    load = Load(templates(case.kind))
+    warm_up, earlier, requests = load.requests(WARM_UP_SPANS), load.spans, load.requests(case.spans, case.batch)
+    bodies = encoded(requests, case.by)
+    with Backend() as backend, serving(backend.grpc_url, *TIMES, *case.options) as service:
+        send(service, warm_up)
+        finished(service)
+        before = service.cpu_seconds(), sum(service.process.cpu_times()[:2])
+        send(service, bodies, case.by)
+        finished(service, deleted=True)
+        whole, main = service.cpu_seconds() - before[0], sum(service.process.cpu_times()[:2]) - before[1]
+    load.assert_arrived(backend)
+    return Result(Cost(load.spans - earlier, size(requests), whole), main)
 
 
-def _usage(service: Process) -> tuple[float, float, float]:
-    return service.metric("accepted_items"), service.cpu_seconds(), sum(service.process.cpu_times()[:2])
+def theirs(case: Case) -> Cost:
+    load = Load(templates(case.kind))
+    warm_up, earlier, requests = load.requests(WARM_UP_SPANS), load.spans, load.requests(case.spans, case.batch)
+    spans = load.spans
+    with Backend() as backend, collecting(backend) as collector:
+        send(collector, warm_up)
+        eventually(lambda: collector.has_exported(earlier))
+        before = collector.cpu_seconds()
+        send(collector, requests)
+        eventually(lambda: collector.has_exported(spans))
+        seconds = collector.cpu_seconds() - before
+    load.assert_arrived(backend, judged=False)
+    return Cost(spans - earlier, size(requests), seconds)
 
 
-def _run(service: Process, requests: list[bytes], by: str) -> None:
-    """Returns when all is judged, exported and deleted."""
-    if by == "json":
-        requests = [msgspec.json.encode(to_json("traces", body)) for body in requests]
-    elif by == "gzip":
-        requests = [gzip.compress(body, 6) for body in requests]
-    with ThreadPoolExecutor(SENDERS) as pool:
-        list(pool.map(lambda number: _send(service, requests[number::SENDERS], by), range(SENDERS)))
-    for _ in range(600):
-        time.sleep(1)
-        value = service.metrics()
-        if value("open_traces") + value("queued_items") == 0:
-            time.sleep(3)
-            return
-    raise TimeoutError("the service did not finish")
+def _side_by_side(case: Case) -> tuple[Result, Cost]:
+    """The best of each. They take turns, so that a change in the machine's speed reaches both."""
+    results, costs = zip(*[(ours(case), theirs(case)) for _ in range(ROUNDS)], strict=True)
+    return min(results, key=lambda result: result.cost.seconds), min(costs, key=lambda cost: cost.seconds)
 
 
-def _send(service: Process, requests: list[bytes], by: str) -> None:
-    with ExitStack() as stack:
-        if by == "grpc":
-            export = stack.enter_context(service.channel()).unary_unary(grpc_method("traces"))
-            for body in requests:
-                export(body)
-            return
-        connection = stack.enter_context(closing(http.client.HTTPConnection(service.addresses["http"])))
-        headers = {"Content-Type": JSON if by == "json" else PROTOBUF, "Content-Encoding": "gzip" * (by == "gzip")}
-        for body in requests:
-            connection.request("POST", "/v1/traces", body, headers)
-            response = connection.getresponse()
-            assert response.status == 200, response.read()
-            response.read()
+def beside_the_collector() -> Iterator[Row]:
+    for name, kind, target in (("agent", AGENT, 0.5), ("ordinary", ORDINARY, 1)):
+        result, collector = _side_by_side(MAIN[kind])
+        yield Row(f"serve, {name} spans, gRPC", str(result))
+        if kind == AGENT:
+            floor = analysis.floor()
+            times = result.cost.per_span / floor.per_span
+            figure = f"{floor}; we cost {times:.1f}x that"
+            yield Row("  The floor", figure, f"at most {TIMES_THE_FLOOR}x", times <= TIMES_THE_FLOOR)
+        times = collector.per_span / result.cost.per_span
+        figure = f"{collector}; we are {times:.2f}x as fast"
+        yield Row("  The Collector, tail_sampling and a persistent queue", figure, f"at least {target}x", times >= target)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of: {'; '.join(CASES)}")
-    print("| Traffic | Bytes a span | Spans a CPU-second | MB a CPU-second | µs a span | of which outside workers |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for name in parser.parse_args().cases or CASES:
-        result = measure(CASES[name])
-        rates = f"{result.spans_per_cpu_second:,.0f} | {result.size / result.cpu_seconds / 1e6:.1f}"
-        costs = " | ".join(f"{1e6 * part / result.spans:.1f}" for part in (result.cpu_seconds, result.main_cpu_seconds))
-        print(f"| {name} | {result.size / result.spans:,.0f} | {rates} | {costs} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def other_traffic() -> Iterator[Row]:
+    for name, case in OTHERS.items():
+        yield Row(f"serve, {name}", str(ours(case)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from firstfault.otlp.envelope import pack_items
 from tests.pipeline.harness.backend import Backend, eventually
-from tests.pipeline.harness.load import Ledger, Template, agent_templates, ordinary_templates
+from tests.pipeline.harness.load import Ledger, agent_templates, ordinary_templates, unfinished
 from tests.pipeline.harness.services import Process
 from tests.support.corpus import SUPPORT_CONTRACT
 
@@ -17,7 +17,6 @@ SOAK_SPANS_A_SECOND = 2000
 def open_traces(folder: Path, traces: int = 100_000) -> dict:
     """Each has sent its first four spans, and is waiting for the rest."""
     whole = agent_templates()
-    unfinished = Ledger([Template(each.trace_id, each.items[:4]) for each in whole if len(each.items) > 4])
     with Backend(keep=lambda *_: None) as backend:
         options = ("--contracts", SUPPORT_CONTRACT, "--export", backend.http_url, "--settle", "1", "--idle", "3600")
         service = Process(folder, *options).ready()
@@ -25,7 +24,7 @@ def open_traces(folder: Path, traces: int = 100_000) -> dict:
             for batch in Ledger(whole, seed=1).batches(512, range(min(traces, 1000))):  # To start the workers.
                 service.send(pack_items(batch))
             eventually(lambda: service.metric("open_traces") == 0)
-            for batch in unfinished.batches(512, range(traces)):
+            for batch in Ledger(unfinished(whole)).batches(512, range(traces)):
                 service.send(pack_items(batch))
             service.drained()
             figures = {"open traces": service.metric("open_traces"), "MiB": round(service.resident_mib())}

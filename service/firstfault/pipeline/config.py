@@ -23,6 +23,7 @@ MIB = 1 << 20
 OFF = "off"
 _YEAR = 365 * 86400
 _SCHEMES = ("http", "https", "phoenix+http", "phoenix+https", "grpc", "grpcs", "file")
+_OTHER_URLS = "https://, grpc://, grpcs://, phoenix+http://, phoenix+https://, kafka://"
 _PATH_KEYS = ("baseline", "data_dir", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
 _GUARDS = ("token", "tenant", "strip_content", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
 _HEADER_NAME = re.compile(r"[\w.-]+(?<!-bin)", re.ASCII | re.IGNORECASE)
@@ -91,7 +92,7 @@ class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
         except ValueError:
             valid = False
         if not valid:
-            raise ValueError("an export URL is http://HOST:PORT, https://, grpc://, grpcs://, kafka:// or file:PATH")
+            raise ValueError(f"an export URL is http://HOST:PORT, {_OTHER_URLS} or file:PATH")
         if parts.scheme.startswith("grpc") and (parts.username or parts.path.strip("/")):
             raise ValueError("a gRPC export URL has only a host and a port; put credentials under 'headers'")
         if bool(self.cert_file) != bool(self.key_file):
@@ -144,7 +145,7 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
     baseline: Annotated[str | None, About("Healthy traces, or a saved baseline, for anomalies.", "PATH")] = None
     export: Annotated[
         str | tuple[str | Destination, ...],
-        About("Where to send: http://, https://, grpc://, grpcs://, kafka:// or file:. May repeat.", "URL"),
+        About(f"Where to send: http://, {_OTHER_URLS} or file:. May repeat.", "URL"),
     ] = ()
     export_headers: Annotated[str, About("Headers for each destination given as a bare URL.", "NAME=VALUE,...")] = ""
     abandon: Annotated[tuple[str, ...], About("A former destination whose backlog may go. May repeat.", "NAME")] = ()

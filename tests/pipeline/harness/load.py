@@ -29,6 +29,11 @@ def agent_templates(folder="maf-latest"):
     ]
 
 
+def unfinished(templates):
+    """The first four spans of each run that has more."""
+    return [Template(each.trace_id, each.items[:4]) for each in templates if len(each.items) > 4]
+
+
 def ordinary_templates(spans_each=8):
     """A web request and its database calls."""
     dice, templates = random.Random(1), []

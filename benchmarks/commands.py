@@ -92,7 +92,9 @@ def _pages(folder: Path) -> Iterator[Row]:
     traffic, path, page = copies(["maf-latest"], 20), folder / "runs.jsonl", folder / "page"
     _write(path, traffic.lines)
     runs, one = f"{len(traffic.labels):,} runs", TRACES / "maf-latest" / "wrong-argument.jsonl.gz"
-    check = next(Analyser(load_contracts(SUPPORT_CONTRACT)).check(trace) for trace in read_traces([one])).findings[0].check
+    check = (
+        next(Analyser(load_contracts(SUPPORT_CONTRACT)).check(trace) for trace in read_traces([one])).findings[0].check
+    )
     for work, arguments, exit_code in (
         ("explain, on one small file", ("explain", one), 0),
         (f"explain --all, on {runs}", ("explain", path, "--all"), 0),

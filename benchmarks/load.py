@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import itertools
+import random
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -41,6 +42,7 @@ def templates(kind: str) -> list[Template]:
         (path := Path(folder, "runs.jsonl")).write_bytes(b"\n".join(traffic.lines))
         reports = [support_analyser().check(trace) for trace in read_traces([path])]
     traffic.assert_right(reports)
+    random.Random(0).shuffle(reports)  # So that a short load has its share of faulty runs.
     items: dict[Signal, dict] = {"traces": {}, "logs": {}}
     for line in traffic.lines:
         signal: Signal = "logs" if b"resourceLogs" in line[:20] else "traces"

@@ -102,7 +102,9 @@ def beside_the_collector() -> Iterator[Row]:
             yield Row("  The floor", figure, f"at most {TIMES_THE_FLOOR}x", times <= TIMES_THE_FLOOR)
         times = collector.per_span / result.cost.per_span
         figure = f"{collector}; we are {times:.2f}x as fast"
-        yield Row("  The Collector, tail_sampling and a persistent queue", figure, f"at least {target}x", times >= target)
+        yield Row(
+            "  The Collector, tail_sampling and a persistent queue", figure, f"at least {target}x", times >= target
+        )
 
 
 def other_traffic() -> Iterator[Row]:

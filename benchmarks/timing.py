@@ -17,7 +17,7 @@ from tests.pipeline.harness.backend import Backend
 from tests.pipeline.harness.traffic import spans_in
 
 BATCH = 128
-SPANS = 60_000
+SPANS = 50_000
 SPAN_MS, FINDINGS_MS = 50, 250
 GAIN = 1.6
 

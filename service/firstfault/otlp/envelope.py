@@ -25,25 +25,26 @@ def unpack(request: bytes, limit: float = float("inf")) -> list[Group]:
     """Includes empty groups. Raises DecodeError, or TooManyItemsError for more than `limit` groups and items."""
     groups: list[Group] = []
     resources = views.Request.FromString(request).resources
-    left = _spend(limit, len(resources))
-    for resource in resources:
-        scopes = []
-        left = _spend(left, len(resource.scopes))
-        for scope in resource.scopes:
-            left = _spend(left, len(scope.items))
-            items = scope.items[:]
-            scope.ClearField("items")
-            scopes.append((scope.SerializeToString(), items))
+    if (left := limit - len(resources)) < 0:
+        raise TooManyItemsError
+    # A Kafka message of one span is a group, so each step here counts. A slice is the cheapest way to read a field.
+    for resource in resources[:]:
+        scopes = resource.scopes
+        if (left := left - len(scopes)) < 0:
+            raise TooManyItemsError
+        scopes = scopes[:]
         resource.ClearField("scopes")
         shell = resource.SerializeToString()
-        groups += [((shell, scope), items) for scope, items in scopes or [(b"", [])]]
+        for scope in scopes:
+            items = scope.items
+            if (left := left - len(items)) < 0:
+                raise TooManyItemsError
+            items = items[:]
+            scope.ClearField("items")
+            groups.append(((shell, scope.SerializeToString()), items))
+        if not scopes:
+            groups.append(((shell, b""), []))
     return groups
-
-
-def _spend(left: float, parts: int) -> float:
-    if parts > left:
-        raise TooManyItemsError
-    return left - parts
 
 
 def pack(groups: Iterable[Group]) -> bytes:

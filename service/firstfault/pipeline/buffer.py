@@ -138,13 +138,16 @@ class Buffer:
         self._metrics.withheld.labels("traces").inc(held)
 
     def _newly_of_concern(self, batch: Batch) -> set[bytes]:
-        if not batch.traces or not self._is_of_concern(batch.signal, batch.data):
+        """A search that finds nothing costs most, so an agent's trace is known by its first item where it can be."""
+        signal, by_id, is_of_concern = batch.signal, self.open.by_id, self._is_of_concern
+        first = next(iter(batch.traces.values()), None)
+        if not first or not (is_of_concern(signal, first[0][1]) or is_of_concern(signal, batch.data)):
             return set()
         return {
             trace_id
             for trace_id, items in batch.traces.items()
-            if not ((trace := self.open.by_id.get(trace_id)) and trace.of_concern)
-            and any(self._is_of_concern(batch.signal, item[1]) for item in items)
+            if not ((trace := by_id.get(trace_id)) and trace.of_concern)
+            and (is_of_concern(signal, items[0][1]) or is_of_concern(signal, b"".join([item[1] for item in items[1:]])))
         }
 
     def _check_limits(self, batch: Batch, tracked: Collection[bytes], *, opening: bool = True) -> None:

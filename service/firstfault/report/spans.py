@@ -4,7 +4,7 @@ Nothing here depends on the time or on chance, so one trace always gives the sam
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
@@ -59,7 +59,7 @@ def revise(
     standing: dict[str, tuple[str, str]] = {}
 
     def say(key: str, parent_id: str, name: str, facts: Facts, circumstances: Facts, finding: Finding | None) -> None:
-        digest = _digest(facts, parent_id)
+        digest = _digest(*facts.values(), parent_id)
         earlier = before.spans.get(key)
         if earlier and earlier[0] == digest:
             standing[key] = earlier
@@ -103,9 +103,9 @@ def revise(
 
 def marks(report: Report) -> dict[str, bytes]:
     """For `hold` mode: by span id, the bytes that add its findings as events, and to the root the verdict."""
-    suffixes = {report.root_span_id: WireSpan(attributes=_attributes({"firstfault.verdict": report.verdict}))}
+    suffixes = {report.root_span_id: WireSpan.FromString(_attribute("firstfault.verdict", report.verdict))}
     for finding in report.findings:
-        suffixes.setdefault(finding.span_id, WireSpan()).events.add(**_evaluation(finding, _finding_facts(finding)))
+        _add_evaluation(suffixes.setdefault(finding.span_id, WireSpan()), finding, _finding_facts(finding))
     return {span_id: suffix.SerializeToString() for span_id, suffix in suffixes.items()}
 
 
@@ -197,7 +197,7 @@ def _paragraphs(opening: str, details: dict[str, str]) -> str:
 
 
 def _some(lines: Iterable[str]) -> tuple[str, ...]:
-    return tuple(some(list(lines), MAX_LISTED))
+    return tuple(some(listed, MAX_LISTED)) if (listed := list(lines)) else ()
 
 
 def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: Finding | None) -> bytes:
@@ -227,42 +227,45 @@ def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: F
     )
     if finding:
         span.links.add(trace_id=parent.trace_id, span_id=parent.span_id, flags=flags)
-        span.events.add(time_unix_nano=time, **_evaluation(finding, {}))
-    return b"".join([span.SerializeToString(), *[_serialised(key, value) for key, value in facts.items()]])
+        _add_evaluation(span, finding, {}).time_unix_nano = time
+    attributes = [_attribute(key, value) for key, value in facts.items() if value is not None and value != ()]
+    return b"".join([span.SerializeToString(), *attributes])
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _serialised(key: str, value: Fact) -> bytes:
+def _attribute(key: str, value: Fact) -> bytes:
     """The bytes that add one attribute to a span. Most are the same for trace after trace."""
-    if key == SUMMARY and type(value) is str:
-        pair = {"key": key.encode(), "value": {"string_value": _text(value, MAX_SUMMARY_CHARS)}}
-        return bytes(WireSpan(attributes=[pair]).SerializeToString())
-    return bytes(WireSpan(attributes=_attributes({key: value})).SerializeToString())
+    span = WireSpan()
+    _set(span.attributes.add(key=key.encode()).value, value, MAX_SUMMARY_CHARS if key == SUMMARY else MAX_VALUE_CHARS)
+    return bytes(span.SerializeToString())
 
 
 def _label(finding: Finding) -> str:
     return "recovered" if finding.recovered else "fail"
 
 
-def _evaluation(finding: Finding, more: Facts) -> dict[str, Any]:
+def _add_evaluation(span: Any, finding: Finding, more: Facts) -> Any:
+    """Returns the event."""
+    event = span.events.add(name=b"gen_ai.evaluation.result")
     result: Facts = {"gen_ai.evaluation.name": finding.check, "gen_ai.evaluation.score.label": _label(finding)}
-    whole = {
-        "key": b"gen_ai.evaluation.explanation",
-        "value": {"string_value": finding.evidence.encode(errors="replace")},
-    }
-    return {"name": b"gen_ai.evaluation.result", "attributes": [*_attributes(result | more), whole]}
+    add = event.attributes.add
+    for key, value in (result | more).items():
+        if value is not None and value != ():
+            _set(add(key=key.encode()).value, value)
+    add(key=b"gen_ai.evaluation.explanation").value.string_value = finding.evidence.encode(errors="replace")
+    return event
 
 
-def _attributes(facts: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [{"key": key.encode(), "value": _value(value)} for key, value in facts.items() if value not in (None, ())]
-
-
-def _value(value: Any) -> dict[str, Any]:
+def _set(wire: Any, value: Any, limit: int = MAX_VALUE_CHARS) -> None:
     if type(value) is str:
-        return {"string_value": _text(value)}
-    if type(value) is tuple:
-        return {"array_value": {"values": [_value(item) for item in value]}}
-    return {"bool_value" if type(value) is bool else "int_value": value}
+        wire.string_value = _text(value, limit)
+    elif type(value) is tuple:
+        for item in value:
+            _set(wire.array_value.values.add(), item)
+    elif type(value) is bool:
+        wire.bool_value = value
+    else:
+        wire.int_value = value
 
 
 def _text(text: str, limit: int = MAX_VALUE_CHARS) -> bytes:

@@ -15,7 +15,7 @@ from firstfault.pipeline.metrics import Clock, Metrics
 from firstfault.pipeline.store.database import StorageError
 from firstfault.pipeline.store.outbox import Outbox
 
-LINGER_SECONDS = 0.02
+LINGER_SECONDS = 0.01
 """The pause after a send, in which small requests gather into one."""
 MAX_DELAY_SECONDS = 600
 BLIND_ATTEMPTS = 10

@@ -1,6 +1,7 @@
 """From a closed trace's fragments to what must be exported for it. No I/O, and no state between traces."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import msgspec
 from google.protobuf.message import DecodeError
@@ -8,7 +9,7 @@ from google.protobuf.message import DecodeError
 from firstfault.analysis import Analyser
 from firstfault.otlp.envelope import Origin, Signal, items_of, pack_items, resource_and_scope, unpack
 from firstfault.otlp.protobuf import decode_log, decode_source, decode_span
-from firstfault.otlp.span import Log, Span, Trace
+from firstfault.otlp.span import Log, Source, Span, Trace
 from firstfault.otlp.transcode import to_json, to_protobuf
 from firstfault.pipeline import logs
 from firstfault.pipeline.closing import CloseReason
@@ -164,11 +165,16 @@ def _decode(job: Job) -> tuple[Trace, _Spans]:
 def _decode_request(signal: Signal, request: bytes) -> list[tuple[tuple[Origin, bytes], Span | Log]]:
     decoded: list[tuple[tuple[Origin, bytes], Span | Log]] = []
     for origin, items in unpack(request):
-        source = decode_source(*resource_and_scope(origin))
+        source = _source(origin)
         decoded += [
             ((origin, data), decode_log(data) if signal == "logs" else decode_span(data, source)) for data in items
         ]
     return decoded
+
+
+@lru_cache(maxsize=256)
+def _source(origin: Origin) -> Source:
+    return decode_source(*resource_and_scope(origin))
 
 
 def _as_json(signal: Signal, item: tuple[Origin, bytes]) -> bytes:

@@ -10,7 +10,7 @@ from typing import Any
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
 from firstfault.pipeline import logs
-from firstfault.pipeline.buffer import Buffer
+from firstfault.pipeline.buffer import JOB_BYTES, Buffer
 from firstfault.pipeline.config import Config
 from firstfault.pipeline.judge.job import Job, Judge, Outcome
 from firstfault.pipeline.judge.rulebook import Rulebook
@@ -48,6 +48,7 @@ class _Worker:
         if self._process is None or self._process.returncode is not None:
             pipe = asyncio.subprocess.PIPE
             self._process = await asyncio.create_subprocess_exec(*COMMAND, stdin=pipe, stdout=pipe, limit=1 << 22)
+            _widen(self._process)
             self._terms = None
         if self._terms is not (terms := self._rulebook.terms):
             await self._ask(Setup(self._config, terms, self._with_text), START_SECONDS)
@@ -72,6 +73,15 @@ class _Worker:
                 process.kill()
             await process.communicate()
             self._process = None
+
+
+def _widen(process: asyncio.subprocess.Process) -> None:
+    """Let the pipe take a whole message, or each 64 KiB of it would wake both processes."""
+    if sys.platform == "linux" and process.stdin:
+        import fcntl
+
+        with suppress(OSError, ValueError):  # The system may allow less, or the worker has died already.
+            fcntl.fcntl(process.stdin.get_extra_info("pipe"), fcntl.F_SETPIPE_SZ, JOB_BYTES)
 
 
 def _not_started(_: object) -> None:

@@ -28,6 +28,7 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=parts, help="one part; may repeat")
     options = parser.parse_args()
     collect_garbage_seldom()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Our processes are to run as an installed package does.
     print(f"Python {platform.python_version()} on {platform.system()}, {os.cpu_count()} cores")
     for name in options.only or parts:
         started = time.monotonic()

@@ -95,6 +95,7 @@ def _pages(folder: Path) -> Iterator[Row]:
     check = (
         next(Analyser(load_contracts(SUPPORT_CONTRACT)).check(trace) for trace in read_traces([one])).findings[0].check
     )
+    _run(page, "explain", one, "--format", "html")  # So that what they import has been compiled.
     for work, arguments, exit_code in (
         ("explain, on one small file", ("explain", one), 0),
         (f"explain --all, on {runs}", ("explain", path, "--all"), 0),

@@ -33,7 +33,7 @@ class TimedBackend(Backend):
 
 
 def _full_load() -> float:
-    """The spans a second that one worker keeps up with: sent as fast as they are taken, and timed to the last verdict."""
+    """Spans a second with one worker: sent as fast as they are taken, and timed to the last verdict."""
     load = Load(templates(AGENT))
     warm_up, earlier, requests = load.requests(WARM_UP_SPANS), load.spans, load.requests(SPANS, BATCH)
     with TimedBackend() as backend, serving(backend.grpc_url, *TIMES) as service:

@@ -8,6 +8,7 @@ import trustme
 
 from tests.ecosystem.programs.cache import cached
 from tests.ecosystem.programs.running import free_ports, running
+from tests.ecosystem.programs.steps import step
 from tests.pipeline.harness.backend import PATIENCE, eventually
 
 POM = """<project>
@@ -75,7 +76,7 @@ class Broker:
         self._settings.write_text(SETTINGS.format(folder=folder, plain=plain, secure=secure, controller=controller))
         user = f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"
         formatting = ["format", "--config", self._settings, "--cluster-id", "A" * 21 + "w", "--add-scram", user]
-        subprocess.run([*_java(), "kafka.tools.StorageTool", *formatting], check=True)
+        step(*_java(), "kafka.tools.StorageTool", *formatting)
         self._client = {"bootstrap.servers": self.address, "log_level": 0}
 
     def __enter__(self):

@@ -178,3 +178,22 @@ def test_harm_that_is_already_done_is_not_recovered(contract, check, calls, verd
     for call in calls:
         run.tool(*call)
     assert judge(run, contract(f"checks: [{{id: c, {check}}}]")).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("tool", "result", "recovered"),
+    [
+        ("list_item_for_sale", {"status": "listed"}, False),
+        ("list_item_for_sale", {"listing_id": "lst_1234"}, False),
+        ("watch_price", {"watched": True}, False),
+        ("list_items", {"items": [], "status": "ok"}, True),
+        ("get_listing", {"status": "created", "listing_id": "lst_1234"}, True),
+    ],
+)
+def test_a_second_call_makes_up_for_a_lookup_but_not_for_one_that_gave_a_receipt(contract, tool, result, recovered):
+    run = RunBuilder()
+    with run.agent():
+        for price in (1, 100):
+            run.call(tool, {"sku": "sku_77", "price": price}, result)
+    (finding,) = judge(run, contract("checks: [{id: floor, at: {tool: '*'}, expect: input.price > 10}]")).findings
+    assert finding.recovered is recovered

@@ -4,9 +4,8 @@ from collections.abc import Hashable, Iterable, Mapping
 from itertools import islice
 
 from firstfault.checks.result import INPUT, Check, Result
-from firstfault.checks.subjects import blamed_keys, subject_keys
+from firstfault.checks.subjects import blamed_keys, is_lookup, subject_keys
 from firstfault.run.content import Missing, fingerprint
-from firstfault.run.errors_in_results import only_reads
 from firstfault.run.lazy import lazy
 from firstfault.run.lineage import Lineage
 from firstfault.run.run import Run
@@ -124,7 +123,7 @@ class _Recovery:
     @lazy
     def _acted_on(self) -> set[Step]:
         """The calls whose results supplied a value to an action that was carried out."""
-        actions = [step for step in self._run.all(TOOL) if step.succeeded and not only_reads(step.name)]
+        actions = [step for step in self._run.all(TOOL) if step.succeeded and not is_lookup(step)]
         if not actions:
             return set()
         lineage = Lineage(self._run)
@@ -237,6 +236,6 @@ def _can_be_redeemed(failure: Result) -> bool:
     if failure.check.judges_order:
         return False
     if _is_call(step):
-        return step.kind is RETRIEVAL or only_reads(step.name)
+        return is_lookup(step)
     # After a reply that broke a contract, the next model call is the next step, not another try.
     return failure.boundary is not INPUT and (step.kind is not MODEL or failure.check.contract is None)

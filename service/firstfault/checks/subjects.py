@@ -13,6 +13,8 @@ MAX_NAME_WORDS = 3
 MAX_ERROR_CHARS = 2000
 
 _ID_WORDS = frozenset("code guid id ids key no number ref reference sku uuid".split())
+_ONLY_READ = frozenset("describe fetch find get inspect look lookup query read retrieve search show view".split())
+"""Whatever such a tool returns, it has only reported it."""
 _PER_ATTEMPT_WORDS = frozenset("approval attempt correlation idempotency nonce request token trace".split())
 _PROSE_WORDS = frozenset(
     """
@@ -32,6 +34,29 @@ _OUTAGE = re.compile(
 _REJECTION = re.compile(r"not[ _-]?found|no such|does not exist|unknown|invalid|malformed", re.IGNORECASE)
 
 
+def is_lookup(step: Step) -> bool:
+    """Whether a call changes nothing. Its name must say so, and its result must not be a receipt."""
+    return step.kind is RETRIEVAL or (only_reads(step.name) and not _is_receipt(step))
+
+
+def _is_receipt(step: Step) -> bool:
+    """`list_item` acts if it returns `"status": "listed"`, `"listed": true` or one new `listing_id`."""
+    verb, result = words(step.name)[0], step.output
+    if type(result) is not dict or verb in _ONLY_READ or not only_reads(verb):
+        return False
+    done = {f"{verb}ed", f"{verb}d", "created"}
+    given = set(map(fingerprint, leaves(step.input)))
+    for key, value in result.items():
+        named = words(key)
+        is_done = (value is True and done.intersection(named)) or (
+            key in ("status", "state") and type(value) is str and done.intersection(words(value))
+        )
+        is_new = names_an_id(key) and named[0] in (verb, f"{verb}ing") and fingerprint(value) not in given
+        if is_done or is_new:
+            return True
+    return False
+
+
 def subject_keys(step: Step, wrong: Collection[Hashable] = ()) -> tuple[str, ...]:
     """The arguments that a retry has to keep. `wrong` are the fingerprints of values that a check has rejected.
 
@@ -42,7 +67,7 @@ def subject_keys(step: Step, wrong: Collection[Hashable] = ()) -> tuple[str, ...
     named = {key: words(key) or [key] for key in sorted(arguments) if arguments[key] is not None}
     keys = [key for key in named if not is_per_attempt(key)]
     ids = [key for key in keys if _is_id(named[key], arguments[key])]
-    if step.kind is RETRIEVAL or only_reads(step.name):
+    if is_lookup(step):
         keys = ids or [key for key in keys if _is_name(named[key], arguments[key])]
     else:
         # Code is corrected after an error in it. After an outage, other code is another job.

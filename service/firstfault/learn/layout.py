@@ -208,6 +208,15 @@ class Layout:
             or (self.is_outcome and not is_personal(self.name))
         )
 
+    def schema(self, keys: Keys, inner: dict[str, Any]) -> dict[str, Any]:
+        """The JSON Schema that holds what lies at a path to `inner`."""
+        for depth in reversed(range(len(keys))):
+            if keys[depth] is not EACH_VALUE:
+                inner = {"properties": {keys[depth]: inner}}
+            else:
+                inner = {"items" if (outer := self.at(keys[:depth])) and outer.lists else "additionalProperties": inner}
+        return inner
+
     def flatten(self, value: Any, into: dict[Keys, list[Any]]) -> None:
         """Add what one value holds at each path, lists and maps included."""
         if value is None:

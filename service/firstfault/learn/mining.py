@@ -10,7 +10,9 @@ from firstfault.learn.invariants import (
     answers,
     bounds,
     echoes,
+    id_formats,
     items,
+    outcomes,
     preconditions,
     provenance,
     shape,
@@ -23,8 +25,11 @@ from firstfault.learn.sites import Sites
 from firstfault.learn.trial import Record, Trials
 from firstfault.run.run import Run
 
-INVARIANTS = (shape, provenance, wishes, items, transfers, preconditions, side_effects, echoes, bounds, totals, answers)
-"""From the most basic on. At one boundary, a check depends on those before it."""
+INVARIANTS = (
+    *(id_formats, shape, provenance, wishes, items, transfers, preconditions, side_effects),
+    *(outcomes, echoes, bounds, totals, answers),
+)
+"""From the most basic on. Of several checks that fail at one boundary, the first is the finding."""
 MAX_FAULTY = 0.1
 """The share of runs that may be faulty."""
 MAX_ROUNDS = 3

@@ -1,26 +1,23 @@
-"""Required fields, types, the formats of ids, signs of success, and searches that are never empty."""
+"""Results and handoffs have their usual fields, and the fields that matter keep their types."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
+from firstfault.contracts.sources import EACH_KEY
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.layout import Layout, Sort
-from firstfault.learn.links import cel_path, links, list_of
+from firstfault.learn.links import cel_path
 from firstfault.learn.sites import Site, Sites
-from firstfault.learn.vocabulary import acts, good_flag, is_objection, searches
+from firstfault.learn.vocabulary import good_flag, searches
 from firstfault.run.content import as_text
-from firstfault.run.errors_in_results import words
-from firstfault.run.statements import reports_success, reports_trouble
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.run.values import is_mentioned, number
 
 MIN_RUNS = 5
 MIN_RUNS_FOR_MINOR_FIELDS = 16
-MIN_RUNS_TO_FIND = 12
+MIN_RUNS_FOR_HANDOFFS = 12
 MIN_RUNS_TO_DECIDE = 8
 MAX_LOOKS = 30
 MAX_REQUIRED_DEPTH = 4
@@ -29,38 +26,13 @@ STILL_THE_SAME_KIND = 0.6
 
 
 def propose(sites: Sites) -> Iterator[Candidate]:
-    prefixes = _prefixes(sites)
     for site in sites.of(TOOL, HANDOFF, AGENT):
-        yield from _id_formats(site, prefixes)
         if site.delegates or site.kind is AGENT:
-            yield from _fields(
-                site,
-                site.side,
-                site.made,
-                f"{site.slug}-is-complete",
-                f"What {site.label} passes on has all its fields",
-            )
-        elif site.acts:
-            yield from _subjects(sites, site)
+            about = f"What {site.label} passes on has all its fields"
+            yield from _fields(site, site.side, site.made, f"{site.slug}-is-complete", about)
         if site.kind is TOOL:
-            yield from _fields(
-                site,
-                "output",
-                site.result,
-                f"{site.slug}-result-shape",
-                f"The result of {site.label} has its usual fields and types",
-            )
-            yield from _successes(site)
-            yield from () if site.acts else _findings(site)
-
-
-def _nested(layout: Layout, keys: Keys, schema: dict[str, Any]) -> dict[str, Any]:
-    for depth in reversed(range(len(keys))):
-        if keys[depth] is not EACH_VALUE:
-            schema = {"properties": {keys[depth]: schema}}
-        else:
-            schema = {"items" if (outer := layout.at(keys[:depth])) and outer.lists else "additionalProperties": schema}
-    return schema
+            about = f"The result of {site.label} has its usual fields and types"
+            yield from _fields(site, "output", site.result, f"{site.slug}-result-shape", about)
 
 
 def _fields(site: Site, side: str, layout: Layout, name: str, about: str) -> Iterator[Candidate]:
@@ -80,10 +52,9 @@ def _fields(site: Site, side: str, layout: Layout, name: str, about: str) -> Ite
                     id=name,
                     about=about,
                     at=site.at,
-                    body={"schema": {side: _nested(layout, parent.keys, rule)}}
-                    | ({"unless": excuse} if excuse else {}),
+                    body={"schema": {side: layout.schema(parent.keys, rule)}} | ({"unless": excuse} if excuse else {}),
                     doubt=Doubt.PATTERN if is_result and not matters else Doubt.EITHER,
-                    min_runs=MIN_RUNS if matters else MIN_RUNS_FOR_MINOR_FIELDS if is_result else MIN_RUNS_TO_FIND,
+                    min_runs=MIN_RUNS if matters else MIN_RUNS_FOR_MINOR_FIELDS if is_result else MIN_RUNS_FOR_HANDOFFS,
                 )
 
 
@@ -141,143 +112,3 @@ def _another_kind(site: Site, side: str, layout: Layout) -> str:
             elif field.lists and searches(site.name):
                 reasons.append(f"size({path}) == 0")
     return " || ".join([*reasons, UNLESS_ADMITTED] if site.acts or not smaller else [*smaller, *reasons])
-
-
-def _subjects(sites: Sites, site: Site) -> Iterator[Candidate]:
-    """An action keeps the ids that it always has, above all a receipt or token from an earlier action."""
-    tokens = {link.field for link in links(sites, site) if not link.items.keys and sites.tool(link.place.tool).acts}
-    for key, field in site.made.inner.items():
-        if (
-            type(key) is str
-            and field.scalars
-            and field.sort is Sort.ID
-            and nearly_all(field.count, len(site.made.maps))
-        ):
-            needed = MIN_RUNS_TO_FIND if field in tokens else MIN_RUNS_FOR_MINOR_FIELDS
-            yield _of_arguments(site, {"required": [key]}, Doubt.PATTERN, needed)
-
-
-def _of_arguments(site: Site, schema: dict[str, Any], doubt: Doubt, min_runs: int) -> Candidate:
-    return Candidate(
-        id=f"{site.slug}-ids-of-the-right-kind",
-        about=f"Each id that {site.label} {'gives' if site.kind is AGENT else 'is given'} is of the right kind",
-        at=site.at,
-        body={"schema": {site.side: schema}},
-        doubt=doubt,
-        min_runs=min_runs,
-    )
-
-
-def _prefixes(sites: Sites) -> set[str]:
-    layouts = [layout for site in sites.of(TOOL) for layout in (site.made, site.result)]
-    layouts += [
-        Layout([value for case in site.cases for value in case.context[(key,)]], (key,))
-        for site in sites.of(TOOL)[:1]
-        for key in site.cases[0].context.value
-    ]
-    return {prefix for layout in layouts for field in layout.fields() if (prefix := field.prefix)}
-
-
-def _id_formats(site: Site, prefixes: set[str]) -> Iterator[Candidate]:
-    for field in site.made.fields():
-        if not field.keys or EACH_KEY in field.keys or not (prefix := field.prefix):
-            continue
-        # An id that must be the one in the brief needs no check of its looks.
-        if all(case.received.find(value) for case in site.cases for value in case.made[field.keys]):
-            continue
-        if _abbreviates(prefix[:-1], field.name):
-            rule: dict[str, Any] = {"pattern": f"^(?i){prefix}"}
-        elif others := sorted(prefixes - {prefix}):
-            # A field with a general name may take a new kind of id, but not one that is known to be something else.
-            rule = {"not": {"type": "string", "pattern": f"^(?i)({'|'.join(others)})"}}
-        else:
-            continue
-        yield _of_arguments(site, _nested(site.made, field.keys, rule), Doubt.RUN, MIN_RUNS)
-
-
-def _abbreviates(prefix: str, name: str) -> bool:
-    return any(re.match(".*".join(prefix), word) for word in [*words(name), "".join(words(name))])
-
-
-def _successes(site: Site) -> Iterator[Candidate]:
-    commits = site.acts and not site.guards
-    signs = [(_sign_of_success(site.result, field, commits=commits), UNLESS_ADMITTED) for field in site.result]
-    # A result that repeats somebody's prose may speak of trouble that is not its own.
-    if commits and not any(field.sort is Sort.PROSE for field in site.made.fields()):
-        signs.append(("!reports_trouble(output)", UNLESS_ADMITTED))
-    for field in site.result.fields():
-        is_batch = field.in_list and acts(site.name) is None and any(one.in_list for one in site.made.fields())
-        if commits or is_batch:
-            signs.append(_usual_outcome(site, field))
-    for sign, excuse in signs:
-        if sign:
-            yield Candidate(
-                id=f"{site.slug}-{'succeeds' if excuse == UNLESS_ADMITTED else 'ends-well'}",
-                about=f"{site.label} does what it was asked, or the user is told that it did not",
-                at=site.at,
-                body={"expect": sign, "unless": excuse},
-                doubt=Doubt.EITHER,
-            )
-
-
-def _usual_outcome(site: Site, field: Layout) -> tuple[str | None, str]:
-    """A status that no run has shown is fine if it sounds like success, or if the answer gives it."""
-    if (
-        field.in_list
-        and set(field.scalars) == {True}
-        and field.name.lower().endswith(("ed", "ok", "sent", "done", "paid"))
-    ):
-        return _each(site.result, field, "{0}"), UNLESS_ADMITTED
-    if not field.is_outcome or all(case.made.find(one) for case in site.cases for one in case.result[field.keys]):
-        return None, ""
-    # In a batch, one item that ends otherwise than every item so far is seldom a new kind of success.
-    if field.in_list and field.is_category and len(set(field.scalars)) == 1:
-        usual = f"{{0}} == {json.dumps(field.scalars[0])}"
-        told = _each(site.result, field, f"{usual} || mentions(answer, {{0}})")
-        return _each(site.result, field, usual), f'{UNLESS_ADMITTED} || mentions(answer, "already") || {told}'
-    others = sorted({word for word in field.scalars if not reports_success(word) and not reports_trouble(str(word))})
-    if others and not field.is_category:
-        return _each(site.result, field, "!reports_trouble({0})"), UNLESS_ADMITTED
-    sign = f"(reports_success({{0}}) || {{0}} in {json.dumps(others)})" if others else "reports_success({0})"
-    told = "reports_success({0}) || mentions(answer, {0})" if field.in_list else "mentions(answer, {0})"
-    return _each(site.result, field, sign), f"{UNLESS_ADMITTED} || {_each(site.result, field, told)}"
-
-
-def _each(result: Layout, field: Layout, condition: str) -> str | None:
-    """In CEL, that the condition holds of the field, in every item if it has several."""
-    each = list_of(field.keys)
-    items, holder = cel_path("output", each[:-1]), result.at(each[:-1])
-    root = "output" if not each else "x" if holder and holder.lists else f"{items}[x]"
-    path = cel_path(root, field.keys[len(each) :])
-    if not path or not items or not field.keys:
-        return None
-    return f"{items}.all(x, {condition.format(path)})" if each else condition.format(path)
-
-
-def _sign_of_success(result: Layout, field: Layout, *, commits: bool) -> str | None:
-    """Of a lookup or a guard, only the list of errors is one. That it says no is an answer."""
-    if not commits and field.keys != ("errors",):
-        return None
-    if field.scalars and field.sort is Sort.FLAG and (good := good_flag(field.name)) is not None:
-        return _each(result, field, "{}" if good else "!{}")
-    if not is_objection(field.name) or field.keys[-1] is EACH_VALUE:
-        return None
-    is_count = field.scalars and field.sort is Sort.NUMBER
-    return (
-        _each(result, field, "size({}) == 0") if field.lists else _each(result, field, "{} == 0") if is_count else None
-    )
-
-
-def _findings(site: Site) -> Iterator[Candidate]:
-    lists = [field for field in site.result if field.lists and not field.in_list and not is_objection(field.name)]
-    path = cel_path("output", lists[0].keys) if searches(site.name) and len(lists) == 1 else None
-    if path and lists[0].lists.count([]) <= 1:
-        yield Candidate(
-            id=f"{site.slug}-finds-something",
-            about=f"{site.label} finds something, or the user is told that it did not",
-            at=site.at,
-            body={"expect": f"size({path}) > 0", "unless": UNLESS_ADMITTED},
-            doubt=Doubt.EITHER,
-            min_runs=MIN_RUNS_TO_FIND,
-            category="empty_retrieval",
-        )

@@ -43,43 +43,42 @@ def propose(sites: Sites) -> Iterator[Candidate]:
         yield from _nothing_unused(site, cases)
 
 
+class _Use(NamedTuple):
+    """Where a value that the user gave turned up."""
+
+    here: bool
+    in_earlier_arguments: bool
+    in_earlier_results: bool
+
+
 def _nothing_unused(site: Site, cases: list[Case]) -> Iterator[Candidate]:
     """By the step that takes the last of them, each id and amount that the user gave has been used."""
-    needed = 1 if site.delegates else MIN_RUNS
     for sort in ("ids", "amounts", "numbers"):
-        scales = [1] if sort == "ids" else [1, 100]
-        rows = [
-            (
-                any(case.made.find(one) for one in forms),
-                any(call.made.find(one) for call in case.earlier for one in forms),
-                any(call.result.find(one) for call in case.earlier for one in forms),
-            )
-            for case in cases
-            for value in _as_list(stated_in([case.request], sort))
-            if (forms := [value if scale == 1 else round(value * scale) for scale in scales])
-        ]
-        if sum(here and not before for here, before, _ in rows) >= needed and nearly_all(
-            sum(map(any, rows)), len(rows)
-        ):
-            # An id that the user gave may only pick out an item, whose own id is then passed on.
-            places = [
-                site.side,
-                'calls("*").input',
-                *['calls("*").output'] * (not site.delegates or not all(any(row[:2]) for row in rows)),
-            ]
-            sources = [place + " / 100" * (scale != 1) for scale in scales for place in places]
-            yield Candidate(
-                id=f"{site.slug}-uses-all-that-was-given",
-                about=f"By {site.label}, nothing that the user gave has been dropped",
-                at=site.at,
-                body={"found_in": {f"{sort}(request)": sources}, "unless": "step.repeated"},
-                doubt=Doubt.PATTERN,
-                min_runs=MIN_RUNS_TO_USE_ALL,
-            )
+        uses = [use for case in cases for use in _uses(case, sort)]
+        first_used_here = sum(use.here and not use.in_earlier_arguments for use in uses)
+        if first_used_here < (1 if site.delegates else MIN_RUNS) or not nearly_all(sum(map(any, uses)), len(uses)):
+            continue
+        places = [site.side, 'calls("*").input']
+        # A value that the user gave may only pick out an item, whose own id is then passed on.
+        if not site.delegates or not all(use.here or use.in_earlier_arguments for use in uses):
+            places.append('calls("*").output')
+        sources = places if sort == "ids" else [*places, *[f"{place} / 100" for place in places]]
+        yield Candidate(
+            id=f"{site.slug}-uses-all-that-was-given",
+            about=f"By {site.label}, nothing that the user gave has been dropped",
+            at=site.at,
+            body={"found_in": {f"{sort}(request)": sources}, "unless": "step.repeated"},
+            doubt=Doubt.PATTERN,
+            min_runs=MIN_RUNS_TO_USE_ALL,
+        )
 
 
-def _as_list(values: Any) -> list[Any]:
-    return values if type(values) is list else []
+def _uses(case: Case, sort: str) -> Iterator[_Use]:
+    given = stated_in([case.request], sort)
+    for value in given if isinstance(given, list) else ():
+        forms = [value] if sort == "ids" else [value, round(value * 100)]
+        groups = [case.made], [call.made for call in case.earlier], [call.result for call in case.earlier]
+        yield _Use(*[any(payload.find(form) for payload in group for form in forms) for group in groups])
 
 
 def _nearest_year(site: Site, field: Layout, cases: list[Case]) -> Iterator[Candidate]:

@@ -73,8 +73,10 @@ class Link:
 
     def exists(self, condition: str) -> str | None:
         """In CEL, that the linked item meets a condition on `x`."""
-        ours, theirs = cel_path(self.site.side, self.field.keys), cel_path("x", self.key)
-        inner = f"{theirs} == {ours} && {condition}"
+        several = self.field.keys[-1] is EACH_VALUE
+        ours = cel_path(self.site.side, self.field.keys[:-1] if several else self.field.keys)
+        theirs = cel_path("x", self.key)
+        inner = f"{theirs} {'in' if several else '=='} {ours} && {condition}"
         calls = f"calls({json.dumps(self.place.tool)})"
         if not ours or not theirs or self.place.root != "calls":
             return None

@@ -15,8 +15,8 @@ from firstfault.run.values import DIGITS, number
 MAX_VALUES_OF_A_CASE = 3
 SHUFFLES = 3
 MAX_SHUFFLED = 30
-SCALES = (100, 1000, 60, 3600, 1024)
-"""Cents, thousandths, minutes, hours and binary units."""
+SCALES = (100, 1000, 1_000_000, 60, 3600, 1024)
+"""Cents, thousandths, millionths, minutes, hours and binary units."""
 TRIED = 500
 """About how many pairs of a field and a place are compared at one site."""
 

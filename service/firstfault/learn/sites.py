@@ -10,7 +10,7 @@ from firstfault.contracts.seen import surroundings
 from firstfault.contracts.sources import Keys
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import REQUEST, Payload, Place
-from firstfault.learn.vocabulary import acts, guards, is_approval, is_plumbing, is_status, is_verdict
+from firstfault.learn.vocabulary import acts, guards, hands_over, is_approval, is_plumbing, is_status, is_verdict
 from firstfault.run.content import NOT_RECORDED, Missing
 from firstfault.run.run import Run
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL, Delivery, Kind, Step
@@ -144,7 +144,9 @@ class Site:
     @cached_property
     def delegates(self) -> bool:
         """Whether the step passes work to another agent."""
-        return self.kind is HANDOFF or (self.kind is TOOL and any(case.step.targets for case in self.cases))
+        return self.kind is HANDOFF or (
+            self.kind is TOOL and (hands_over(self.name) or any(case.step.targets for case in self.cases))
+        )
 
     @cached_property
     def acts(self) -> bool:

@@ -13,7 +13,7 @@ def _set(text: str) -> frozenset[str]:
 _HARMLESS = _set(
     """
     analyse analyze assess browse calc calculate classify compare compute convert count diagnose estimate evaluate
-    explain lookup preview price quote rank recommend screen simulate summarise summarize think track
+    explain lookup preview price quote rank rate recommend screen simulate summarise summarize think track
     translate validate verify
     """
 )
@@ -136,6 +136,19 @@ def closes(tool: str) -> bool:
 def undoes(tool: str) -> bool:
     """Whether a tool only lets go of something, which needs nobody's leave."""
     return verb(tool) in _CLOSES - {"close", "commit", "finish"}
+
+
+def takes_money(tool: str) -> bool:
+    return not stems(tool).isdisjoint({"capture", "charge", "collect", "debit", "pay", "payment"})
+
+
+def hands_over(tool: str) -> bool:
+    named = words(tool)
+    return not {"delegate", "handoff", "handover"}.isdisjoint(named) or named[:2] in (
+        ["transfer", "to"],
+        ["hand", "to"],
+        ["hand", "over"],
+    )
 
 
 def reports(tool: str) -> bool:

@@ -20,7 +20,7 @@ _PREFIX = re.compile(r"[A-Za-z]{1,8}[_/-](?=[A-Za-z\d])")
 _MONEY_WORDS = frozenset(
     """
     amount balance budget cents charge charged copay cost credit debit deposit discount due fare fee freight gross
-    minor net paid pay payable premium price refund salary shipping subtotal surcharge tax tip total value vat
+    micros minor net paid pay payable premium price refund salary shipping subtotal surcharge tax tip total value vat
     """.split()
 )
 _MEASURE_WORDS = frozenset("count days hours id items minutes pages percent qty quantity results units".split())

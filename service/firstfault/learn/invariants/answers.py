@@ -20,6 +20,7 @@ from firstfault.run.wording import mentions
 MIN_RUNS = 3
 ANSWERED = 0.96
 MIN_GROUNDED_RUNS = 5
+_SCALES = (1, 100, 1_000_000)
 _NO_CLAIM = r'output.matches("(?i)\\b(already|nothing|no|was|be|once|if)\\b|[?]")'
 _DOUBTS = {"ids": Doubt.EITHER, "amounts": Doubt.EITHER, "dates": Doubt.EITHER}
 
@@ -128,15 +129,15 @@ def _stated(site: Site, field: Layout, said: Speech) -> str | None:
         for text, calls in said
         if (values := [v for call in calls for v in call.result[field.keys] if v])
     ]
-    for scale in ("", " / 100") if field.is_money else ("",):
+    for scale in _SCALES if field.sort is Sort.NUMBER else (1,):
 
-        def given(text: str, values: list[Any], scale: str = scale) -> bool:
-            return any(is_mentioned(text, (number(value) or 0) / 100 if scale else value) for value in values)
+        def given(text: str, values: list[Any], scale: int = scale) -> bool:
+            return any(is_mentioned(text, (number(value) or 0) / scale if scale > 1 else value) for value in values)
 
         held = sum(given(*row) for row in rows)
         lucky = sum(given(text, rows[position - 1][1]) for position, (text, _) in enumerate(rows))
         # Where a number or a date is often left out, another one in the text is no sign of a mistake.
         is_usual = 2 * held >= len(rows) if field.sort is Sort.ID else nearly_all(held, len(rows))
         if held >= MIN_RUNS and is_usual and 2 * lucky < held:
-            return Place("results", field.keys, site.name, scale=scale).text
+            return Place("results", field.keys, site.name, scale=f" / {scale}" * (scale > 1)).text
     return None

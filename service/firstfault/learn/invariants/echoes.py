@@ -134,7 +134,8 @@ def _hits(site: Site) -> Iterator[Candidate]:
             rows = rows_of(field, cases, lambda case: case.made)
             origins = Origins(field, rows, lambda case, value: [_OUTPUT] if case.result.find(value) else [])
             # If one field always holds it, that is an echo, and has its check.
-            echoed = rows and set.intersection(*[case.result.find(value) for case, value in rows])
+            always = set.intersection(*[case.result.find(value) for case, value in rows]) if rows else set()
+            echoed = any(_is_whole_value(site.result.at(keys), field) for keys, _ in always)
             if (
                 _OUTPUT in origins.at
                 and not echoed
@@ -153,6 +154,10 @@ def _hits(site: Site) -> Iterator[Candidate]:
                     min_runs=2 * MIN_RUNS,
                     category="state_error",
                 )
+
+
+def _is_whole_value(theirs: Layout | None, ours: Layout) -> bool:
+    return theirs is not None and theirs.sort is not Sort.PROSE and not set(theirs.scalars).isdisjoint(ours.scalars)
 
 
 def _complete(site: Site) -> Iterator[Candidate]:

@@ -106,7 +106,8 @@ class _Picks:
         for root, layout in others:
             for field in layout.fields():
                 is_distinct = field.sort in (Sort.ID, Sort.DATE) or field.is_money
-                if field.keys and is_distinct and not field.in_list and not site.made.at(field.keys):
+                is_briefed = root == "received" and field.sort in (Sort.NUMBER, Sort.WORD)
+                if field.keys and (is_briefed or (is_distinct and not field.in_list)) and not site.made.at(field.keys):
                     yield Place(root, field.keys), field
 
     def _counterpart(self, place: Place, field: Layout) -> Keys | None:
@@ -146,7 +147,7 @@ class _Picks:
                 yield self._candidate({"has": {name: flag}})
             if field.sort is Sort.NUMBER and (ratio := self._ratio(keys)):
                 yield self._candidate({"has": {name: ratio}})
-            if field.is_category and is_status(field.name) and (shunned := self._never_chosen(keys)):
+            if field.is_category and field.is_outcome and (shunned := self._never_chosen(keys)):
                 yield Candidate(
                     id=f"{site.slug}-picks-by-{slug(field.name)}",
                     about=f"{site.label} is not given an item whose {field.name} rules it out",

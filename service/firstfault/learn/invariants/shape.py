@@ -100,7 +100,7 @@ def _another_kind(site: Site, side: str, layout: Layout) -> str:
         return ""
     fewest = min(map(len, core.maps))
     smaller = [f"size({whole}) < {round(STILL_THE_SAME_KIND * fewest)}"] if fewest > 2 else []
-    if side == site.side:
+    if side == "input":
         return "".join(smaller)
     reasons = []
     for key, field in core.inner.items():
@@ -111,4 +111,6 @@ def _another_kind(site: Site, side: str, layout: Layout) -> str:
                 reasons.append(f"{'!' * field.scalars[0]}{path}")
             elif field.lists and searches(site.name):
                 reasons.append(f"size({path}) == 0")
-    return " || ".join([*reasons, UNLESS_ADMITTED] if site.acts or not smaller else [*smaller, *reasons])
+    return " || ".join(
+        [*reasons, UNLESS_ADMITTED] if site.acts or (not smaller and site.kind is TOOL) else [*smaller, *reasons]
+    )

@@ -11,7 +11,7 @@ from firstfault.learn.conditions import best_condition, own_features, result_fea
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, links, optional
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import closes, may_repeat, opens, reports, undoes
+from firstfault.learn.vocabulary import closes, may_repeat, opens, reports, takes_money, undoes
 from firstfault.run.step import TOOL
 
 MIN_RUNS = 3
@@ -76,7 +76,8 @@ def _followed(sites: Sites, site: Site, other: Site, met: dict[Case, list[Case]]
     is_named = closes(other.name) or reports(other.name)
     if reports(other.name) and not _is_duty(sites, other, len({case.number for case in met})):
         return
-    if condition or (2 * len(met) > len(site.cases) and (is_named or match)):
+    # Most steps that always came next may be left out. Not so what was paid for.
+    if condition or (2 * len(met) > len(site.cases) and (is_named or (match and takes_money(site.name)))):
         later = other.at | ({"where": match} if match else {})
         excuse = (
             f"{UNLESS_ADMITTED} || request.matches({json.dumps(_WAIVER)})" if reports(other.name) else UNLESS_ADMITTED

@@ -1,10 +1,12 @@
 """What a step was given or told reaches the next one whole, and each output takes its own edge."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from firstfault.contracts.sources import EACH_VALUE
 from firstfault.learn.candidate import Candidate, Doubt
+from firstfault.learn.chance import nearly_all
 from firstfault.learn.conditions import Feature, best_condition, features
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, list_of
@@ -16,6 +18,8 @@ from firstfault.run.values import is_text
 
 TRIED = 20
 MIN_RUNS = 3
+_ALL = r"(?i)\b(all|both|each|entire|every|everyone|everything|whole)\b"
+_EXCEPTS = r'request.matches("(?i)\\b(except|but|apart|other than|without|skip)\\b")'
 _SINGLES_OUT = r'request.matches("(?i)\\b(only|just|except|without|skip|but not|leave out|remove)\\b")'
 
 
@@ -49,7 +53,8 @@ def _passed_on(sites: Sites, site: Site, origins: Origins) -> Iterator[Candidate
 
 
 def _carries(site: Site, field: Layout, place: Place, more: dict[str, str], doubt: Doubt) -> Candidate:
-    what = f"none-of-the-{slug(str(field.keys[0]))}" if more else "nothing"
+    names = [key for key in list_of(field.keys) if type(key) is str]
+    what = f"none-of-the-{slug(names[-1])}" if more and names else "nothing"
     return Candidate(
         id=f"{site.slug}-drops-{what}",
         about=f"{site.label} leaves out nothing that it should pass on",
@@ -62,7 +67,13 @@ def _carries(site: Site, field: Layout, place: Place, more: dict[str, str], doub
 def _whole_list(sites: Sites, site: Site, field: Layout, place: Place) -> Iterator[Candidate]:
     several = [case for case in site.cases if len(set(case.held(place))) > 1]
     whole = [case for case in several if set(case.held(place)) <= set(case.made[field.keys])]
-    if len({case.number for case in whole}) < MIN_RUNS + 1 or 3 * len(whole) < 2 * len(several):
+    is_usual = len({case.number for case in whole}) > MIN_RUNS and 3 * len(whole) >= 2 * len(several)
+    asking = [case for case in several if re.search(_ALL, case.request)]
+    held = sum(case in whole for case in asking)
+    if place.root == "calls" and held >= MIN_RUNS and nearly_all(held, len(asking)) and len(whole) < len(several):
+        when = f"request.matches({json.dumps(_ALL)})"
+        yield _carries(site, field, place, {"when": when, "unless": _EXCEPTS}, Doubt.EITHER)
+    if not is_usual:
         return
     excuses = [] if place.root == "received" or place.keys[0] == "input" else [_SINGLES_OUT]
     each = list_of(place.keys)

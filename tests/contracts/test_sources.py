@@ -243,3 +243,38 @@ def test_a_mistake_is_named(contract, body, problem):
 @given(st.lists(st.one_of(st.text(), st.integers(0, 9), st.sampled_from(list(Each))), max_size=5))
 def test_any_keys_survive_being_spelled_and_parsed(keys):
     assert parse_source(spell("input", tuple(keys)), has_item=False).keys == tuple(keys)
+
+
+EXTREMES = [10**400, -(10**400), 1e308, 5e-324, float("inf"), float("-inf"), float("nan")]
+
+
+@pytest.mark.parametrize("extreme", EXTREMES, ids=range(len(EXTREMES)))
+def test_an_extreme_number_is_found_where_it_is_and_spoils_no_arithmetic(outcome, extreme):
+    offers = {"offers": [{"price": price} for price in (extreme, extreme, 2.5)]}
+    sums = [f"sum({PRICES} * {PRICES})", f"{PRICES} * {PRICES}", f"{PRICES} / {PRICES}", "request * 0.5", "request / 3"]
+    run = story({"x": extreme, "y": 7.25}, offers=offers, answer="That is $41.30")
+    assert outcome({"found_in": {"input.x": [*sums, PRICES]}}, run) == "pass"
+    assert outcome({"found_in": {"input.y": [*sums, f"sum({PRICES})", "seen"]}}, run).startswith("input.y is")
+    assert outcome({"grounded": {"output": ["amounts"]}}, run, "answer").startswith("output states the amount")
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [(10**400, "input.x has"), (float("inf"), "input.x has"), (float("nan"), "the two values are not both numbers")],
+    ids=["huge", "infinite", "nan"],
+)
+def test_an_extreme_number_is_not_within_bounds(outcome, value, expected):
+    assert outcome({"within": {"input.x": {"max": 2.5}}}, story({"x": value})).startswith(expected)
+
+
+@pytest.mark.parametrize("unit", ["1", "a", "1,", "1'", "000 ", "a-", "a.", "a.a@"])
+def test_a_value_is_found_after_a_long_text_that_repeats_itself(outcome, unit):
+    """A pattern that reads to the end from each character would take hours here."""
+    filler = "1 " + unit * (200_000 // len(unit)) + "abcde"
+    run = story({"x": 41.3}, request=f"{filler} Pay 41.30", answer=f"{filler} Paid $41.30")
+    assert outcome({"found_in": {"input.x": "request"}}, run) == "pass"
+    assert outcome({"grounded": {"output": ["amounts"]}}, run, "answer") == "pass"
+
+
+def test_a_unit_in_an_unusual_letter_case_is_read(outcome):
+    assert outcome({"expect": 'stated(request, "durations") == [5]'}, story({}, request="5 \u017fecs")) == "pass"

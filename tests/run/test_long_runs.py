@@ -1,5 +1,3 @@
-import cProfile
-import pstats
 from collections import Counter
 
 import pytest
@@ -8,21 +6,19 @@ from firstfault import Analyser, load_contracts
 from firstfault.checks.dependencies import MAX_ANSWERS
 from firstfault.contracts.format import FORMS
 from firstfault.rules.registry import BUILT_IN
-from tests.support.long_runs import CONTRACT, SETTINGS, SHAPES
+from tests.support.long_runs import CONTRACT, SETTINGS, SHAPES, calls_made
 from tests.support.runs import RunBuilder, judge
-
-
-def calls_made(analyser, trace, verdict):
-    with cProfile.Profile() as profile:
-        assert analyser.check(trace).verdict == verdict
-    return pstats.Stats(profile).total_calls
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_ten_times_the_spans_take_at_most_twelve_times_the_function_calls(contract, shape):
     analyser = Analyser(load_contracts(contract(CONTRACT)), SETTINGS)
-    small, large = (calls_made(analyser, *SHAPES[shape](size)) for size in (600, 6000))
-    assert large < 12 * small
+    made = []
+    for trace, verdict in map(SHAPES[shape], (600, 6000)):
+        report, calls = calls_made(analyser, trace)
+        assert report.verdict == verdict
+        made.append(calls)
+    assert made[1] < 12 * made[0]
 
 
 def test_the_long_runs_give_work_to_every_form_and_set_off_every_rule(contract):

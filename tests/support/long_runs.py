@@ -1,6 +1,8 @@
 """Runs of any size, in the shapes that tempt an analysis to go quadratic or to recurse. Each comes with its verdict."""
 
+import cProfile
 import json
+import pstats
 from contextlib import ExitStack
 
 from firstfault import Settings
@@ -29,6 +31,13 @@ checks:
   - {id: stated, at: answer, when: 'step.agent == "shipper"', states: 'results("total").id'}
 """
 SETTINGS = Settings(budget_tokens=1000)
+
+
+def calls_made(analyser, trace):
+    """The report, and how many function calls it took."""
+    with cProfile.Profile() as profile:
+        report = analyser.check(trace)
+    return report, pstats.Stats(profile).total_calls
 
 
 def _orders(size, *, user="u1", approved=True, origin=None):
@@ -125,6 +134,7 @@ def _shipments(size, *, shipped):
     with run.agent("shipper"):
         for number in range(size // 2):
             run.tool("pick", {"shelf": number}, {"id": f"box_{number}", "n": number, "to": f"adr_{number}"})
+        for number in range(size // 2):
             run.tool("ship", {"id": f"{shipped}_{number}", "n": number, "to": f"adr_{number}"}, {"sent": number})
         run.tool("total", {}, {"id": "lot_1"})
         run.answer(f"Sent lot_1, which ends with {shipped}_{number}")

@@ -1,6 +1,6 @@
 """What an expression can see at one step, and a record of what it read there."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import Any
@@ -14,6 +14,7 @@ from firstfault.contracts.paths import Path
 from firstfault.contracts.selector import Selector
 from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redacted
 from firstfault.run.history import EARLIER
+from firstfault.run.order import position_of
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
 from firstfault.run.step import AGENT, TOOL, Step
 
@@ -197,13 +198,22 @@ class Scope(msgspec.Struct, eq=False):
                 earlier.append(call)
         return earlier
 
-    def not_begun_after(self, calls: list[Step]) -> Iterator[Step]:
-        """The latest first. It skips without a search those that began too late for `comes_after` to be true."""
-        step = self.step
-        stop = len(calls)
-        if self.trial.run.tree.one_clock and (self.boundary is INPUT or not (step.children or self.no_output)):
-            stop = stop if step.kind is AGENT else bisect_left(calls, step.order, key=lambda call: call.order)
-        return map(calls.__getitem__, range(stop - 1, -1, -1))
+    def may_come_after(self, calls: list[Step]) -> Iterator[Step]:
+        """The latest first. It skips without a search most of those for which `comes_after` cannot be true."""
+        step, run = self.step, self.trial.run
+        start, stop = 0, len(calls)
+        if run.tree.one_clock and (self.boundary is INPUT or not (step.children or self.no_output)):
+            stop = stop if step.kind is AGENT else bisect_left(calls, step.order, key=position_of)
+            if self.of_answer and run.earlier_answers and step.agent and calls[0].order != EARLIER:
+                start = min(bisect_left(calls, step.agent.order, key=position_of), stop)
+        yield from map(calls.__getitem__, range(stop - 1, start - 1, -1))
+        if start:  # What lies before one invocation of a batch counts only if it belongs to no other.
+            if (key := (Scope, id(calls))) not in self.trial.memo:
+                self.trial.memo[key] = calls, [call for call in calls if call.agent is None]  # Keeps the id unique.
+            shared = self.trial.memo[key][1]
+            yield from map(
+                shared.__getitem__, range(bisect_right(shared, calls[start - 1].order, key=position_of))[::-1]
+            )
 
     def comes_after(self, call: Step) -> bool | None:
         """Whether the call had ended by this boundary. None when nothing in the trace settles it."""

@@ -1,13 +1,19 @@
-"""The source `seen`: all that a run had been given by the time of a step."""
+"""The sources `request` and `seen`: what the user had said, and all that a run had been given, by a step's time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import takewhile
 from typing import Any
 
+from firstfault.contracts.earlier import earlier, hidden, holder
 from firstfault.contracts.facts import received
-from firstfault.contracts.scope import Scope
-from firstfault.contracts.sources import Source, Values, earlier
-from firstfault.run.content import REDACTED, Missing, decode, holds_redaction
+from firstfault.contracts.index import FEW, Index
+from firstfault.contracts.paths import Path
+from firstfault.contracts.scope import EARLIER_TURNS, OVER_BUDGET, Scope
+from firstfault.contracts.sources import Field, Source, Values, look_in, walk
+from firstfault.run.content import REDACTED, Missing, decode
+from firstfault.run.history import EARLIER
 from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
 from firstfault.run.values import Pool
 
@@ -34,6 +40,39 @@ def surroundings(step: Step) -> dict[str, Any]:
     return found
 
 
+class Said(Field):
+    def __init__(self) -> None:
+        super().__init__(Path("request"), (), partial(walk, keys=()))
+
+    def holds(self, scope: Scope, value: Any) -> bool | Missing:
+        scope.doubt = scope.doubt or (EARLIER_TURNS if scope.trial.run.history.unrecorded else None)
+        return _was_said(scope, value)
+
+
+def _was_said(scope: Scope, value: Any) -> bool | Missing:
+    """In a long conversation or a batch, each step has a request of its own, so the turns are searched apart."""
+    words, memo = scope.trial.run.user_words, scope.trial.memo
+    if (said := words.turns_by(scope.step)) <= FEW:
+        return whole if isinstance(whole := _request(scope), Missing) else look_in(whole, value)
+    if (index := memo.get(Said)) is None:
+        turns = words.all_turns()
+        index = memo[Said] = Index(list(range(len(turns))), lambda turn: [Pool([turns[turn]])])
+    for candidates in index.holding(value):
+        if any(index.has(turn, value) for turn in takewhile(said.__gt__, candidates)):
+            return True
+    return REDACTED if index.unreadable and index.unreadable[0] < said else False
+
+
+def _request(scope: Scope) -> Pool | Missing:
+    request = scope.trial.run.request(scope.step)
+    if isinstance(request, Missing):
+        return request
+    pool: Pool | None = scope.trial.memo.get(_request)
+    if pool is None or pool.values[0] is not request:
+        pool = scope.trial.memo[_request] = Pool([request])
+    return pool
+
+
 class Seen(Source):
     text = "seen"
 
@@ -46,45 +85,86 @@ class Seen(Source):
         return found
 
     def holds(self, scope: Scope, value: Any) -> bool | Missing:
-        return any(type(pool) is Pool and value in pool for pool in self.pools(scope)) or self.doubt(scope) or False
+        return (found := self.find(scope, value)) is True or self.doubt(scope) or found
+
+    def find(self, scope: Scope, value: Any) -> bool | Missing:
+        """The cheapest and likeliest places first. `Missing` if the search was given up."""
+        call = holder(scope, self.calls(scope), value)
+        if type(call) is Step or _was_said(scope, value) is True or value in _handed(scope):
+            return True
+        recalled = holder(scope, self.recalled(scope), value)
+        if type(recalled) is Step or value in _context(scope):
+            return True
+        return OVER_BUDGET if call or recalled else False
 
     def doubt(self, scope: Scope) -> Missing | None:
-        """Why a value that is in none of the pools may have been seen all the same."""
-        for pool in self.pools(scope):
-            if isinstance(pool, Missing):
-                return pool
-            if holds_redaction(pool.values):
-                return REDACTED
-        return scope.trial.doubt_about_absence(earlier_turns=True)
+        """Why a value that was not found may have been seen all the same."""
+        unheard = _was_said(scope, None)
+        return (
+            hidden(scope, self.calls(scope))
+            or (unheard if isinstance(unheard, Missing) else None)
+            or (REDACTED if _handed(scope).is_redacted else None)
+            or hidden(scope, self.recalled(scope))
+            or (REDACTED if _context(scope).is_redacted else None)
+            or scope.trial.doubt_about_absence(earlier_turns=True)
+        )
 
-    def pools(self, scope: Scope) -> Iterator[Pool | Missing]:
-        """The cheapest and likeliest first, since a search ends at the first that has the value."""
-        run, step, memo = scope.trial.run, scope.step, scope.trial.memo
-        if (calls := memo.get(Seen)) is None:
-            calls = memo[Seen] = [call for call in run.calls_in_order() if call.kind in (TOOL, RETRIEVAL)]
-        for call, doubt in earlier(scope, calls):
-            yield from (doubt,) if doubt else _pools_of(call, memo)
-        request = run.request(step)
-        yield request if isinstance(request, Missing) else Pool([request])
-        if type(handed := received(step)) is not Missing:
-            yield Pool([handed])
-        for call in run.history.calls:
-            yield from _pools_of(call, memo)
-        yield Pool([*surroundings(step).values(), *_briefing(step)])
+    def calls(self, scope: Scope) -> Index[Step]:
+        if (index := scope.trial.memo.get(Seen)) is None:
+            calls = [call for call in scope.trial.run.calls_in_order() if call.kind in (TOOL, RETRIEVAL)]
+            index = scope.trial.memo[Seen] = Index(calls, _pools_of)
+        return index
+
+    def recalled(self, scope: Scope) -> Index[Step]:
+        if (index := scope.trial.memo.get((Seen, EARLIER))) is None:
+            index = scope.trial.memo[Seen, EARLIER] = Index(scope.trial.run.history.calls, _pools_of)
+        return index
+
+    def pools(
+        self, scope: Scope, narrow: Callable[[Index[Step]], list[Step]] | None = None
+    ) -> Iterator[Pool | Missing]:
+        """All of them, or only for the calls that `narrow` picks from an index."""
+        yield from _earlier_pools(scope, self.calls(scope), narrow)
+        yield _request(scope)
+        yield _handed(scope)
+        recalled = self.recalled(scope)
+        for call in narrow(recalled) if narrow and not recalled.is_short else recalled.entries:
+            yield from recalled.pools(call)
+        yield _context(scope)
 
 
-def _pools_of(call: Step, memo: dict[Any, Any]) -> list[Pool | Missing]:
-    if (pools := memo.get((Seen, call))) is None:
-        sides = (call.input,) if call.error is not None and type(call.output) is Missing else (call.output, call.input)
-        pools = memo[Seen, call] = [side if type(side) is Missing else Pool([side]) for side in sides]
-    return pools
+def _earlier_pools(
+    scope: Scope, index: Index[Step], narrow: Callable[[Index[Step]], list[Step]] | None
+) -> Iterator[Pool | Missing]:
+    for call, doubt in earlier(scope, narrow(index) if narrow and not index.is_short else index.entries):
+        yield from (doubt,) if doubt else index.pools(call)
 
 
-def _briefing(step: Step) -> Iterator[Any]:
-    """The instructions and messages of the model behind a step. They hold what code put there, such as documents."""
+def _pools_of(call: Step) -> list[Pool | Missing]:
+    sides = (call.input,) if call.error is not None and type(call.output) is Missing else (call.output, call.input)
+    return [side if type(side) is Missing else Pool([side]) for side in sides]
+
+
+def _handed(scope: Scope) -> Pool:
+    step, memo = scope.step, scope.trial.memo
+    if (pool := memo.get(key := (_handed, step.agent, step.executor, step.delegated))) is None:
+        pool = memo[key] = Pool([] if type(handed := received(step)) is Missing else [handed])
+    return pool
+
+
+def _context(scope: Scope) -> Pool:
+    step, memo = scope.step, scope.trial.memo
     model = step.request.model if step.request else step.speaker or step
-    for holder in (model, step.agent):
-        if holder and (instructions := holder.span.attributes.get(_INSTRUCTIONS)):
+    briefed = model.kind is MODEL or _INSTRUCTIONS in model.span.attributes.wire
+    if (pool := memo.get(key := (_context, step.parent, step.agent, briefed and model))) is None:
+        pool = memo[key] = Pool([*surroundings(step).values(), *_briefing(model, step.agent)])
+    return pool
+
+
+def _briefing(model: Step, agent: Step | None) -> Iterator[Any]:
+    """The instructions and messages of the model behind a step. They hold what code put there, such as documents."""
+    for step in (model, agent):
+        if step and (instructions := step.span.attributes.get(_INSTRUCTIONS)):
             yield decode(instructions)
     if model.kind is MODEL and not isinstance(model.prompt, Missing):
         # Up to the user's last message, the model's own words belong to earlier turns, which were judged then.

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from firstfault.contracts.paths import Path
-from firstfault.contracts.seen import Seen
+from firstfault.contracts.seen import Said, Seen
 from firstfault.contracts.sources import (
     Arithmetic,
     Calls,
@@ -26,6 +26,7 @@ from firstfault.contracts.sources import (
     walk,
 )
 from firstfault.errors import suggestion
+from firstfault.run.values import number
 
 Parse = Callable[[str], Source]
 
@@ -68,7 +69,7 @@ def parse_source(text: str, *, has_item: bool) -> Source:
     source = _term(parts[1], has_item)
     for sign, term in _NEXT_TERM.findall(parts[2]):
         right = _term(term, has_item)
-        if isinstance(right, Constant) and (type(right.value) not in (int, float) or not right.value):
+        if isinstance(right, Constant) and (type(right.value) is str or not number(right.value)):
             raise ValueError(f"'{text}' calculates with {term}; use a number other than 0")
         source = Arithmetic(source, *_OPERATIONS[sign], right)
     source.text = text.strip()
@@ -97,6 +98,8 @@ def _term(text: str, has_item: bool) -> Source:
         return Constant(_constant(text))
     if text == "seen":
         return Seen()
+    if text == "request":
+        return Said()
     if not (function := _FUNCTION.fullmatch(text)):
         place = _place(text, has_item)
         return _source(place, partial(walk, keys=place.keys))

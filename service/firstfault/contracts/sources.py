@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
-from itertools import islice, product
+from itertools import chain, islice, product
 from operator import add, sub
 from typing import Any
 
+from firstfault.contracts.earlier import earlier, earlier_of_any, hidden, holder, note_nearest, note_read, unordered
+from firstfault.contracts.index import Index, fewest
 from firstfault.contracts.paths import Path
-from firstfault.contracts.scope import OVER_BUDGET, UNRESOLVED_ORDER, Scope
-from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, holds_redaction, is_redacted
+from firstfault.contracts.scope import OVER_BUDGET, Scope
+from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redacted
 from firstfault.run.history import EARLIER
 from firstfault.run.statements import statements
 from firstfault.run.step import TOOL, Step
-from firstfault.run.values import DIGITS, Pool, number
+from firstfault.run.values import DIGITS, Pool, is_among, number
 
 NEAREST = 8
 """How many of the latest calls arithmetic reads, and a failure is taken to have read."""
@@ -32,13 +34,22 @@ EACH_VALUE, EACH_KEY, EACH_ENTRY = Each
 Keys = tuple[str | int | Each, ...]
 Values = list[Any] | Missing
 Reading = Callable[[Any], Values]
+Key = list[tuple[Keys, Pool]]
+"""Fields of an item, each with the values of which it must have one."""
 Operation = Callable[[Any, Any], Any]
 
 
 def walk(value: Any, keys: Keys) -> Values:
     """All that lies at the end of the keys. What is absent or null is left out."""
+    depth = 0
+    for key in keys:  # Most paths lead through maps to one value.
+        if type(value) is not dict or type(key) is not str:
+            break
+        value, depth = value.get(key), depth + 1
+    else:
+        return value if type(value) is Missing else [] if value is None else [value]
     found = [value]
-    for key in keys:
+    for key in keys[depth:]:
         inner: list[Any] = []
         for one in found:
             kind = type(one)
@@ -101,11 +112,15 @@ class Source:
 
     def holds(self, scope: Scope, value: Any) -> bool | Missing:
         values = self.values(scope)
-        return values if isinstance(values, Missing) else _look_in(Pool(values), value)
+        return values if isinstance(values, Missing) else is_among(value, values) or look_in(Pool(values), value)
 
     def groups(self, scope: Scope) -> Iterator[tuple[Step, Values]]:
         """The values, step by step, the latest first."""
         yield scope.step, self.values(scope)
+
+    def groups_with(self, scope: Scope, key: Key) -> Iterator[tuple[Step, Values]]:
+        """As `groups`, but it may leave out those in which no item fits the key."""
+        return self.groups(scope)
 
     @property
     def name(self) -> str:
@@ -113,8 +128,8 @@ class Source:
         return next((key for key in reversed(self.keys) if type(key) is str), "")
 
 
-def _look_in(pool: Pool, value: Any) -> bool | Missing:
-    return value in pool or (REDACTED if holds_redaction(pool.values) else False)
+def look_in(pool: Pool, value: Any) -> bool | Missing:
+    return value in pool or (REDACTED if pool.is_redacted else False)
 
 
 class Constant(Source):
@@ -133,23 +148,27 @@ class Field(Source):
         self.keys, self.roots = (*base.keys, *keys), frozenset([base.root])
 
     def values(self, scope: Scope) -> Values:
-        read = len(scope.read_inputs)
-        whole = scope.resolve(self._base)
-        del scope.read_inputs[read:]  # A form says itself which values it judged.
-        if self.keys and "input" in self.roots and scope.step.kind is TOOL and type(whole) not in (dict, Missing):
-            return UNNAMED
-        return self._read(decode(whole) if self._base.keys and len(self.keys) > 1 else whole)
+        root, step = self._base.root, scope.step
+        if root == "input":
+            whole = step.input  # Not by `resolve`, since a form says itself which values it judged.
+            if type(whole) is not dict and type(whole) is not Missing:
+                if self.keys and step.kind is TOOL:
+                    return UNNAMED
+                whole = REDACTED if type(whole) is str and is_redacted(whole) else whole
+        else:
+            whole = scope.resolve(self._base)
+        return self._read(decode(whole) if root == "context" and len(self.keys) > 1 else whole)
 
     def holds(self, scope: Scope, value: Any) -> bool | Missing:
-        if "item" in self.roots:
+        if self._base.root == "item":
             return super().holds(scope, value)
-        key = (self, scope.step)
-        if (pool := scope.trial.memo.get(key)) is None:
+        key, memo = (self, scope.step), scope.trial.memo
+        if (pool := memo.get(key)) is None:
             values = self.values(scope)
-            if isinstance(values, Missing):
-                return values
-            pool = scope.trial.memo[key] = Pool(values)
-        return _look_in(pool, value)
+            if isinstance(values, Missing) or is_among(value, values):
+                return values if isinstance(values, Missing) else True
+            pool = memo[key] = Pool(values)
+        return look_in(pool, value)
 
 
 class Calls(Source):
@@ -161,8 +180,21 @@ class Calls(Source):
         self.tools = [tool]
 
     def groups(self, scope: Scope) -> Iterator[tuple[Step, Values]]:
-        for call, in_order in self._earlier(scope):
-            yield call, in_order if isinstance(in_order, Missing) else self._values_of(call)
+        for index in self.indexes(scope):
+            for call, doubt in earlier(scope, index.entries):
+                yield call, doubt or values_in(index, call)
+
+    def groups_with(self, scope: Scope, key: Key) -> Iterator[tuple[Step, Values]]:
+        for index in self.indexes(scope):
+            if index.is_short:
+                calls = earlier(scope, index.entries)
+            else:
+                by_field = [(field_index(scope, index, keys), pool) for keys, pool in key]
+                # Calls that cannot be read matter only if no item fits, so they come last.
+                doubtful = [unordered(scope, index), *[field.unreadable for field, _ in by_field]]
+                calls = chain(earlier_of_any(scope, fewest(by_field)), earlier_of_any(scope, doubtful))
+            for call, doubt in calls:
+                yield call, doubt or values_in(index, call)
 
     def values(self, scope: Scope) -> Values:
         found: list[Any] = []
@@ -175,65 +207,50 @@ class Calls(Source):
         return found
 
     def holds(self, scope: Scope, value: Any) -> bool | Missing:
-        if call := self._indexed(scope, value):
-            note_read(scope, call)
-            return True
         unsure: Missing | None = None
-        tried = []
-        for call, values in self.groups(scope):
-            found = values if isinstance(values, Missing) else _look_in(Pool(values), value)
-            if found is True:
+        for index in self.indexes(scope):
+            if type(call := holder(scope, index, value)) is Step:
                 note_read(scope, call)
                 return True
-            unsure = unsure or (found if isinstance(found, Missing) else None)
-            tried.append(call)
-        for call in tried[:NEAREST]:
-            note_read(scope, call)
+            unsure = unsure or (call if isinstance(call, Missing) else hidden(scope, index))
+        note_nearest(scope, scope.trial.successful_calls(self.tool), NEAREST)
         self.doubt_absence(scope)
         return unsure or False
 
     def doubt_absence(self, scope: Scope) -> None:
         scope.doubt = scope.doubt or scope.trial.doubt_about_absence(earlier_turns=not self._this_trace)
 
-    def _values_of(self, call: Step) -> Values:
-        return self._read({"input": call.input, "output": call.output})
+    def indexes(self, scope: Scope) -> Iterator[Index[Step]]:
+        """Of this trace's calls, and then of the history, which is parsed only if those do not settle the matter."""
+        trial = scope.trial
+        if (index := trial.memo.get(self)) is None:
+            index = trial.memo[self] = Index(trial.successful_calls(self.tool), self._pools_of)
+        yield index
+        if not self._this_trace and trial.run.history.calls:
+            if (index := trial.memo.get((self, EARLIER))) is None:
+                index = trial.memo[self, EARLIER] = Index(trial.recalled_calls(self.tool), self._pools_of)
+            yield index
 
-    def _earlier(self, scope: Scope) -> Iterator[tuple[Step, Missing | None]]:
-        yield from earlier(scope, scope.trial.successful_calls(self.tool))
-        # The history is parsed only if this trace does not settle the matter.
-        for call in () if self._this_trace else reversed(scope.trial.recalled_calls(self.tool)):
-            yield call, None
-
-    def _indexed(self, scope: Scope, value: Any) -> Step | None:
-        """In a long trace, the first call with the very value. A search would make the cost quadratic."""
-        calls = scope.trial.successful_calls(self.tool)
-        if len(calls) <= NEAREST or type(value) is bool:
-            return None
-        if (index := scope.trial.memo.get(self)) is None:
-            index = scope.trial.memo[self] = {}
-            for call in reversed(calls):
-                if not isinstance(values := self._values_of(call), Missing):
-                    index.update({one: call for one in Pool(values).scalars() if type(one) is not bool})
-        first: Step | None = index.get(value)
-        return first if first and scope.comes_after(first) else None
+    def _pools_of(self, call: Step) -> tuple[Pool | Missing]:
+        return (as_pool(self._read({"input": call.input, "output": call.output})),)
 
 
-def earlier(scope: Scope, calls: list[Step]) -> Iterator[tuple[Step, Missing | None]]:
-    """Those of the calls that came before, the latest first, each with any reason to doubt that."""
-    trial = scope.trial
-    candidates = reversed(calls) if len(calls) <= NEAREST else scope.not_begun_after(calls)
-    for call in candidates:
-        trial.comparisons -= 1
-        if trial.comparisons < 0:
-            yield call, OVER_BUDGET
-            return
-        if (precedes := scope.comes_after(call)) is not False:
-            yield call, None if precedes else UNRESOLVED_ORDER
+def values_in(index: Index[Step], call: Step) -> Values:
+    pool = index.pools(call)[0]
+    return pool if isinstance(pool, Missing) else pool.values
 
 
-def note_read(scope: Scope, step: Step) -> None:
-    if step.order != EARLIER and step is not scope.step:
-        scope.read_steps.append(step)
+def field_index(scope: Scope, index: Index[Step], keys: Keys) -> Index[Step]:
+    """Of one field of the items that `index` holds."""
+    if (field := scope.trial.memo.get((index, keys))) is None:
+        field = scope.trial.memo[index, keys] = Index(
+            index.entries, lambda call: [as_pool(walk(values_in(index, call), (EACH_VALUE, *keys)))]
+        )
+    return field
+
+
+def as_pool(values: Values) -> Pool | Missing:
+    return values if isinstance(values, Missing) else Pool(values)
 
 
 class Arithmetic(Source):

@@ -29,7 +29,10 @@ TIME = re.compile(
 )
 _YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])")
 _NAMED_MONTH = re.compile(rf"\b({_MONTH})\b{_YEAR}", re.IGNORECASE)
-_AROUND_A_MOMENT = re.compile(r"(?:[\sT,]|at|utc|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|[+-]\d\d:?\d\d)*", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
+_AROUND_A_MOMENT = re.compile(
+    r"(?:[\sT,]|at|utc|(?:mon|tue|wed|thu|fri|sat|sun)(?>[a-z]*)|[+-]\d\d:?\d\d)*", re.IGNORECASE
+)
 
 Day = tuple[int, int, int]
 """Year, month and day. The year is 0 if it was not given."""
@@ -53,7 +56,7 @@ def minutes_in(text: str) -> frozenset[int]:
 
 def moment(text: str) -> Moment | None:
     """The date, time or both that a whole value spells."""
-    if not 3 <= len(text) <= MAX_MOMENT_CHARS:
+    if not 3 <= len(text) <= MAX_MOMENT_CHARS or not _DIGIT.search(text):
         return None
     day = DATE.search(text)
     rest = text[: day.start()] + " " + text[day.end() :] if day else text
@@ -85,6 +88,10 @@ def days_between(first: str, second: str) -> int:
     days = [when.days[0] for when in map(moment, (first, second)) if when and when.days]
     start, end = [date(*day) for day in days]
     return (end - start).days
+
+
+def is_month(value: str) -> bool:
+    return _YEAR_AND_MONTH.fullmatch(value) is not None
 
 
 def states_month(text: str, value: str) -> bool:

@@ -207,7 +207,7 @@ class Run:
 
     def request(self, step: Step) -> str | Missing:
         """All that the user had said by the time of a step, a message to a line."""
-        return self._user_words.by(step)
+        return self.user_words.by(step)
 
     @lazy
     def answer(self) -> tuple[Step, Missing | None]:
@@ -298,7 +298,7 @@ class Run:
         return not calls_in(reply)
 
     @lazy
-    def _user_words(self) -> UserWords:
+    def user_words(self) -> UserWords:
         return UserWords(self.all(MODEL) or self.all(AGENT))
 
 

@@ -17,11 +17,12 @@ _CURRENCY = (
 )
 _NUMBER = r"\d+(?:[.,'\u2019]\d+)*"
 _AMOUNT = re.compile(
-    rf"(?:{_CURRENCY}) ?-?({_NUMBER}[kK]?)(?![\w%])|(?<![\w.,-])({_NUMBER}) ?(?={_CURRENCY})"
+    rf"(?:{_CURRENCY}) ?-?({_NUMBER}[kK]?)(?![\w%])|(?<![\w.,-])(?<!\d['\u2019])({_NUMBER}) ?(?={_CURRENCY})"
     r"|(?<![\w.,-])(\d{1,3}(?:,\d{3})*\.\d\d|\d+\.\d\d)(?![\w%]|\.\d| ?%)"
 )
 _TOKEN = re.compile(
-    r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[A-Za-z\d]+(?:[_-][A-Za-z\d]+|(?<=[A-Z\d])/[A-Z\d]+(?![a-z])|(?<=\d)[.,]\d+)*",
+    r"(?>[\w.+-]{1,64})@[\w-]{1,255}(?:\.[\w-]+)+"  # Unbounded, it would read "a.a.a." to its end from each letter.
+    r"|[A-Za-z\d]+(?:[_-][A-Za-z\d]+|(?<=[A-Z\d])/[A-Z\d]+(?![a-z])|(?<=\d)[.,]\d+)*",
     re.ASCII,
 )
 _MEASURE = re.compile(rf"({_NUMBER})(?:-\d+)?(?:[A-Za-z]{{1,2}}|-[a-z]+|[a-z]+)?")
@@ -119,7 +120,7 @@ def stated(text: str, sort: str) -> list[object]:
     """The values of one sort in a text. Durations are in seconds."""
     if sort == "durations":
         found = [(number(count) or _COUNTS.get(count.lower()), unit) for count, unit in _DURATION.findall(text)]
-        return [count * _SECONDS[unit[0].lower()] for count, unit in found if count]
+        return [count * _SECONDS[unit[0].casefold()] for count, unit in found if count]
     return [reading for one in statements(text) if one.sort == sort for reading in one.readings]
 
 

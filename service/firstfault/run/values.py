@@ -1,19 +1,23 @@
 """Whether two values are the same to a person: in any letter case, as a number or its text, in any date format."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any
 
-from firstfault.run.content import leaves
+from firstfault.run.content import holds_redaction, leaves
 from firstfault.run.dates import moment
 from firstfault.run.errors_in_results import words
+from firstfault.run.lazy import lazy
 from firstfault.run.wording import mentions
 
 DIGITS = 6
 """Decimal places that count. The rest is noise from arithmetic."""
+LARGEST = 1e100
+"""Sums and products of smaller numbers do not overflow."""
 MAX_NAME_CHARS = 200
 MAX_CODE_CHARS = 9
+MAX_SCANNED = 200
 _NUMERAL = re.compile(r"[-+]?(?:0|[1-9]\d{0,29})(\.\d{1,17})?", re.ASCII)
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE | re.ASCII)
 _PREFIX = re.compile(r"[A-Za-z]{1,8}[_/-](?=[A-Za-z\d])")
@@ -28,9 +32,9 @@ _HOLDS_MORE = re.compile(r"[\s/:=,$€£¥]")
 
 
 def number(value: Any) -> int | float | None:
-    """A number, or one that is written as text."""
+    """A number to calculate with, or one that is written as text."""
     if type(value) is int or type(value) is float:
-        return value
+        return value if -LARGEST < value < LARGEST else None
     if type(value) is str and (numeral := _NUMERAL.fullmatch(value)):
         return float(value) if numeral[1] else int(value)
     return None
@@ -41,7 +45,7 @@ def forms(value: Any, *, offered: bool) -> tuple[Hashable, ...]:
     if type(value) is str:
         return _forms_of_text(value, offered) if len(value) <= MAX_NAME_CHARS else (value,)
     if type(value) is float or type(value) is int:
-        return _forms_of_number(value, offered)
+        return _forms_of_number(value, offered) if value == value else ("nan",)
     return ((bool, value),) if type(value) is bool else ()
 
 
@@ -87,8 +91,9 @@ def is_money(name: str) -> bool:
 
 def compare(first: Any, second: Any) -> int | None:
     """-1, 0 or 1 for two numbers or two dates; None for what has no one order. A day equals each of its moments."""
-    if (left := number(first)) is not None and (right := number(second)) is not None:
-        return (left > right) - (left < right)
+    left, right = (value if type(value) in (int, float) else number(value) for value in (first, second))
+    if left is not None and right is not None:
+        return 0 if left == right else 1 if left > right else -1 if left < right else None
     ours, theirs = (moment(value) if type(value) is str else None for value in (first, second))
     if not ours or not theirs:
         return None
@@ -110,26 +115,40 @@ def is_text(value: Any) -> bool:
 class Pool:
     """Values to look in. A map or list stands for all that it holds, and a text for all that it mentions."""
 
-    __slots__ = ("_forms", "_text", "values")
-
     def __init__(self, values: list[Any]) -> None:
         self.values = values
-        self._forms: set[Hashable] | None = None
-        self._text = ""
 
-    def scalars(self) -> Iterable[Any]:
+    @lazy
+    def scalars(self) -> list[Any]:
         return leaves(self.values)
 
+    @lazy
+    def forms(self) -> set[Hashable]:
+        return {form for scalar in self.scalars for form in forms(scalar, offered=True)}
+
+    @lazy
+    def text(self) -> str:
+        return "\n".join(filter(is_text, self.scalars))
+
+    @lazy
+    def is_redacted(self) -> bool:
+        return holds_redaction(self.scalars)
+
     def __contains__(self, value: Any) -> bool:
-        if self._forms is None:
-            if type(value) is str and len(self.values) < 50 and value in self.values:
-                return True
-            scalars = list(self.scalars())
-            self._forms = {form for scalar in scalars for form in forms(scalar, offered=True)}
-            self._text = "\n".join(filter(is_text, scalars))
-        if not self._forms.isdisjoint(forms(value, offered=False)):
+        if is_among(value, self.values) or is_among(value, self.scalars):
             return True
-        return bool(self._text) and is_mentioned(self._text, value)
+        if not self.scalars:
+            return False
+        return not self.forms.isdisjoint(forms(value, offered=False)) or (
+            bool(self.text) and is_mentioned(self.text, value)
+        )
+
+
+def is_among(value: Any, values: list[Any]) -> bool:
+    """A quick test for the very value in a short list, which settles most searches. True is not 1."""
+    kind = type(value)
+    exact = kind is str or ((kind is int or kind is float) and value not in (0, 1))
+    return exact and len(values) < MAX_SCANNED and value in values
 
 
 def is_mentioned(text: str, value: Any) -> bool:

@@ -5,18 +5,20 @@ import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from firstfault.run.content import leaves
 from firstfault.run.dates import moment, states_moment, states_month
 
 # Scripts from here on are written without spaces, so their letters do not extend a token.
-_FIRST_UNSPACED = "\u0e00"
+FIRST_UNSPACED = "\u0e00"
 _LETTER = "0-9A-Za-z_"
+_DIGITS = r"(?>\d+(?:[.,'\u2019]\d+|[ \u00a0\u202f]\d{3}(?!\d))*)"  # Not `*+`, which is faulty before Python 3.11.5.
 _NUMBER = re.compile(
-    rf"(?:(?<![{_LETTER}])(?<![A-Za-z]-)(?<!\d[.,])|(?<=\b[A-Z]{{3}}))"  # Not the tail of an id; EUR84 is fine.
-    r"((?>\d+(?:[.,'\u2019]\d+|[ \u00a0\u202f]\d{3}(?!\d))*))"  # Not `*+`, which is faulty before Python 3.11.5.
-    rf"(?=[A-Za-z]{{0,3}}(?![{_LETTER}]))",  # A unit or currency may follow.
+    rf"(?=\d)(?:(?<![{_LETTER}])(?<![A-Za-z]-)(?<!\d[.,])|(?<=\b[A-Z]{{3}}))"  # Not the tail of an id; EUR84 is fine.
+    rf"(?:({_DIGITS})(?=[A-Za-z]{{0,3}}(?![{_LETTER}]))"  # A unit or currency may follow.
+    rf"|{_DIGITS})",  # What is no number is passed over whole, or each of its groups would be tried to the end.
     re.ASCII,
 )
 _MARKDOWN_ESCAPE = re.compile(r"\\(?=[_*#.\-])")
@@ -30,6 +32,7 @@ _NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(NUMBER_WORDS)})\b")
 _THOUSANDS = re.compile(r"(?<![\w.,-])(\d{1,3}(?:[.,]\d{1,2})?)[kK]\b")
 _SEPARATORS = re.compile(r"[ _()-]+")
 MAX_NUMBER_CHARS = 40
+MAX_OVERLAPS = 200
 MIN_SPACED_ID_CHARS = 8
 PHONE_DIGITS = range(11, 14)
 
@@ -44,36 +47,46 @@ def mentions(text: Any, value: Any) -> bool:
     if type(value) is list:
         return all(mentions(text, item) for item in leaves(value))
     if type(value) is int or type(value) is float:
-        # Fifteen digits are all that a float holds; the rest is noise from arithmetic.
-        return Decimal(value if type(value) is int else f"{value:.15g}").copy_abs() in _numbers(text)
+        return magnitude(value) in numbers_in(text)
     if type(value) is bool:
         value = str(value)
     if type(value) is not str or not value.strip():
         return False
     token = plain(value).strip().casefold()
-    if _has_token(_folded(text), token):
+    if _has_token(folded(text), token):
         return True
-    if _DECIMAL_TEXT.fullmatch(value):
-        return Decimal(value).copy_abs() in _numbers(text)
+    if (amount := magnitude(value)) is not None:
+        return amount in numbers_in(text)
     if when := moment(value):
         return states_moment(text, when)
     if states_month(text, value):
         return True
-    return _has_spaced(_folded(text), token)
+    return _has_spaced(folded(text), token)
+
+
+def magnitude(value: Any) -> Decimal | None:
+    """Of a number, or of a decimal that is written as text."""
+    if type(value) is float:
+        # Fifteen digits are all that a float holds; the rest is noise from arithmetic.
+        return Decimal(f"{abs(value):.15g}")
+    is_number = type(value) is int or (type(value) is str and _DECIMAL_TEXT.fullmatch(value))
+    return Decimal(value).copy_abs() if is_number else None
 
 
 def _has_spaced(text: str, token: str) -> bool:
     """People write `premium_economy` as two words, and an account or phone number in groups."""
+    if token.isalpha():
+        return False
     if not any(map(str.isdigit, token)):
         return any(_has_token(text, _SEPARATORS.sub(mark, token)) for mark in " -" if token.strip(" _()-"))
     joined = _SEPARATORS.sub("", token)
     if len(joined) > MAX_NUMBER_CHARS or (len(joined) < MIN_SPACED_ID_CHARS and " " not in token):
         return False
-    squeezed = _SEPARATORS.sub("", text)
-    return any(one in squeezed and _has_in_groups(text, one) for one in (joined, *_at_home(joined)))
+    squeezed = _squeezed(text)
+    return any(one in squeezed and _has_in_groups(text, one) for one in (joined, *at_home(joined)))
 
 
-def _at_home(number: str) -> list[str]:
+def at_home(number: str) -> list[str]:
     """An international phone number as it may be written in its own country."""
     digits = number.removeprefix("+")
     if not digits.isdigit() or len(digits) not in PHONE_DIGITS:
@@ -83,7 +96,7 @@ def _at_home(number: str) -> list[str]:
 
 def _has_in_groups(text: str, joined: str) -> bool:
     spaced = r"[ ()-]{0,2}".join(map(re.escape, joined))
-    return any(_has_token(text, match) for match in re.findall(spaced, text)[:3])
+    return any(_has_token(text, match[0]) for match in islice(re.finditer(spaced, text), 3))
 
 
 def _has_token(text: str, token: str) -> bool:
@@ -94,7 +107,8 @@ def _has_token(text: str, token: str) -> bool:
             token[-1], text[end : end + 2]
         ):
             return True
-        start = text.find(token, start + 1)
+        # A long token that repeats itself would be compared anew at each character of a text that does the same.
+        start = text.find(token, start + 1 + len(token) // MAX_OVERLAPS)
     return False
 
 
@@ -110,13 +124,18 @@ def _continues(edge: str, beyond: str) -> bool:
 
 
 def _is_letter(char: str) -> bool:
-    return char == "_" or (char.isalnum() and char < _FIRST_UNSPACED)
+    return char == "_" or (char.isalnum() and char < FIRST_UNSPACED)
 
 
 # `for_each` asks about one text many times.
 @lru_cache(maxsize=8)
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return plain(text).casefold()
+
+
+@lru_cache(maxsize=8)
+def _squeezed(text: str) -> str:
+    return text.replace(" ", "").replace("_", "").replace("-", "").replace("(", "").replace(")", "")
 
 
 def plain(text: str) -> str:
@@ -126,7 +145,7 @@ def plain(text: str) -> str:
 
 
 @lru_cache(maxsize=8)
-def _numbers(text: str) -> frozenset[Decimal]:
+def numbers_in(text: str) -> frozenset[Decimal]:
     tokens = set(_NUMBER.findall(plain(text)))
     # "3 100" may be one number or two, and "4,5,6" is a list.
     tokens.update([part for token in tokens for part in _SPACE.split(token)])
@@ -134,7 +153,7 @@ def _numbers(text: str) -> frozenset[Decimal]:
     for token in tokens:
         numbers.update(list(readings(token)) or [number for part in token.split(",") for number in readings(part)])
     numbers.update([number * 1000 for token in _THOUSANDS.findall(text) for number in readings(token)])
-    numbers.update([NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(_folded(text))])
+    numbers.update([NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(folded(text))])
     return frozenset(numbers)
 
 

@@ -1,20 +1,35 @@
 """`same_item`: values that were taken from one list item, or from one call, must stay together."""
 
 from collections.abc import Iterator
-from itertools import compress
 from typing import Any
 
 from firstfault.contracts import format
+from firstfault.contracts.earlier import earlier_of_any, note_read
 from firstfault.contracts.forms.form import Judgement, SourceForm, shown
+from firstfault.contracts.index import Index, fewest
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.source_text import Parse, parse_keys
-from firstfault.contracts.sources import Calls, Constant, Keys, Source, note_read, walk
+from firstfault.contracts.sources import (
+    EACH_VALUE,
+    Calls,
+    Constant,
+    Key,
+    Keys,
+    Source,
+    Values,
+    as_pool,
+    field_index,
+    walk,
+)
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import REDACTED, Missing, holds_redaction
-from firstfault.run.values import Pool, is_mentioned, is_text
+from firstfault.run.step import Step
+from firstfault.run.values import Pool, is_among, is_mentioned, is_text
 
 MAX_NAMED = 200
 """In a longer list, some item is always named by accident."""
+MAX_TRIED = 32
+"""A longer list is indexed."""
 MIN_WORD_CHARS = 4
 
 
@@ -40,17 +55,14 @@ class SameItem(SourceForm):
                 return values if isinstance(values, Missing) else None
             key.append((keys, Pool(values)))
         judgement: Judgement = None
-        others: list[Any] = []
-        for step, items in self._items.groups(scope):
+        for step, items in self._items.groups_with(scope, key):
             if isinstance(items, Missing):
                 return items
-            others += items
-            matches = [_matches(item, key) for item in items]
-            if unread := next((match for match in matches if isinstance(match, Missing)), None):
-                return unread
-            if chosen := list(compress(items, matches)):
+            if isinstance(chosen := self._chosen(step, items, key, scope), Missing):
+                return chosen
+            if chosen:
                 note_read(scope, step)
-                misfits = [self._judge_item(item, others, scope, redactor) for item in chosen]
+                misfits = [self._judge_item(item, step, scope, redactor) for item in chosen]
                 found = misfits[0] if all(misfits) else self._judge_choice(chosen, items, scope)
                 if found is None:
                     return None
@@ -60,16 +72,37 @@ class SameItem(SourceForm):
             self._items.doubt_absence(scope)
         return scope.doubt or judgement
 
-    def _judge_item(self, item: Any, others: list[Any], scope: Scope, redactor: Redactor) -> Judgement:
+    def _chosen(self, step: Step, items: list[Any], key: Key, scope: Scope) -> Values:
+        if len(items) > MAX_TRIED and isinstance(self._items, Calls):
+            fields = [(self._item_index(step, items, keys, scope), pool) for keys, pool in key]
+            lists = [*fewest(fields), *[index.unreadable for index, _ in fields]]
+            items = [items[position] for position in sorted(set().union(*lists))]
+        chosen = []
+        for item in items:
+            if (matches := _matches(item, key)) is True:
+                chosen.append(item)
+            elif matches:
+                return matches
+        return chosen
+
+    def _item_index(self, step: Step, items: list[Any], keys: Keys, scope: Scope) -> Index[int]:
+        if (index := scope.trial.memo.get((self, step, keys))) is None:
+            positions = list(range(len(items)))
+            index = scope.trial.memo[self, step, keys] = Index(positions, lambda at: [as_pool(walk(items[at], keys))])
+        return index
+
+    def _judge_item(self, item: Any, origin: Step, scope: Scope, redactor: Redactor) -> Judgement:
         for field, keys, source in self._has:
             theirs, ours = walk(item, keys), source.values(scope)
             if isinstance(theirs, Missing) or isinstance(ours, Missing):
                 return theirs if isinstance(theirs, Missing) else ours  # type: ignore[return-value]
+            if len(ours) == 1 and is_among(ours[0], theirs):
+                continue
             pool = Pool(theirs)
             for value in [value for value in ours if value not in pool] if theirs else ():
                 if holds_redaction([theirs, value]):
                     return REDACTED
-                if excused := self._asked_for(value, source, keys, others, scope):
+                if excused := self._asked_for(value, source, keys, origin, scope):
                     if isinstance(excused, Missing):
                         return excused
                     continue
@@ -81,12 +114,28 @@ class SameItem(SourceForm):
                 return f"{self._subject} has {field} {has}, {wanted}"
         return None
 
-    def _asked_for(self, value: Any, source: Source, keys: Keys, others: list[Any], scope: Scope) -> bool | Missing:
+    def _asked_for(self, value: Any, source: Source, keys: Keys, origin: Step, scope: Scope) -> bool | Missing:
         """The user may override an item's value. But one that another item has was more likely taken from there."""
-        if self.reads_output or isinstance(source, Constant) or value in Pool(list(_each(others, keys))):
+        if self.reads_output or isinstance(source, Constant):
             return False
         request = scope.trial.run.request(scope.step)
-        return request if isinstance(request, Missing) else is_mentioned(request, value)
+        asked = request if isinstance(request, Missing) else is_mentioned(request, value)
+        return False if not asked or self._is_listed_since(origin, value, keys, scope) else asked
+
+    def _is_listed_since(self, origin: Step, value: Any, keys: Keys, scope: Scope) -> bool:
+        if not isinstance(self._items, Calls):
+            pool = as_pool(walk(self._items.values(scope), (EACH_VALUE, *keys)))
+            return type(pool) is Pool and value in pool
+        for index in self._items.indexes(scope):
+            field = field_index(scope, index, keys)
+            for call, _ in earlier_of_any(scope, field.holding(value)):
+                if call.order < origin.order:
+                    return False
+                if field.has(call, value):
+                    return True
+                if call is origin:
+                    return False
+        return False
 
     def _judge_choice(self, chosen: list[Any], items: list[Any], scope: Scope) -> Judgement:
         if not self._names or len(chosen) == len(items):
@@ -102,16 +151,16 @@ class SameItem(SourceForm):
 
 def named_items(request: str, items: list[Any], fields: list[Keys]) -> list[Any]:
     """Those that the words single out. "Ana Cole" names her, and not Ben Cole, of whom it says only a part."""
+    if len(items) > MAX_NAMED:
+        return []
     # A field by which all are named, such as the day of each flight, singles out none.
-    fields = [
-        keys for keys in fields if not all(is_mentioned(request, name) for name in _each(items[:MAX_NAMED], keys))
-    ]
+    fields = [keys for keys in fields if not all(is_mentioned(request, name) for name in _each(items, keys))]
     said = [
         {(keys, part) for keys in fields for name in _each([item], keys) for part in _said_of(name, request)}
-        for item in items[:MAX_NAMED]
+        for item in items
     ]
     distinct = {frozenset(parts) for parts in said}
-    if len(distinct) < 2 or len(items) > MAX_NAMED:
+    if len(distinct) < 2:
         return []
     return [
         item for item, parts in zip(items, said, strict=True) if parts and not any(parts < other for other in distinct)
@@ -125,12 +174,15 @@ def _said_of(name: Any, request: str) -> list[Any]:
     return [*parts, str(name).casefold(), True] if is_mentioned(request, name) else parts
 
 
-def _matches(item: Any, key: list[tuple[Keys, Pool]]) -> bool | Missing:
+def _matches(item: Any, key: Key) -> bool | Missing:
     for keys, pool in key:
         values = walk(item, keys)
         if isinstance(values, Missing):
             return values
-        if not any(type(value) not in (dict, list) and value in pool for value in values):
+        for value in values:
+            if type(value) is not dict and type(value) is not list and value in pool:
+                break
+        else:
             return False
     return True
 

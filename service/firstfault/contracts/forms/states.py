@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from firstfault.contracts.earlier import note_read
 from firstfault.contracts.forms.form import Judgement, SourceForm, shown
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.source_text import Parse
-from firstfault.contracts.sources import NEAREST, Source, note_read
+from firstfault.contracts.sources import NEAREST, Source
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import REDACTED, Missing, as_text, holds_redaction
 from firstfault.run.dates import moment

@@ -60,7 +60,10 @@ def _floor(requests: list[bytes]) -> None:
                     attributes = {pair.key: pair for pair in span.attributes}
                     for key in _CONTENT:
                         if key in attributes:
-                            msgspec.json.decode(attributes[key].value.string_value)
+                            try:  # noqa: SIM105 - `suppress` would raise the floor.
+                                msgspec.json.decode(attributes[key].value.string_value)
+                            except msgspec.DecodeError:
+                                pass  # A result in plain text.
 
 
 def _analyse(requests: list[bytes], analyser: Analyser) -> list[Report]:

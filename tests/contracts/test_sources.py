@@ -278,3 +278,30 @@ def test_a_value_is_found_after_a_long_text_that_repeats_itself(outcome, unit):
 
 def test_a_unit_in_an_unusual_letter_case_is_read(outcome):
     assert outcome({"expect": 'stated(request, "durations") == [5]'}, story({}, request="5 \u017fecs")) == "pass"
+
+
+def test_a_sum_with_no_list_in_its_path_is_over_the_calls(outcome):
+    run = RunBuilder()
+    for due in (51.99, 27.99):
+        run.tool("fill", {}, {"due": due})
+    run.tool("book", {"x": 79.98}, {})
+    assert outcome({"found_in": {"input.x": 'sum(calls("fill").output.due)'}}, run) == "pass"
+
+
+def test_what_the_user_gave_must_reach_the_call(outcome):
+    check = {"found_in": {"ids(request)": "input", "amounts(request)": "input"}}
+    request = "Use GIFT-2027 and spend €1,200.50 on 2 rooms"
+    assert outcome(check, story({"code": "gift-2027", "budget": 1200.5}, request=request)) == "pass"
+    assert outcome(check, story({"budget": 1200.5}, request=request)).startswith("ids(request) is")
+
+
+def test_received_is_the_calling_tools_input_through_a_frameworks_own_spans(outcome):
+    run = RunBuilder()
+    with (
+        run.agent("lead"),
+        run.inside(run.tool("delegate", {"day": 7}, "Done")),
+        run.inside(run.add("workflow")),
+        run.agent("worker"),
+    ):
+        run.tool("book", {"x": 8}, {})
+    assert "not found in received.day (#)" in outcome({"found_in": {"input.x": "received.day"}}, run)

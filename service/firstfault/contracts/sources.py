@@ -253,6 +253,16 @@ def as_pool(values: Values) -> Pool | Missing:
     return values if isinstance(values, Missing) else Pool(values)
 
 
+class Total(Source):
+    """Of one field over the latest calls."""
+
+    def __init__(self, parts: Source) -> None:
+        self._parts, self.keys, self.tools = parts, parts.keys, parts.tools
+
+    def values(self, scope: Scope) -> Values:
+        return total(self._parts.values(scope))
+
+
 class Arithmetic(Source):
     """Each value of one source with each of another."""
 

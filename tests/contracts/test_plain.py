@@ -9,13 +9,37 @@ from tests.support.runs import RunBuilder, judge
 
 VALUES = [
     *(None, True, False, 0, 1, -1, 100, 1.0, -0.0, 100.5, 2**53, 2**53 + 1, 2.0**53, 2**64, float("nan"), float("inf")),
-    *("", "1", "9", "100", "a", "A", "é", "a\0b", "a\0c", "it failed", "1 or a", [], [1], ["a"], {}, {"a": 1}),
+    *(
+        "",
+        "1",
+        "9",
+        "100",
+        "a",
+        "A",
+        "é",
+        "a\0b",
+        "a\0c",
+        "it failed",
+        "1 or a",
+        "ok",
+        "2027-03-16",
+        "2027-02-31",
+        [],
+        [1],
+        ["a"],
+        {},
+        {"a": 1},
+    ),
 ]
 CONDITIONS = [
     *[f"input {symbol} output" for symbol in ("==", "!=", "<", "<=", ">", ">=", "&&", "||")],
     *[f"input == {literal} || !output" for literal in ("1", "1u", "1.0", "true", "false", "'a'", "''", "0")],
     "size(input) > 0 && output.size() == 1",
     "mentions(input, output) && !reports_trouble(input)",
+    "reports_success(input) || output in ['a', '1']",
+    "input.contains(output) && input.startsWith(output + '') || input.endsWith('a' + output)",
+    "days_between(input, output) >= -90",
+    "size(stated(input, 'dates')) == 1",
 ]
 
 
@@ -36,7 +60,7 @@ def test_what_is_decided_without_cel_is_what_cel_decides(source):
     assert decided
 
 
-@pytest.mark.parametrize("source", ["input == null", "input + 1 > 2", "input.all(x, x)", "input == b'a'"])
+@pytest.mark.parametrize("source", ["input == null", "input * 2 > 2", "input.all(x, x)", "input == b'a'"])
 def test_other_expressions_are_left_to_cel(source):
     assert as_plain(compile_expression(source, condition=True, allowed=set()).tree) is None
 

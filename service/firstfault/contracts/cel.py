@@ -90,7 +90,11 @@ def _reports_trouble(value: Any) -> bool:
     return any(type(text) is str and reports_trouble(text) for text in leaves(value))
 
 
-PREDICATES: dict[str, Callable[..., bool]] = {"mentions": mentions, "reports_trouble": _reports_trouble}
+PREDICATES: dict[str, Callable[..., bool]] = {
+    "mentions": mentions,
+    "reports_trouble": _reports_trouble,
+    "reports_success": reports_success,
+}
 """Our functions that take any JSON value."""
 
 

@@ -53,7 +53,8 @@ def holder(scope: Scope, index: Index[Step], value: Any) -> Step | Missing | Non
 
 def hidden(scope: Scope, index: Index[Step]) -> Missing | None:
     """Why an earlier call may have a value that was not found."""
-    for call, doubt in earlier_of_any(scope, (index.unreadable, unordered(scope, index))):
+    doubtful = [calls for calls in (index.unreadable, unordered(scope, index)) if calls]
+    for call, doubt in earlier_of_any(scope, doubtful) if doubtful else ():
         for pool in (doubt,) if doubt else index.pools(call):
             if isinstance(pool, Missing) or pool.is_redacted:
                 return pool if isinstance(pool, Missing) else REDACTED

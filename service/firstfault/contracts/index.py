@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from firstfault.run.clues import Sort, clues, offers
@@ -40,15 +41,24 @@ class Index(Generic[T]):
         if (table := self._tables.get(name)) is None:
             table = self._tables[name] = {}
             for entry in self.entries:
-                for key in {key for pool in self.pools(entry) if type(pool) is Pool for key in keys_of(pool)}:
-                    table.setdefault(key, []).append(entry)
+                for pool in self.pools(entry):
+                    for key in keys_of(pool) if type(pool) is Pool else ():
+                        if key not in table:
+                            table[key] = [entry]
+                        elif table[key][-1] is not entry:
+                            table[key].append(entry)
         return table
 
     def holding(self, value: Any) -> Iterable[list[T]]:
         """The entries that may have the value."""
         return (self.entries,) if self.is_short else self._holding(value)
 
+    def holding_exactly(self, value: Any) -> list[T]:
+        """Those that have the value as it is. They are the cheapest to find, and most often enough."""
+        return self.table("scalars", _scalars).get(value, [])
+
     def _holding(self, value: Any) -> Iterator[list[T]]:
+        yield self.holding_exactly(value) if type(value) not in (dict, list) else []
         for sort, key in clues(value):
             if entries := self.table(sort, partial(offers, sort=sort)).get(key):
                 yield entries
@@ -74,6 +84,9 @@ class Index(Generic[T]):
 def fewest(searches: Iterable[tuple[Index[T], Pool]]) -> list[list[T]]:
     """Where each of several pools must have a value of an entry, the candidates by the one that leaves the fewest."""
     return min([index.held_by(pool) for index, pool in searches], key=lambda lists: sum(map(len, lists)))
+
+
+_scalars = attrgetter("scalars")
 
 
 def _sought_forms(pool: Pool) -> list[Hashable]:

@@ -8,8 +8,10 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from firstfault.contracts.cel import PREDICATES, Tree, children
+from firstfault.contracts.cel import ARITHMETIC, PREDICATES, Tree, children
 from firstfault.contracts.paths import constant
+from firstfault.run.dates import days_between
+from firstfault.run.statements import stated
 
 Plain = Callable[[Mapping[str, Any]], Any]
 """From an expression's variables to its value."""
@@ -18,6 +20,14 @@ _EXACT = 2**53
 """Past this, CEL compares an integer with a decimal after rounding it."""
 _EQUALITIES = {"_==_": operator.eq, "_!=_": operator.ne}
 _ORDERINGS = {"_<_": operator.lt, "_<=_": operator.le, "_>_": operator.gt, "_>=_": operator.ge}
+_OF_TEXTS: dict[str, Callable[..., Any]] = {
+    ARITHMETIC["_+_"]: operator.add,
+    "contains": operator.contains,
+    "startsWith": str.startswith,
+    "endsWith": str.endswith,
+    "days_between": days_between,
+    "stated": stated,
+}
 
 
 class UndecidedError(KeyError):
@@ -31,6 +41,8 @@ def as_plain(tree: Tree) -> Plain | None:
     if (literal := constant(tree)) is not None:
         return lambda variables: literal
     function = tree.call.function
+    if function == "@in" and (texts := _listed_texts(tree.call.args[1])) and (item := as_plain(tree.call.args[0])):
+        return _of_texts(texts.__contains__, [item])
     operands = [plain for child in children(tree) if (plain := as_plain(child))]
     if len(operands) < len(list(children(tree))):
         return None
@@ -42,6 +54,8 @@ def as_plain(tree: Tree) -> Plain | None:
         return _negation(*operands)
     if function == "size":
         return _size(*operands)
+    if function in _OF_TEXTS:
+        return _of_texts(_OF_TEXTS[function], operands)
     return _predicate(PREDICATES[function], operands) if function in PREDICATES else None
 
 
@@ -88,6 +102,26 @@ def _size(operand: Plain) -> Plain:
         return len(value)
 
     return size
+
+
+def _listed_texts(tree: Tree) -> frozenset[Any] | None:
+    items = [constant(item) for item in tree.list.elements]
+    return frozenset(items) if all(type(item) is str for item in items) else None
+
+
+def _of_texts(function: Callable[..., Any], operands: list[Plain]) -> Plain:
+    def call(variables: Mapping[str, Any]) -> Any:
+        texts = []
+        for operand in operands:
+            if type(text := operand(variables)) is not str:
+                raise UndecidedError
+            texts.append(text)
+        try:
+            return function(*texts)
+        except ValueError:
+            raise UndecidedError from None
+
+    return call
 
 
 def _predicate(function: Callable[..., bool], operands: list[Plain]) -> Plain:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -11,7 +10,7 @@ from firstfault.contracts.facts import received
 from firstfault.contracts.index import FEW, Index
 from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import EARLIER_TURNS, OVER_BUDGET, Scope
-from firstfault.contracts.sources import Field, Source, Values, look_in, walk
+from firstfault.contracts.sources import Field, Source, Values, look_in
 from firstfault.run.content import REDACTED, Missing, decode
 from firstfault.run.history import EARLIER
 from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
@@ -42,7 +41,7 @@ def surroundings(step: Step) -> dict[str, Any]:
 
 class Said(Field):
     def __init__(self) -> None:
-        super().__init__(Path("request"), (), partial(walk, keys=()))
+        super().__init__(Path("request"), (), None)
 
     def holds(self, scope: Scope, value: Any) -> bool | Missing:
         scope.doubt = scope.doubt or (EARLIER_TURNS if scope.trial.run.history.unrecorded else None)
@@ -89,8 +88,15 @@ class Seen(Source):
 
     def find(self, scope: Scope, value: Any) -> bool | Missing:
         """The cheapest and likeliest places first. `Missing` if the search was given up."""
-        call = holder(scope, self.calls(scope), value)
-        if type(call) is Step or _was_said(scope, value) is True or value in _handed(scope):
+        calls = self.calls(scope)
+        for first in calls.holding_exactly(value)[:1]:
+            if scope.comes_after(first) and calls.has(first, value):
+                return True
+        if (
+            type(call := holder(scope, calls, value)) is Step
+            or _was_said(scope, value) is True
+            or value in _handed(scope)
+        ):
             return True
         recalled = holder(scope, self.recalled(scope), value)
         if type(recalled) is Step or value in _context(scope):

@@ -104,7 +104,7 @@ def _term(text: str, has_item: bool) -> Source:
         return Said()
     if not (function := _FUNCTION.fullmatch(text)):
         place = _place(text, has_item)
-        return _source(place, partial(walk, keys=place.keys))
+        return _source(place, None)
     place = _place(function[2], has_item)
     if (
         function[1] == "sum"
@@ -123,7 +123,7 @@ def _term(text: str, has_item: bool) -> Source:
     return _source(place, lambda whole: sum_of_products(walk(whole, place.keys), walk(whole, other.keys)))
 
 
-def _source(place: _Place, read: Reading) -> Source:
+def _source(place: _Place, read: Reading | None) -> Source:
     if place.root in ("calls", "results"):
         return Calls(place.tool or "", place.keys, read, this_trace=place.root == "results")
     return Field(Path(place.root, (place.tool,) if place.tool else ()), place.keys, read)

@@ -50,6 +50,9 @@ def walk(value: Any, keys: Keys) -> Values:
         return value if type(value) is Missing else [] if value is None else [value]
     found = [value]
     for key in keys[depth:]:
+        if key is EACH_VALUE and len(found) == 1 and type(found[0]) is list:
+            found = found[0][:]
+            continue
         inner: list[Any] = []
         for one in found:
             kind = type(one)
@@ -143,8 +146,9 @@ class Constant(Source):
 class Field(Source):
     """Of the step itself, or of what surrounds it."""
 
-    def __init__(self, base: Path, keys: Keys, read: Reading) -> None:
-        self._base, self._read = base, read
+    def __init__(self, base: Path, keys: Keys, read: Reading | None) -> None:
+        """Without `read`, the values are those at the end of the keys."""
+        self._base, self._inner, self._read = base, keys, read
         self.keys, self.roots = (*base.keys, *keys), frozenset([base.root])
 
     def values(self, scope: Scope) -> Values:
@@ -157,7 +161,8 @@ class Field(Source):
                 whole = REDACTED if type(whole) is str and is_redacted(whole) else whole
         else:
             whole = scope.resolve(self._base)
-        return self._read(decode(whole) if root == "context" and len(self.keys) > 1 else whole)
+            whole = decode(whole) if root == "context" and self._inner else whole
+        return self._read(whole) if self._read else walk(whole, self._inner)
 
     def holds(self, scope: Scope, value: Any) -> bool | Missing:
         if self._base.root == "item":
@@ -174,10 +179,12 @@ class Field(Source):
 class Calls(Source):
     """Of a tool's earlier calls."""
 
-    def __init__(self, tool: str, keys: Keys, read: Reading, *, this_trace: bool) -> None:
-        """`read` gives the values in a call's `input` and `output`."""
+    def __init__(self, tool: str, keys: Keys, read: Reading | None, *, this_trace: bool) -> None:
+        """`read` gives the values in a call's `input` and `output`, if they are not just those at the keys."""
         self.tool, self.keys, self._read, self._this_trace = tool, keys, read, this_trace
         self.tools = [tool]
+        self._shared = self if read else repr((tool, keys))
+        """The checks that read one path have one index of it."""
 
     def groups(self, scope: Scope) -> Iterator[tuple[Step, Values]]:
         for index in self.indexes(scope):
@@ -223,8 +230,8 @@ class Calls(Source):
     def indexes(self, scope: Scope) -> Iterator[Index[Step]]:
         """Of this trace's calls, and then of the history, which is parsed only if those do not settle the matter."""
         trial = scope.trial
-        if (index := trial.memo.get(self)) is None:
-            index = trial.memo[self] = Index(trial.successful_calls(self.tool), self._pools_of)
+        if (index := trial.memo.get(self._shared)) is None:
+            index = trial.memo[self._shared] = Index(trial.successful_calls(self.tool), self._pools_of)
         yield index
         if not self._this_trace and trial.run.history.calls:
             if (index := trial.memo.get((self, EARLIER))) is None:
@@ -232,7 +239,8 @@ class Calls(Source):
             yield index
 
     def _pools_of(self, call: Step) -> tuple[Pool | Missing]:
-        return (as_pool(self._read({"input": call.input, "output": call.output})),)
+        whole = {"input": call.input, "output": call.output}
+        return (as_pool(self._read(whole) if self._read else walk(whole, self.keys)),)
 
 
 def values_in(index: Index[Step], call: Step) -> Values:

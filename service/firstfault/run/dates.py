@@ -15,7 +15,7 @@ _MONTH = (
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?:,?[ -]((?:19|20)\d\d)(?![\d:]|[.,]\d))?"
 DATE = re.compile(
-    r"(?<![\w./-])(?:"
+    r"(?<![\w./-])(?=\d|[a-z]{3,9}\.? [\dt])(?:"
     r"((?:19|20)\d\d)[-/.](\d\d?)[-/.](\d\d?)(?!\d)"
     r"|(\d\d?)(?:[-.](\d\d?)[-.]((?:19|20)\d\d)|/(\d\d?)(?:/((?:19|20)?\d\d))?)(?![\w/])"
     rf"|{_DAY}(?: of |\.? |-)?({_MONTH})(?![a-z]){_YEAR}"
@@ -23,7 +23,8 @@ DATE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 TIME = re.compile(
-    r"(?<![\d:.+])(?:(\d\d?)(?:[:.](\d\d))?[ \u202f]?([ap])\.?m\b|(\d\d?):(\d\d)(?::\d\d(?:\.\d+)?)?(?!\d)"
+    r"(\d(?<![\d:.+]\d)\d?)"  # A pattern that starts with a digit skips the rest of a text much faster.
+    r"(?:(?:[:.](\d\d))?[ \u202f]?([ap])\.?m\b|:(\d\d)(?::\d\d(?:\.\d+)?)?(?!\d)"
     r"(?:Z\b|(?<=:\d\d:\d\d)[+-]\d\d:?\d\d)?)",
     re.IGNORECASE | re.ASCII,
 )
@@ -56,8 +57,12 @@ def minutes_in(text: str) -> frozenset[int]:
 
 def moment(text: str) -> Moment | None:
     """The date, time or both that a whole value spells."""
-    if not 3 <= len(text) <= MAX_MOMENT_CHARS or not _DIGIT.search(text):
-        return None
+    return _moment(text) if 3 <= len(text) <= MAX_MOMENT_CHARS and "_" not in text and _DIGIT.search(text) else None
+
+
+# The checks of one run ask about the same values.
+@lru_cache(maxsize=32)
+def _moment(text: str) -> Moment | None:
     day = DATE.search(text)
     rest = text[: day.start()] + " " + text[day.end() :] if day else text
     time = TIME.search(rest) if len(rest) > 1 else None
@@ -120,7 +125,7 @@ def _days(match: re.Match[str]) -> Iterator[Day]:
 
 
 def _minute(match: re.Match[str]) -> int:
-    hour, minute, half, plain_hour, plain_minute = match.groups()
+    hour, minute, half, plain_minute = match.groups()
     if half:
         return (int(hour) % 12 + (12 if half in "pP" else 0)) * 60 + int(minute or 0)
-    return int(plain_hour) * 60 + int(plain_minute)
+    return int(hour) * 60 + int(plain_minute)

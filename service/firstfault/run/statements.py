@@ -17,8 +17,9 @@ _CURRENCY = (
 )
 _NUMBER = r"\d+(?:[.,'\u2019]\d+)*"
 _AMOUNT = re.compile(
+    r"(?=[^\sa-z]|\b[a-z])(?:"  # Most characters of a text can start none of these.
     rf"(?:{_CURRENCY}) ?-?({_NUMBER}[kK]?)(?![\w%])|(?<![\w.,-])(?<!\d['\u2019])({_NUMBER}) ?(?={_CURRENCY})"
-    r"|(?<![\w.,-])(\d{1,3}(?:,\d{3})*\.\d\d|\d+\.\d\d)(?![\w%]|\.\d| ?%)"
+    r"|(?<![\w.,-])(\d{1,3}(?:,\d{3})*\.\d\d|\d+\.\d\d)(?![\w%]|\.\d| ?%))"
 )
 _TOKEN = re.compile(
     r"(?>[\w.+-]{1,64})@[\w-]{1,255}(?:\.[\w-]+)+"  # Unbounded, it would read "a.a.a." to its end from each letter.

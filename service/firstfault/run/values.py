@@ -55,7 +55,8 @@ def _forms_of_number(amount: float, offered: bool) -> tuple[Hashable, ...]:
     return (amount, -amount) if offered and amount < 0 else (amount,)
 
 
-@lru_cache(maxsize=4096)
+# The checks of one run ask about the same values.
+@lru_cache(maxsize=128)
 def _forms_of_text(text: str, offered: bool) -> tuple[Hashable, ...]:
     if (amount := number(text)) is not None:
         return _forms_of_number(amount, offered)
@@ -152,4 +153,6 @@ def is_among(value: Any, values: list[Any]) -> bool:
 
 
 def is_mentioned(text: str, value: Any) -> bool:
-    return mentions(text, value) or (type(value) is str and mentions(text, number(value)))
+    return mentions(text, value) or (
+        type(value) is str and (amount := number(value)) is not None and mentions(text, amount)
+    )

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
@@ -14,22 +13,24 @@ from firstfault.run.dates import moment, states_moment, states_month
 # Scripts from here on are written without spaces, so their letters do not extend a token.
 FIRST_UNSPACED = "\u0e00"
 _LETTER = "0-9A-Za-z_"
-_DIGITS = r"(?>\d+(?:[.,'\u2019]\d+|[ \u00a0\u202f]\d{3}(?!\d))*)"  # Not `*+`, which is faulty before Python 3.11.5.
 _NUMBER = re.compile(
-    rf"(?=\d)(?:(?<![{_LETTER}])(?<![A-Za-z]-)(?<!\d[.,])|(?<=\b[A-Z]{{3}}))"  # Not the tail of an id; EUR84 is fine.
-    rf"(?:({_DIGITS})(?=[A-Za-z]{{0,3}}(?![{_LETTER}]))"  # A unit or currency may follow.
-    rf"|{_DIGITS})",  # What is no number is passed over whole, or each of its groups would be tried to the end.
+    # A pattern that starts with a digit skips the rest of a text much faster.
+    rf"(\d(?:(?<![{_LETTER}]\d)(?<![A-Za-z]-\d)(?<!\d[.,]\d)|(?<=\b[A-Z]{{3}}\d))"  # No id's tail; EUR84 is fine.
+    r"\d*(?:[.,'\u2019]\d+|[ \u00a0\u202f]\d{3}(?!\d))*)"
+    # A unit or currency may follow, but no word. To fail here would try each group again, to the end of them all.
+    rf"(?=[A-Za-z]{{0,3}}([{_LETTER}]?))",
     re.ASCII,
 )
 _MARKDOWN_ESCAPE = re.compile(r"\\(?=[_*#.\-])")
 _SPACE = re.compile("[ \u00a0\u202f]")
 _GROUP_MARK = re.compile("[.,'\u2019 \u00a0\u202f]")
-_GROUPED = re.compile(r"\d{1,3}(?:(\D)\d{2,3})?(?:\1\d{2,3})*(?<=\D\d{3})|\d+")
+_GROUPED = re.compile(r"\d{1,3}(?:(\D)\d{2,3})?(?:\1\d{2,3})*(?<=\D\d{3})")
 _DECIMAL_TEXT = re.compile(r"-?\d+\.\d+", re.ASCII)
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve".split()
 NUMBER_WORDS = {word: Decimal(value) for value, word in (*enumerate(_SMALL), (2, "both"), (12, "dozen"))}
+_WORDED = frozenset(NUMBER_WORDS.values())
 _NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(NUMBER_WORDS)})\b")
-_THOUSANDS = re.compile(r"(?<![\w.,-])(\d{1,3}(?:[.,]\d{1,2})?)[kK]\b")
+_THOUSANDS = re.compile(r"(\d(?<![\w.,-]\d)\d{0,2}(?:[.,]\d{1,2})?)[kK]\b")
 _SEPARATORS = re.compile(r"[ _()-]+")
 MAX_NUMBER_CHARS = 40
 MAX_OVERLAPS = 200
@@ -46,22 +47,20 @@ def mentions(text: Any, value: Any) -> bool:
         text = "\n".join([str(leaf) for leaf in leaves(text) if leaf is not None])
     if type(value) is list:
         return all(mentions(text, item) for item in leaves(value))
-    if type(value) is int or type(value) is float:
-        return magnitude(value) in numbers_in(text)
     if type(value) is bool:
         value = str(value)
-    if type(value) is not str or not value.strip():
-        return False
-    token = plain(value).strip().casefold()
-    if _has_token(folded(text), token):
-        return True
+    if type(value) is str:
+        if not (token := plain(value).strip().casefold()):
+            return False
+        if _has_token(folded(text), token):
+            return True
     if (amount := magnitude(value)) is not None:
-        return amount in numbers_in(text)
+        return _states_number(text, amount)
+    if type(value) is not str:
+        return False
     if when := moment(value):
         return states_moment(text, when)
-    if states_month(text, value):
-        return True
-    return _has_spaced(folded(text), token)
+    return states_month(text, value) or _has_spaced(folded(text), token)
 
 
 def magnitude(value: Any) -> Decimal | None:
@@ -103,9 +102,8 @@ def _has_token(text: str, token: str) -> bool:
     start = text.find(token)
     while start >= 0:
         end = start + len(token)
-        if not _continues(token[0], text[max(start - 2, 0) : start][::-1]) and not _continues(
-            token[-1], text[end : end + 2]
-        ):
+        before, after = text[max(start - 2, 0) : start][::-1], text[end : end + 2]
+        if not _continues(token[0], before) and not _continues(token[-1], after):
             return True
         # A long token that repeats itself would be compared anew at each character of a text that does the same.
         start = text.find(token, start + 1 + len(token) // MAX_OVERLAPS)
@@ -114,7 +112,7 @@ def _has_token(text: str, token: str) -> bool:
 
 def _continues(edge: str, beyond: str) -> bool:
     """Whether the characters next to a match, nearest first, make it part of a longer token."""
-    if not beyond or not _is_letter(edge):
+    if not beyond or beyond[0] == " " or not _is_letter(edge):
         return False
     if edge.isdigit() and beyond[0] == "x" and not _is_letter(beyond[1:]):  # As in "card x1234" and "3x".
         return False
@@ -144,26 +142,46 @@ def plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text)
 
 
-@lru_cache(maxsize=8)
 def numbers_in(text: str) -> frozenset[Decimal]:
-    tokens = set(_NUMBER.findall(plain(text)))
+    return _in_digits(text) | _in_words(text)
+
+
+def _states_number(text: str, amount: Decimal) -> bool:
+    return amount in _in_digits(text) or (amount in _WORDED and amount in _in_words(text))
+
+
+@lru_cache(maxsize=8)
+def _in_digits(text: str) -> frozenset[Decimal]:
+    tokens = {token for token, more in _NUMBER.findall(plain(text)) if not more}
     # "3 100" may be one number or two, and "4,5,6" is a list.
-    tokens.update([part for token in tokens for part in _SPACE.split(token)])
+    tokens.update([part for token in tokens if not token.isdigit() for part in _SPACE.split(token)])
     numbers: set[Decimal] = set()
     for token in tokens:
-        numbers.update(list(readings(token)) or [number for part in token.split(",") for number in readings(part)])
-    numbers.update([number * 1000 for token in _THOUSANDS.findall(text) for number in readings(token)])
-    numbers.update([NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(folded(text))])
+        numbers.update(readings(token) or [number for part in token.split(",") for number in readings(part)])
+    for token in _THOUSANDS.findall(text):
+        numbers.update([number * 1000 for number in readings(token)])
     return frozenset(numbers)
 
 
-def readings(token: str) -> Iterator[Decimal]:
+@lru_cache(maxsize=8)
+def _in_words(text: str) -> frozenset[Decimal]:
+    return frozenset([NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(folded(text))])
+
+
+def readings(token: str) -> list[Decimal]:
     """What a token can mean. "1,084" is a thousand and more in English, and just over one in German."""
     if len(token) > MAX_NUMBER_CHARS:
-        return
-    if _GROUPED.fullmatch(token):
-        yield Decimal(_GROUP_MARK.sub("", token))
+        return []
+    if token.isdecimal():
+        return [Decimal(token)]
+    found = [Decimal(digits)] if (digits := _ungrouped(token)) else []
     point = max(token.rfind("."), token.rfind(","))
     whole, fraction = token[:point], token[point + 1 :]
-    if point > 0 and fraction.isdigit() and token[point] not in whole and _GROUPED.fullmatch(whole):
-        yield Decimal(f"{_GROUP_MARK.sub('', whole)}.{fraction}")
+    if point > 0 and fraction.isdigit() and token[point] not in whole and (digits := _ungrouped(whole)):
+        found.append(Decimal(f"{digits}.{fraction}"))
+    return found
+
+
+def _ungrouped(token: str) -> str:
+    """The digits of a whole number; empty if its groups are not those of one."""
+    return token if token.isdecimal() else _GROUP_MARK.sub("", token) if _GROUPED.fullmatch(token) else ""

@@ -33,7 +33,8 @@ class FoundIn(SourceForm):
             if isinstance(values, Missing):
                 unknown = unknown or values
                 continue
-            for value in leaves(values[::-1]):
+            is_scalar = len(values) == 1 and type(values[0]) is not dict and type(values[0]) is not list
+            for value in values if is_scalar else leaves(values[::-1]):
                 found = None if value is None or value == "" else _look_for(value, sources, scope)
                 if found is False or (isinstance(found, Source) and found.forbidden):
                     scope.read_inputs[:] = [value] if scope.boundary is INPUT else []

@@ -9,6 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Iterator
 from functools import cache, partial
 from pathlib import Path
 
@@ -18,11 +20,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from benchmarks import peers
 from benchmarks.table import Cost, Row, cpu_seconds, least_of, show
 from benchmarks.traffic import Traffic, by_trace, copies
-from firstfault import Analyser, Trace, read_traces
+from firstfault import Analyser, Settings, Trace, load_contracts, read_traces
 from firstfault.cli.main import collect_garbage_seldom
+from firstfault.learn.learning import learn
 from firstfault.otlp.protobuf import decode_spans
 from firstfault.report.model import Report
-from tests.support.corpus import SUPPORT_CONTRACT, TRACES, support_analyser
+from tests.support.corpus import SHARED, SUPPORT_CONTRACT, TRACES, support_analyser
 
 NINE_FOLDERS = (
     "maf-latest",
@@ -35,8 +38,11 @@ NINE_FOLDERS = (
     "vercel-ai",
     "vercel-ai-v6",
 )
+LEARNED_FROM = (TRACES / "clinic", SHARED / "traces" / "maf-latest", SHARED / "traces" / "travel-pydantic-ai")
 ROUNDS = 5
+COPIES = 6
 TIMES_THE_FLOOR = 3
+TIMES_THE_WRITTEN_FILE = 2
 WHOLE_PROCESS_SECONDS = 0.4
 _CONTENT = ("gen_ai.tool.call.arguments", "gen_ai.tool.call.result", "gen_ai.output.messages")
 
@@ -104,6 +110,40 @@ def beside_the_floor() -> list[Row]:
     ]
 
 
+def _learned(folder: Path) -> Analyser:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "learned.yaml")
+        path.write_text(learn(read_traces(folder / "healthy-train.jsonl.gz"), None, path, "", Settings()).text)
+        return Analyser(load_contracts(path))
+
+
+def with_learned_files() -> Iterator[Row]:
+    """Each on the runs of its own workflow, and in floors of those, beside support.yaml in floors of its own."""
+    target = f"at most {TIMES_THE_WRITTEN_FILE}x"
+    for folder in LEARNED_FROM:
+        work = f"A file learned from {folder.name}"
+        if not folder.exists():
+            yield Row(work, "skipped: these runs are not part of the repository", target)
+            continue
+        requests, analyser = by_trace(copies([folder], COPIES).lines), _learned(folder)
+        recorded = [analyser.check(trace).verdict for trace in read_traces(sorted(folder.glob("*.gz")))]
+        assert Counter(report.verdict for report in _analyse(requests, analyser)) == Counter(recorded * COPIES)
+        support = _protobuf_traffic()[1]
+        seconds = least_of(
+            ROUNDS,
+            {
+                "floor": partial(cpu_seconds, _floor, requests),
+                "learned": partial(cpu_seconds, _analyse, requests, analyser),
+                "support's floor": partial(cpu_seconds, _floor, support),
+                "support": partial(cpu_seconds, _analyse, support, support_analyser()),
+            },
+        )
+        floors = seconds["learned"] / seconds["floor"]
+        times = floors / (seconds["support"] / seconds["support's floor"])
+        figure = f"{len(analyser.outcome_names.of)} checks, {floors:.1f}x the floor, {times:.1f}x support.yaml's cost"
+        yield Row(work, figure, target, times <= TIMES_THE_WRITTEN_FILE)
+
+
 def beside_peers(folder: Path | None) -> list[Row]:
     """`folder` holds the runners of the other tools. Without it, their rows say so."""
     traffic = copies(NINE_FOLDERS, 2)
@@ -144,7 +184,7 @@ def whole_process() -> list[Row]:
 
 def rows(peer_folder: Path | None = None) -> list[Row]:
     collect_garbage_seldom()
-    return [*beside_peers(peer_folder), *beside_the_floor(), *whole_process()]
+    return [*beside_peers(peer_folder), *beside_the_floor(), *with_learned_files(), *whole_process()]
 
 
 if __name__ == "__main__":

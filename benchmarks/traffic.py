@@ -6,6 +6,7 @@ import random
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -16,8 +17,8 @@ from firstfault.report.model import Report
 from tests.support.corpus import TRACES, assert_matches_label, is_invisible
 
 _OTLP_ID = re.compile(rb'(?<=")(?:[0-9a-f]{16}){1,2}(?=")')
-_CONTENT_ID = re.compile(rb"\b[a-z]{2,4}_(?=[A-Za-z]*\d)")
-"""The prefix of an order's, a customer's or a call's id."""
+_CONTENT_ID = re.compile(rb"\b[a-z]{2,4}_(?=[A-Za-z]*\d)(?![a-z]{4}\d\b)")
+"""The prefix of an order's, a customer's or a call's id, but not of a field such as `card_last4`."""
 
 
 class Traffic(NamedTuple):
@@ -37,13 +38,14 @@ class Traffic(NamedTuple):
                 assert (report.verdict == "passed") == (not label["faults"]), label["file"]
 
 
-def copies(folders: Iterable[str], number: int) -> Traffic:
+def copies(folders: Iterable[str | Path], number: int) -> Traffic:
+    """A folder is one of tests/traces, unless its path is absolute."""
     traffic = Traffic([], {})
     for folder in folders:
         text = b"".join(gzip.decompress(path.read_bytes()) for path in sorted((TRACES / folder).glob("*.gz")))
         labels = (TRACES / folder / "labels.jsonl").read_bytes()
         for copy in range(number):
-            mask = random.Random(f"{folder} {copy}").getrandbits(128)
+            mask = random.Random(f"{Path(folder).name} {copy}").getrandbits(128)
             fresh = _CONTENT_ID.sub(rb"\g<0>%d" % copy, _with_other_ids(text, mask))
             traffic.lines.extend(fresh.splitlines())
             for label in map(json.loads, _with_other_ids(labels, mask).splitlines()):

@@ -1,6 +1,7 @@
 """The source forms on long runs, where every source comes first and every use after."""
 
 import json
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import example, given
@@ -44,6 +45,7 @@ CASES = {
     "a stated id": (GROUNDED, lambda n: {"note": f"Sent box_{n}"}, "pass"),
     "a shortened id": (GROUNDED, lambda n: {"note": f"Sealed d{n:06}b"}, "pass"),
     "a stated total": (GROUNDED, lambda n: {"note": f"It costs ${n * 1000 + 1}"}, "pass"),
+    "an invented amount": (GROUNDED, lambda n: {"note": f"It costs ${10**12 + n**3 * 70_001}.37"}, "fail"),
     "an invented id": (GROUNDED, lambda n: {"note": f"Sent bag_{n}"}, "fail"),
 }
 
@@ -70,11 +72,11 @@ def analyser(contract):
 
 def assert_decided_and_linear(analyser, build, outcome):
     made = []
-    for uses in (150, 1500):
+    for uses in (300, 1200):
         report, calls = calls_made(analyser, build(uses).trace())
         assert report.outcomes == {"c": {outcome: uses}}
         made.append(calls)
-    assert made[1] < 12 * made[0]
+    assert made[1] < 1.2 * 4 * made[0]
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -96,6 +98,31 @@ def test_the_items_of_one_long_list_are_found_in_a_linear_number_of_calls(analys
     assert_decided_and_linear(analyser(body), build, "pass")
 
 
+def test_a_running_total_is_grounded_at_every_step_in_a_linear_number_of_calls(analyser):
+    def build(uses):
+        run = RunBuilder()
+        with run.agent():
+            run.answer("At once")
+            for n in range(1, uses + 1):
+                run.tool("pick", {}, {"eur": 10.25})
+                run.tool("ship", {"note": f"${n * 10.25:.2f}"}, {})
+        return run
+
+    assert_decided_and_linear(analyser(GROUNDED), build, "pass")
+
+
+def test_the_context_of_a_deep_trace_is_read_in_a_linear_number_of_calls(analyser):
+    def build(uses):
+        run = RunBuilder(context={"app.user": "usr_55"})
+        with ExitStack() as stack:
+            for n in range(uses):
+                stack.enter_context(run.inside(run.add("level", {"depth": n})))
+                run.tool("ship", {"id": ["usr_55", n][n % 2]}, {})
+        return run
+
+    assert_decided_and_linear(analyser(SEEN), build, "pass")
+
+
 def batch(uses, *, shipped="box"):
     run = RunBuilder()
     for n in range(uses):
@@ -114,6 +141,7 @@ def batch(uses, *, shipped="box"):
         (SEEN, None),
         ({"grounded": {"output": ["ids"]}}, "answer"),
         ({"states": 'results("ship").id'}, "answer"),
+        ({"states": 'results("ship").id'}, {"agent": "helper"}),
     ],
 )
 def test_each_invocation_of_a_batch_is_decided_in_a_linear_number_of_calls(analyser, body, at):

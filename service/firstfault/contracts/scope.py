@@ -14,6 +14,7 @@ from firstfault.contracts.paths import Path
 from firstfault.contracts.selector import Selector
 from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redacted
 from firstfault.run.history import EARLIER
+from firstfault.run.lazy import lazy
 from firstfault.run.order import position_of
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
 from firstfault.run.step import AGENT, TOOL, Step
@@ -78,6 +79,16 @@ class Trial:
         """The successful calls of earlier turns."""
         calls = self.run.history.calls
         return [call for call in filter(_tool_selector(tool).matches, calls) if call.succeeded] if calls else []
+
+    @lazy
+    def last_inside(self) -> dict[Step, float]:
+        """For each step that holds others, or is their agent, the position of the last of them."""
+        last: dict[Step, float] = {}
+        for step in reversed(self.run.tree.top_down):
+            for outer in (step.parent, step.agent):
+                if outer:
+                    last[outer] = max(last.get(outer, outer.order), last.get(step, step.order))
+        return last
 
     def doubt_about_absence(self, *, earlier_turns: bool) -> Missing | None:
         """Why a step that is not in the trace may have happened all the same."""
@@ -198,14 +209,22 @@ class Scope(msgspec.Struct, eq=False):
                 earlier.append(call)
         return earlier
 
+    def count_begun(self, calls: list[Step]) -> int:
+        """Of calls in run order, those after so many began too late for `comes_after` to be true."""
+        step = self.step
+        if not self.trial.run.tree.one_clock or (self.no_output and self.boundary is not INPUT):
+            return len(calls)
+        has_inside = self.boundary is not INPUT and (step.children or step.kind is AGENT)
+        # A call with no span sits just after its model's.
+        end = self.trial.last_inside.get(step, step.order) + 1 if has_inside else step.order
+        return bisect_left(calls, end, key=position_of)
+
     def may_come_after(self, calls: list[Step]) -> Iterator[Step]:
         """The latest first. It skips without a search most of those for which `comes_after` cannot be true."""
-        step, run = self.step, self.trial.run
-        start, stop = 0, len(calls)
-        if run.tree.one_clock and (self.boundary is INPUT or not (step.children or self.no_output)):
-            stop = stop if step.kind is AGENT else bisect_left(calls, step.order, key=position_of)
-            if self.of_answer and run.earlier_answers and step.agent and calls[0].order != EARLIER:
-                start = min(bisect_left(calls, step.agent.order, key=position_of), stop)
+        agent, run = self.step.agent, self.trial.run
+        start, stop = 0, self.count_begun(calls)
+        if self.of_answer and run.earlier_answers and agent and run.tree.one_clock and calls[0].order != EARLIER:
+            start = min(bisect_left(calls, agent.order, key=position_of), stop)
         yield from map(calls.__getitem__, range(stop - 1, start - 1, -1))
         if start:  # What lies before one invocation of a batch counts only if it belongs to no other.
             if (key := (Scope, id(calls))) not in self.trial.memo:

@@ -24,19 +24,30 @@ _NO_CONTEXT = re.compile(
 )
 
 
-def surroundings(step: Step) -> dict[str, Any]:
-    """The short attributes of the spans around a step, which is where applications say whose request it is."""
-    found: dict[str, Any] = {}
-    around = step.parent
-    while around:
-        attributes = around.span.attributes
-        for key in attributes.wire:
-            if key not in found and not _NO_CONTEXT.search(key.replace("ai.telemetry.metadata.", "")):
-                value = attributes.get(key)
-                if type(value) in (int, float) or (type(value) is str and len(value) <= MAX_CONTEXT_CHARS):
-                    found[key] = value
+def surroundings(step: Step, known: dict[Step, dict[str, Any]] | None = None) -> dict[str, Any]:
+    """The short attributes of the spans around a step, which is where applications say whose request it is.
+
+    `known` keeps what was found inside each span, so that a deep trace is not climbed again for each step.
+    """
+    known = {} if known is None else known
+    climbed, around = [], step.parent
+    while around and around not in known:
+        climbed.append(around)
         around = around.parent
+    found = known[around] if around else {}
+    for around in reversed(climbed):
+        own = dict(_short_attributes(around))
+        found = known[around] = own | found | own if own else found  # The nearest come first, and win.
     return found
+
+
+def _short_attributes(step: Step) -> Iterator[tuple[str, Any]]:
+    attributes = step.span.attributes
+    for key in attributes.wire:
+        if not _NO_CONTEXT.search(key.replace("ai.telemetry.metadata.", "")):
+            value = attributes.get(key)
+            if type(value) in (int, float) or (type(value) is str and len(value) <= MAX_CONTEXT_CHARS):
+                yield key, value
 
 
 class Said(Field):
@@ -139,6 +150,9 @@ class Seen(Source):
         yield _context(scope)
 
 
+SEEN = Seen()
+
+
 def _earlier_pools(
     scope: Scope, index: Index[Step], narrow: Callable[[Index[Step]], list[Step]] | None
 ) -> Iterator[Pool | Missing]:
@@ -163,7 +177,9 @@ def _context(scope: Scope) -> Pool:
     model = step.request.model if step.request else step.speaker or step
     briefed = model.kind is MODEL or _INSTRUCTIONS in model.span.attributes.wire
     if (pool := memo.get(key := (_context, step.parent, step.agent, briefed and model))) is None:
-        pool = memo[key] = Pool([*surroundings(step).values(), *_briefing(model, step.agent)])
+        pool = memo[key] = Pool(
+            [*surroundings(step, memo.setdefault(surroundings, {})).values(), *_briefing(model, step.agent)]
+        )
     return pool
 
 

@@ -188,7 +188,7 @@ class Calls(Source):
 
     def groups(self, scope: Scope) -> Iterator[tuple[Step, Values]]:
         for index in self.indexes(scope):
-            for call, doubt in earlier(scope, index.entries):
+            for call, doubt in earlier(scope, index.entries) if index.entries else ():
                 yield call, doubt or values_in(index, call)
 
     def groups_with(self, scope: Scope, key: Key) -> Iterator[tuple[Step, Values]]:

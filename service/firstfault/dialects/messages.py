@@ -6,12 +6,14 @@ Anthropic, Bedrock, Gemini and the Vercel AI SDK.
 """
 
 from bisect import bisect_left
+from functools import lru_cache
 from typing import Any
 
 from firstfault.otlp.span import Span
 from firstfault.run.content import DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, Missing, decode, is_redacted
 from firstfault.run.step import Call, Message, Messages
 
+MAX_KEY_CHARS = 256
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
 _TEXT_TYPES = frozenset({"text", "input_text", "output_text", None})
 _CALL_TYPES = frozenset({"tool_call", "tool-call", "tool_use", "function_call", "function"})
@@ -152,13 +154,20 @@ def read_flattened(span: Span, prefix: str, skipped: frozenset[str] = frozenset(
         if not key.startswith(prefix):
             break
         node = tree
-        *branches, leaf = [part for part in key[len(prefix) :].split(".", 12) if part not in skipped] or [""]
+        branches, leaf = _key_path(key[len(prefix) : MAX_KEY_CHARS], skipped)
         for branch in branches:
             if type(child := node.get(branch)) is not dict:
                 child = node[branch] = {}
             node = child
         node[leaf] = attributes.get(key)
     return read_messages(_with_lists(tree), whole=False) if tree else NOT_RECORDED
+
+
+# Every model call spells its messages with the same few keys.
+@lru_cache(maxsize=1024)
+def _key_path(key: str, skipped: frozenset[str]) -> tuple[list[str], str]:
+    *branches, leaf = [part for part in key.split(".", 12) if part not in skipped] or [""]
+    return branches, leaf
 
 
 def _with_lists(node: dict[str, Any]) -> Any:

@@ -68,9 +68,10 @@ class TraceFile:
         return f"{self._name}: record {record.number}" if record.protobuf else f"{self._name}:{record.number}"
 
     def _with_valid_ids(self, spans: list[Span], record: Record) -> list[Span]:
-        valid = [span for span in spans if valid_id(span.span_id, 8) and valid_id(span.trace_id, 16)]
+        traces = {trace_id for trace_id in {span.trace_id for span in spans} if valid_id(trace_id, 16)}
+        valid = [span for span in spans if span.trace_id in traces and valid_id(span.span_id, 8)]
         if refused := len(spans) - len(valid):
-            kind, size = ("span", 8) if all(valid_id(span.trace_id, 16) for span in spans) else ("trace", 16)
+            kind, size = ("span", 8) if all(span.trace_id in traces for span in spans) else ("trace", 16)
             self._note(
                 f"{self._place(record)}: refused {count(refused, 'span')} with an invalid {kind} id; "
                 f"OTLP requires {size} bytes ({2 * size} hex digits) that are not all zero"

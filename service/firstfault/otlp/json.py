@@ -19,13 +19,15 @@ _SEPARATOR = b"\0"
 def _plain(wire: schema.AnyValue | None, depth: int = 0) -> Any:
     if wire is None:
         return None
+    if wire.string_value is not None:
+        return wire.string_value
     if depth > MAX_VALUE_DEPTH:
         raise RecursionError
     if wire.array_value is not None:
         return [_plain(item, depth + 1) for item in wire.array_value.values or ()]
     if wire.kvlist_value is not None:
         return {pair.key: _plain(pair.value, depth + 1) for pair in wire.kvlist_value.values or ()}
-    for scalar in (wire.string_value, wire.int_value, wire.double_value, wire.bool_value):
+    for scalar in (wire.int_value, wire.double_value, wire.bool_value):
         if scalar is not None:
             return scalar
     return wire.bytes_value

@@ -36,6 +36,8 @@ class FoundIn(SourceForm):
             is_scalar = len(values) == 1 and type(values[0]) is not dict and type(values[0]) is not list
             for value in values if is_scalar else leaves(values[::-1]):
                 found = None if value is None or value == "" else _look_for(value, sources, scope)
+                if found is sources[0] and not sources[0].forbidden:
+                    continue
                 if found is False or (isinstance(found, Source) and found.forbidden):
                     scope.read_inputs[:] = [value] if scope.boundary is INPUT else []
                     return _evidence(value, field, sources, found or None, scope, redactor)

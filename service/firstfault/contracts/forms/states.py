@@ -27,14 +27,16 @@ class States(SourceForm):
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
         unknown: Missing | None = None
+        output = self._output.values(scope)
+        text = output if isinstance(output, Missing) else "\n".join(map(as_text, output))
         for source in self._sources:
-            judgement = self._judge_one(source, scope, redactor)
+            judgement = self._judge_one(source, text, scope, redactor)
             if isinstance(judgement, str):
                 return judgement
             unknown = unknown or judgement
         return unknown
 
-    def _judge_one(self, source: Source, scope: Scope, redactor: Redactor) -> Judgement:
+    def _judge_one(self, source: Source, text: str | Missing, scope: Scope, redactor: Redactor) -> Judgement:
         values: list[Any] = []
         calls = []
         for step, found in islice(source.groups(scope), NEAREST):
@@ -45,10 +47,8 @@ class States(SourceForm):
             calls.append(step)
         if not values:
             return None
-        output = self._output.values(scope)
-        if isinstance(output, Missing):
-            return output
-        text = "\n".join(map(as_text, output))
+        if isinstance(text, Missing):
+            return text
         if any(is_mentioned(text, value) for value in values):
             return None
         if holds_redaction([values, text]):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from firstfault.contracts.paths import Path
-from firstfault.contracts.seen import Seen
+from firstfault.contracts.seen import Said, Seen
 from firstfault.contracts.sources import (
     EACH_VALUE,
     Arithmetic,
@@ -28,6 +28,7 @@ from firstfault.contracts.sources import (
     walk,
 )
 from firstfault.errors import suggestion
+from firstfault.run.values import number
 
 Parse = Callable[[str], Source]
 
@@ -70,7 +71,7 @@ def parse_source(text: str, *, has_item: bool) -> Source:
     source = _term(parts[1], has_item)
     for sign, term in _NEXT_TERM.findall(parts[2]):
         right = _term(term, has_item)
-        if isinstance(right, Constant) and (type(right.value) not in (int, float) or not right.value):
+        if isinstance(right, Constant) and (type(right.value) is str or not number(right.value)):
             raise ValueError(f"'{text}' calculates with {term}; use a number other than 0")
         source = Arithmetic(source, *_OPERATIONS[sign], right)
     source.text = text.strip()
@@ -99,9 +100,11 @@ def _term(text: str, has_item: bool) -> Source:
         return Constant(_constant(text))
     if text == "seen":
         return Seen()
+    if text == "request":
+        return Said()
     if not (function := _FUNCTION.fullmatch(text)):
         place = _place(text, has_item)
-        return _source(place, partial(walk, keys=place.keys))
+        return _source(place, None)
     place = _place(function[2], has_item)
     if (
         function[1] == "sum"
@@ -120,7 +123,7 @@ def _term(text: str, has_item: bool) -> Source:
     return _source(place, lambda whole: sum_of_products(walk(whole, place.keys), walk(whole, other.keys)))
 
 
-def _source(place: _Place, read: Reading) -> Source:
+def _source(place: _Place, read: Reading | None) -> Source:
     if place.root in ("calls", "results"):
         return Calls(place.tool or "", place.keys, read, this_trace=place.root == "results")
     return Field(Path(place.root, (place.tool,) if place.tool else ()), place.keys, read)

@@ -19,6 +19,8 @@ FILE_NAME = "buffer.sqlite"
 _APPLICATION_ID = int.from_bytes(b"1stF")
 _PAGE_BYTES = 16384
 _LOG_BYTES = 16 << 20
+_GATHER_SECONDS = 0.002
+"""A sync costs more than a small request does. So while senders overlap, each sync waits this long for more."""
 _SCHEMA = Path(__file__).with_name("schema.sql")
 
 StorageError = (sqlite3.OperationalError, OSError)
@@ -49,6 +51,7 @@ class Database:
         self._on_commit: list[Callable[[], object]] = []
         self._commits = self._flushed_commits = 0
         self._flushing: asyncio.Task[None] | None = None
+        self._waiting, self._crowded = 0, False
         try:
             _make_private(directory)
             self._connection = sqlite3.connect(directory / FILE_NAME, isolation_level=None, timeout=0)
@@ -126,16 +129,22 @@ class Database:
     async def flushed(self) -> None:
         """Returns once all that was committed before the call would survive a power cut."""
         wanted = self._commits
-        while self._fsync and self._flushed_commits < wanted:
-            self._flushing = self._flushing or asyncio.create_task(self._flush())
-            await asyncio.shield(self._flushing)
+        self._waiting += 1
+        try:
+            while self._fsync and self._flushed_commits < wanted:
+                self._flushing = self._flushing or asyncio.create_task(self._flush())
+                await asyncio.shield(self._flushing)
+        finally:
+            self._waiting -= 1
 
     async def _flush(self) -> None:
         # This is what `synchronous = FULL` adds to NORMAL: a sync of the log after the commit.
-        commits = self._commits
         try:
+            if self._crowded:
+                await asyncio.sleep(_GATHER_SECONDS)
+            commits = self._commits
             await asyncio.to_thread(os.fsync, self._log)
-            self._flushed_commits = commits
+            self._flushed_commits, self._crowded = commits, self._waiting > 1
         finally:
             self._flushing = None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from copy import copy
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_origin
 
 import msgspec
 from msgspec import inspect
@@ -17,7 +17,7 @@ from ruamel.yaml.tokens import TagToken
 
 from firstfault.errors import ConfigError, suggestion
 
-T = TypeVar("T")
+T = TypeVar("T", bound=msgspec.Struct)
 Location = Sequence[str | int]
 """Keys and list positions, from the top of the file down."""
 
@@ -84,8 +84,13 @@ class YamlFile:
 
     def convert(self, shape: type[T]) -> T:
         """The file as `shape`, whose structs should forbid unknown fields. An empty file is an empty mapping."""
+        data = {} if self.data is None else self.data
+        # A key whose last item was deleted holds an empty list.
+        lists = {field.encode_name for field in msgspec.structs.fields(shape) if get_origin(field.type) is list}
+        if type(data) is dict:
+            data = {key: [] if value is None and key in lists else value for key, value in data.items()}
         try:
-            return msgspec.convert({} if self.data is None else self.data, shape)
+            return msgspec.convert(data, shape)
         except msgspec.ValidationError as error:
             raise self._explain(str(error), shape) from error
 

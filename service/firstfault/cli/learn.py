@@ -13,6 +13,7 @@ from firstfault.cli.analysis_options import with_config
 from firstfault.cli.main import complain
 from firstfault.cli.outcome import Problems, keep_apart, write
 from firstfault.errors import ConfigError
+from firstfault.files.baselines import load_baseline
 from firstfault.files.progress import Bar
 from firstfault.files.traces import read_traces
 from firstfault.learn import learning
@@ -42,6 +43,7 @@ def learn(files: tuple[str, ...], output: Path, dry_run: bool, all_outliers: boo
     baseline = output.with_suffix(".baseline.json")
     keep_apart([output, baseline], files)
     present, problems = _present(output), Problems()
+    others = load_baseline(baseline).workflows if present.strip() and baseline.is_file() else {}
     # The second reading meets the same problems, which have been reported.
     again = partial(read_traces, files, lambda _: None, progress=True)
     is_on_disk = all(Path(file).is_file() or Path(file).is_dir() for file in files) and "-" not in files
@@ -56,7 +58,8 @@ def learn(files: tuple[str, ...], output: Path, dry_run: bool, all_outliers: boo
             click.echo(printable(line))
     else:
         _replace(output, learned.text.encode())
-        _replace(baseline, msgspec.json.format(msgspec.json.encode(learned.baseline)) + b"\n")
+        measured = msgspec.structs.replace(learned.baseline, workflows=others | learned.baseline.workflows)
+        _replace(baseline, msgspec.json.format(msgspec.json.encode(measured)) + b"\n")
         complain(f"wrote {output} and {baseline}. Review the checks, then pass --contracts {output} to check or serve")
     problems.exit()
 

@@ -91,7 +91,7 @@ def spell(root: str, keys: Keys) -> str:
     for key in keys:
         plain = isinstance(key, str) and key.isidentifier() and key.isascii() and root != "context"
         word = key.value if isinstance(key, Each) else key if plain else None
-        root += f"[{json.dumps(key)}]" if word is None else f".{word}" if root else f"{word}"
+        root += f"[{json.dumps(key, ensure_ascii=False)}]" if word is None else f".{word}" if root else f"{word}"
     return root
 
 

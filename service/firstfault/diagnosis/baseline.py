@@ -1,5 +1,6 @@
 """What healthy runs usually take, and how far one run departs from that. An anomaly is context, never a failure."""
 
+import re
 from collections.abc import Iterable
 from statistics import fmean, median
 from typing import Literal
@@ -16,6 +17,7 @@ THRESHOLD = 3.5
 TOLERANCE = 0.25
 """For a value that never varied, the relative difference that counts."""
 WHOLE_RUN = "run"
+_PLAIN_NAME = re.compile(r"[^\d/@]+")
 # These put the median and the mean absolute deviation on the scale of a standard deviation.
 _MAD_SCALE = 0.6745
 _MEAN_DEVIATION_SCALE = 1.253314
@@ -46,6 +48,9 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
                 samples.setdefault((workflow, step, metric), []).append(value)
         workflows: dict[str, dict[str, dict[Metric, Usual]]] = {}
         for (workflow, step, metric), values in sorted(samples.items()):
+            # Too few to compare with. And a name that seldom comes up may hold a customer's.
+            if len(values) < MIN_RUNS:
+                continue
             middle = median(values)
             deviations = [abs(value - middle) for value in values]
             usual = Usual(len(values), middle, median(deviations), fmean(deviations))
@@ -56,7 +61,7 @@ class Baseline(msgspec.Struct, frozen=True, kw_only=True):
         """The anomalies, largest first, and notes on what could not be compared."""
         known = self.workflows.get(_workflow(run))
         if known is None:
-            return (), [f"the baseline has no run of {_workflow(run)}"]
+            return (), [f"the baseline has fewer than {MIN_RUNS} runs of: {_workflow(run)}"]
         anomalies = []
         scarce: dict[str, None] = {}
         for (step, metric), (value, first) in _measure(run).items():
@@ -85,8 +90,11 @@ def _score(value: float, usual: Usual) -> float | None:
 
 
 def _workflow(run: Run) -> str:
-    """Root spans are often named after a URL, so the outermost workflow or agent is the steadier name."""
-    return next((step for step in run.tree.top_down if step.kind in (WORKFLOW, AGENT)), run.root).label
+    """Root spans are often named after a URL, which may hold a customer's id and is different each time."""
+    if outermost := next((step for step in run.tree.top_down if step.kind in (WORKFLOW, AGENT)), None):
+        return outermost.label
+    name = run.root.label
+    return name if _PLAIN_NAME.fullmatch(name) else str(run.root.span.source.resource.get("service.name") or WHOLE_RUN)
 
 
 def _measure(run: Run) -> dict[tuple[str, Metric], tuple[float, Step]]:

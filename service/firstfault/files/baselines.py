@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from firstfault.analysis import Analyser
-from firstfault.diagnosis.baseline import Baseline
+from firstfault.diagnosis.baseline import MIN_RUNS, Baseline
 from firstfault.errors import ConfigError, InputError
 from firstfault.files.traces import read_traces
 from firstfault.otlp.span import Trace
@@ -33,7 +33,7 @@ def measure_baseline(traces: Iterable[Trace], settings: Settings | None = None) 
     runs = (analyser.read(trace)[0] for trace in traces)
     baseline = Baseline.of(run for run in runs if run and run.has_agent_step)
     if not baseline.workflows:
-        raise InputError("the baseline's files hold no agent run")
+        raise InputError(f"the baseline's files hold fewer than {MIN_RUNS} runs of any one agent")
     return baseline
 
 

@@ -20,7 +20,7 @@ from firstfault.run.values import number
 
 MIN_CASES = 3
 ROUND_LIMIT = 5
-_VARIABLE = re.compile(r'(?<![\w."])x(?=[.,])')
+_VARIABLE = re.compile(r'(?<![\w."])x(?=[.,[])')
 _PLAIN_PATH = re.compile(r"\w+(?:\.\w+)+")
 OBVIOUS = 1e-3
 WIDEST_GUESS = 0.25

@@ -9,14 +9,15 @@ from ruamel.yaml.nodes import MappingNode, ScalarNode
 from firstfault.errors import ConfigError
 from firstfault.yamlfile import YamlFile
 
-_COMMENT = re.compile(r"(?:^|\s)#")
+_COMMENT = re.compile(r"(?<!\S)#.*")
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Text:
     def __init__(self, path: Path, text: str) -> None:
         self.path = path
-        self._ending = "\r\n" if "\r\n" in text else "\n"
-        self.lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+        self._ending = first[0] if (first := _LINE_END.search(text)) else "\n"
+        self.lines = _LINE_END.sub("\n", text).removesuffix("\n").split("\n") if text else []
         self._edits: list[tuple[int, int, list[str]]] = []
         self.documents = [one for one in YamlFile(path, text.encode()).documents() if one.data is not None]
 
@@ -41,8 +42,8 @@ class Text:
             line -= 1
         return line
 
-    def has_comment(self, start: int, stop: int) -> bool:
-        return any(map(_COMMENT.search, self.lines[start:stop]))
+    def comments(self, start: int, stop: int) -> list[str]:
+        return [comment[0] for line in self.lines[start:stop] if (comment := _COMMENT.search(line))]
 
     def require_block(self, node: Any, what: str) -> None:
         if node.flow_style and node.value:
@@ -62,4 +63,5 @@ def end_of(node: Any) -> int:
     if isinstance(node, ScalarNode) or node.flow_style:
         return int(node.end_mark.line + (node.end_mark.column > 0))
     parts: list[Any] = [part for pair in node.value for part in pair] if isinstance(node, MappingNode) else node.value
-    return max(map(end_of, parts))
+    # The mark of a key's missing value lies at whatever comes next.
+    return max(end_of(part) for part in parts if part.start_mark.index != part.end_mark.index)

@@ -10,10 +10,19 @@ from typing import Any
 from firstfault.checks.subjects import names_an_id, names_prose
 from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
 from firstfault.learn.chance import nearly_all
-from firstfault.learn.vocabulary import is_category, is_measure, is_personal, is_status, stems
+from firstfault.learn.vocabulary import (
+    good_flag,
+    is_approval,
+    is_category,
+    is_measure,
+    is_personal,
+    is_status,
+    may_name_a_thing,
+    stems,
+)
 from firstfault.run.dates import moment
 from firstfault.run.lineage import is_distinctive
-from firstfault.run.statements import reports_success
+from firstfault.run.statements import reports_success, reports_trouble
 from firstfault.run.values import id_format, is_money, number
 
 MAX_DEPTH = 8
@@ -27,7 +36,8 @@ MAX_PREFIX_CHARS = 6
 MAX_ENVELOPE_FIELDS = 4
 _ENVELOPE_KEYS = ("body", "data", "payload", "response", "result")
 _SAMPLE = 200
-_FIELD_NAME = re.compile(r"[@$_]?[A-Za-z]+\d{0,3}(?:[_-]?[A-Za-z]+\d{0,2}|_\d{1,2}[a-z]?){0,8}", re.ASCII)
+_NO = ("false", "n", "no")
+_FIELD_NAME = re.compile(r"[@$_]?[^\W\d_]+\d{0,3}(?:[_ -][^\W\d_]+\d{0,2}|(?<=\d)[^\W\d_]+\d{0,2}|_\d{1,2}[a-z]?){0,8}")
 MAX_STATUS_CHARS = 40
 MAX_SWITCH_WORDS = 3
 MIN_SERIAL_DIGITS = 5
@@ -189,7 +199,11 @@ class Layout:
         ):
             return False
         sample = self.scalars[:_SAMPLE]
-        return is_status(self.name) or 2 * sum(" " not in one and reports_success(one) for one in sample) > len(sample)
+        if is_status(self.name):
+            return not may_name_a_thing(self.name) or any(map(_is_status_word, sample))
+        # Where healthy runs have "no" too, "yes" answers some other question.
+        is_question = good_flag(self.name) is None and any(one.lower() in _NO for one in sample)
+        return not is_question and 2 * sum(" " not in one and reports_success(one) for one in sample) > len(sample)
 
     @cached_property
     def is_category(self) -> bool:
@@ -201,10 +215,11 @@ class Layout:
         # Three capitals may be an airport. More are a constant of some program.
         is_constant = all(value.isupper() and len(value) > 3 for value in distinct) and not is_personal(self.name)
         is_switch = len(distinct) <= MAX_SWITCH_WORDS <= len(self.scalars) / 4 and all(map(_is_program_word, distinct))
+        is_switch = is_switch and (len(distinct) > 1 or not may_name_a_thing(self.name))
         return (
             is_constant
             or (is_switch and not is_personal(self.name))
-            or is_category(self.name)
+            or (is_category(self.name) and not may_name_a_thing(self.name))
             or (self.is_outcome and not is_personal(self.name))
         )
 
@@ -232,6 +247,10 @@ class Layout:
                 inner[EACH_VALUE].flatten(item, into)
             if type(value) is dict and value:
                 into.setdefault(inner[EACH_KEY].keys, []).extend(list(value)[:MAX_ITEMS])
+
+
+def _is_status_word(word: str) -> bool:
+    return reports_success(word) or reports_trouble(word) or is_approval(word) or word.lower().endswith("ed")
 
 
 def _is_program_word(word: str) -> bool:

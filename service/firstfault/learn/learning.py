@@ -15,7 +15,7 @@ from firstfault.diagnosis.baseline import Baseline
 from firstfault.errors import InputError
 from firstfault.learn import writing
 from firstfault.learn.editing import Text, keys_of
-from firstfault.learn.merging import Change, Merger, new_document
+from firstfault.learn.merging import Change, Merger, add_document
 from firstfault.learn.proposal import Estimate, Proposal, propose
 from firstfault.learn.sampling import Sampler, Workflow, entry_of, why_left_out
 from firstfault.learn.trial import outcomes
@@ -127,9 +127,8 @@ def _place(text: Text, existing: list[Contract], lessons: list[Lesson]) -> None:
             )
             names.add(name)
             start = ["", "---"] if documents else writing.HEADER.splitlines()
-            text.insert(len(text.lines), [*start, *new_document(proposal, name)])
+            lesson.changes = add_document(text, proposal, name, start)
             lesson.document, documents = documents, documents + 1
-            lesson.changes = [Change("added", check.id) for check in proposal.checks]
 
 
 def _covers(contract: Contract, proposal: Proposal) -> bool:

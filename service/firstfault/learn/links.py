@@ -1,6 +1,7 @@
 """Links: an argument that picks out one earlier call, or one item of its result."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from firstfault.learn.sites import Case, Site, Sites
 from firstfault.run.values import Pool
 
 MIN_RUNS = 3
+_STEP = re.compile(r'([.[])((?:"(?:[^"\\]|\\.)*")?)')
 _RESERVED = frozenset("in true false null".split())
 
 
@@ -23,14 +25,13 @@ def list_of(keys: Keys) -> Keys:
 
 
 def cel_path(root: str, keys: Keys) -> str | None:
-    """None for a path that takes more than dots to write."""
-    plain = all(type(key) is str and key.isidentifier() and key not in _RESERVED for key in keys)
-    return spell(root, keys) if plain else None
+    """None for a path through a list or a table."""
+    return spell(root, keys) if all(type(key) is str and key not in _RESERVED for key in keys) else None
 
 
 def optional(path: str) -> str:
     """In CEL, the value at a path, or null."""
-    return f"{path.replace('.', '.?')}.orValue(null)"
+    return _STEP.sub(r"\1?\2", path) + ".orValue(null)"
 
 
 class Link:

@@ -20,6 +20,8 @@ MAX_CASES = 120
 """Of one site, to propose from. Candidates are then tried on all."""
 MAX_CASES_OF_A_RUN = 6
 MAX_EARLIER = 24
+_ATTRIBUTE = re.compile(r"(?:[^\d@]|\d{1,3}(?!\d))+")
+"""A key with an address or a long number in it is data."""
 _NOTHING = Layout([])
 
 
@@ -45,7 +47,7 @@ class Case:
 
     @cached_property
     def context(self) -> Payload:
-        around = surroundings(self.step)
+        around = {key: value for key, value in surroundings(self.step).items() if _ATTRIBUTE.fullmatch(key)}
         return Payload(around, Layout.flat(around))
 
     @cached_property

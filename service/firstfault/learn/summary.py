@@ -13,7 +13,7 @@ _FATES: dict[Fate, str] = {
     "added": "added",
     "updated": "updated",
     "removed": "removed, since these runs contradict it",
-    "contradicted": "kept as you left it, though these runs contradict it",
+    "contradicted": "kept, though these runs contradict it",
     "reviewed": "kept as you left it, though these runs suggest another form",
     "rejected": "left out, since you deleted it",
 }

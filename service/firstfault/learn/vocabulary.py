@@ -55,6 +55,7 @@ _PERSONAL = _set(
     account address agent approver assignee author by city client company contact customer driver employee first from
     handle holder host id last login manager member merchant name org owner password patient payee person project
     recipient requester secret sender street surname target tenant to token user username vendor who
+    allergy condition diagnosis disability drug ethnicity gender medication nationality race religion sex symptom
     """
 )
 _MEASURES = _set("at bytes count gb km kwh mb mileage miles ms odometer reading seconds size time timestamp ts used")
@@ -175,6 +176,11 @@ def is_personal(field: str) -> bool:
 
 def is_status(field: str) -> bool:
     return not _STATUSES.isdisjoint(words(field)[-1:])
+
+
+def may_name_a_thing(field: str) -> bool:
+    """Whether a name for a status has another use: a `state` may be Ohio, and a `result` anything."""
+    return words(field)[-1:] in (["result"], ["state"])
 
 
 def demands(field: str) -> bool:

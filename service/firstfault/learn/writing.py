@@ -3,11 +3,11 @@
 import io
 import json
 import re
-from hashlib import blake2b
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
 from firstfault.learn.candidate import Candidate
 from firstfault.report.terminal import printable
@@ -18,18 +18,10 @@ HEADER = """\
 # Learned from healthy runs. Each check only warns until you give it `severity: block`, and an `owner`.
 # Edit or delete what is wrong: `firstfault learn` keeps that when it learns onto this file again.
 """
-LEDGER_COMMENT = (
-    "# What `learn` has proposed so far. A check that is listed here and is gone from above stays rejected."
-)
 
 
 def support(held: int, runs: int) -> str:
     return f"held in {held:,} of {runs:,} run{'s' * (runs != 1)}"
-
-
-def fingerprint(entry: Any) -> str:
-    """It tells a check as it was learned from one that was edited."""
-    return blake2b(json.dumps(entry, sort_keys=True).encode(), digest_size=3).hexdigest()
 
 
 def lines_of(value: Any, indent: int) -> list[str]:
@@ -45,26 +37,16 @@ def check_lines(check: Candidate, dash: int) -> list[str]:
     first = ("id", "at", "when", "for_each")
     entry = {key: check.entry[key] for key in first if key in check.entry} | check.entry
     entry |= ({"category": check.category} if check.category else {}) | {"severity": "warn"}
-    return [printable(f"{' ' * dash}# {check.about}: {support(0, 0)}."), *item_lines(entry, dash)]
+    return [" " * dash + comment(check), *item_lines(entry, dash)]
+
+
+def comment(check: Candidate) -> str:
+    return printable(f"# {check.about}: {support(0, 0)}.")
 
 
 def item_lines(entry: dict[str, Any], dash: int) -> list[str]:
     first, *rest = lines_of(entry, dash + 2)
     return [f"{' ' * dash}- {first.lstrip()}", *rest]
-
-
-def ledger_lines(entries: list[str]) -> list[str]:
-    lines, line = [], " "
-    for entry in map(_quoted, entries):
-        if len(line) + len(entry) + 2 > WIDTH:
-            lines.append(line)
-            line = " "
-        line += f" {entry},"
-    return ["learned: [", *lines, line, "  ]"]
-
-
-def _quoted(text: str) -> str:
-    return text if re.fullmatch(r"[\w=-]+", text, re.ASCII) else json.dumps(text)
 
 
 def _styled(value: Any, room: int, taken: int = 0, *, top: bool = False) -> Any:
@@ -73,7 +55,8 @@ def _styled(value: Any, room: int, taken: int = 0, *, top: bool = False) -> Any:
     elif type(value) is list:
         styled = CommentedSeq([_styled(item, room - 4) for item in value])
     else:
-        return value
+        # Inside brackets, readers of YAML 1.1 stop at a question mark.
+        return SingleQuotedScalarString(value) if type(value) is str and "?" in value and value.isprintable() else value
     is_words = type(value) is list and all(type(item) is str and item.isidentifier() for item in value)
     if not top and (is_words or len(json.dumps(value).replace('"', "")) <= room - taken):
         styled.fa.set_flow_style()

@@ -40,6 +40,14 @@ _TROUBLE = re.compile(
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_NO_ADMISSION = re.compile(
+    r"""\b(?:if|should\syou|in\scase|unless|whenever)\b[^,.;:!?\n]{0,120}
+    | \b(?:do\snot|don['\u2019]t|won['\u2019]t|will\snot)\s(?:hesitate|worry|forget|share|need|have\sto|be\scharged)
+    | \b(?:no|not\sa|without\s(?:any|a)|(?:for|about)\s(?:all\s)?(?:the|any|this|that|your))\s(?:problem|trouble)\b
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+"""Courtesies, and what only may happen."""
 _SUCCESSES = frozenset(
     """
     accepted acknowledged activated active added allocated allowed already amended applied approved archived assigned
@@ -141,7 +149,8 @@ def _values(numeral: str) -> tuple[float, ...]:
 
 def reports_trouble(text: str) -> bool:
     """Whether an English text says that something failed, was refused, is still open or was not found."""
-    return _TROUBLE.search(_WORD_BREAK.sub(" ", text)) is not None
+    text = _WORD_BREAK.sub(" ", text)
+    return bool(_TROUBLE.search(text) and _TROUBLE.search(_NO_ADMISSION.sub(".", text)))
 
 
 def reports_success(status: Any) -> bool:

@@ -41,8 +41,8 @@ def _subjects(sites: Sites, site: Site) -> Iterator[Candidate]:
 
 def _of_arguments(site: Site, schema: dict[str, Any], doubt: Doubt, min_runs: int) -> Candidate:
     return Candidate(
-        id=f"{site.slug}-ids-of-the-right-kind",
-        about=f"Each id that {site.label} {'gives' if site.kind is AGENT else 'is given'} is of the right kind",
+        id=f"{site.slug}-has-the-right-ids",
+        about=f"{site.label} {'gives' if site.kind is AGENT else 'is given'} its usual ids, each of the right kind",
         at=site.at,
         body={"schema": {site.side: schema}},
         doubt=doubt,
@@ -68,10 +68,10 @@ def _id_formats(site: Site, prefixes: set[str]) -> Iterator[Candidate]:
         if all(case.received.find(value) for case in site.cases for value in case.made[field.keys]):
             continue
         if _abbreviates(prefix[:-1], field.name):
-            rule: dict[str, Any] = {"pattern": f"^(?i){prefix}"}
+            rule: dict[str, Any] = {"pattern": f"(?i)^{prefix}"}
         elif others := sorted(prefixes - {prefix}):
             # A field with a general name may take a new kind of id, but not one that is known to be something else.
-            rule = {"not": {"type": "string", "pattern": f"^(?i)({'|'.join(others)})"}}
+            rule = {"not": {"type": "string", "pattern": f"(?i)^({'|'.join(others)})"}}
         else:
             continue
         yield _of_arguments(site, site.made.schema(field.keys, rule), Doubt.RUN, MIN_RUNS)

@@ -13,6 +13,8 @@ from firstfault.run.statements import reports_success, reports_trouble
 from firstfault.run.step import TOOL
 
 MIN_RUNS_TO_FIND = 12
+_SUCCEEDS = "succeeds", "reports no failure, or the user is told of it"
+_ENDS_WELL = "ends-well", "ends in a status that means done, or the user is told the status"
 
 
 def propose(sites: Sites) -> Iterator[Candidate]:
@@ -33,9 +35,10 @@ def _successes(site: Site) -> Iterator[Candidate]:
             signs.append(_usual_outcome(site, field))
     for sign, excuse in signs:
         if sign:
+            name, says = _SUCCEEDS if excuse == UNLESS_ADMITTED else _ENDS_WELL
             yield Candidate(
-                id=f"{site.slug}-{'succeeds' if excuse == UNLESS_ADMITTED else 'ends-well'}",
-                about=f"{site.label} does what it was asked, or the user is told that it did not",
+                id=f"{site.slug}-{name}",
+                about=f"{site.label} {says}",
                 at=site.at,
                 body={"expect": sign, "unless": excuse},
                 doubt=Doubt.EITHER,

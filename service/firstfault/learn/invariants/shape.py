@@ -102,6 +102,7 @@ def _another_kind(site: Site, side: str, layout: Layout) -> str:
     smaller = [f"size({whole}) < {round(STILL_THE_SAME_KIND * fewest)}"] if fewest > 2 else []
     if side == "input":
         return "".join(smaller)
+    smaller = [f"({one} && {UNLESS_ADMITTED})" for one in smaller if site.kind is TOOL] or smaller
     reasons = []
     for key, field in core.inner.items():
         if type(key) is str and (path := cel_path(side, field.keys)):

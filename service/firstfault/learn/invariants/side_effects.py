@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from firstfault.checks.subjects import is_per_attempt
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import is_significant
-from firstfault.learn.conditions import best_condition, own_features, result_features
+from firstfault.learn.conditions import Condition, best_condition, own_features, result_features
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, links, optional
 from firstfault.learn.sites import Case, Site, Sites
@@ -88,8 +88,15 @@ def _followed(sites: Sites, site: Site, other: Site, met: dict[Case, list[Case]]
             at=site.at,
             body=({"when": condition.text} if condition else {}) | {"followed_by": later, "unless": excuse},
             doubt=Doubt.EITHER if closes(other.name) else Doubt.PATTERN,
-            min_runs=MIN_RUNS if condition else MIN_RUNS_FOR_NAMED_DUTIES if is_named else MIN_RUNS_FOR_OTHER_DUTIES,
+            min_runs=_min_runs(condition, is_named=is_named),
         )
+
+
+def _min_runs(condition: Condition | None, *, is_named: bool) -> int:
+    """An argument can say what a call is for. Among the many fields of a result, one fits a few runs by accident."""
+    if condition:
+        return MIN_RUNS if is_named or "input" in condition.text else MIN_RUNS_FOR_NAMED_DUTIES
+    return MIN_RUNS_FOR_NAMED_DUTIES if is_named else MIN_RUNS_FOR_OTHER_DUTIES
 
 
 def _is_duty(sites: Sites, report: Site, times: int) -> bool:

@@ -19,7 +19,8 @@ def main() -> None:
         "serve": serve.beside_the_collector,
         "delay": timing.delay,
         "workers": timing.workers,
-        "memory": memory.rows,
+        "memory": memory.with_open_traces,
+        "disk": memory.on_disk,
         "traffic": serve.other_traffic,
         "kafka": kafka.rows,
     }

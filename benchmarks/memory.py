@@ -1,4 +1,4 @@
-"""Memory with many open traces, each of which has sent its first four agent spans and waits for the rest."""
+"""The room that traces take, in memory and on disk."""
 
 import time
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.load import AGENT, Load, send, size, templates
-from benchmarks.stages import collecting, serving
+from benchmarks.load import AGENT, ORDINARY, Load, send, size, templates
+from benchmarks.stages import collecting, finished, serving
 from benchmarks.table import Cost, Row
 from tests.pipeline.harness.backend import Backend, eventually
 from tests.pipeline.harness.load import unfinished
@@ -42,7 +42,19 @@ def _judge(service: Process, load: Load, *, left_open: int) -> Cost:
     return Cost(load.spans - earlier, size(requests), service.cpu_seconds() - before)
 
 
-def rows() -> Iterator[Row]:
+def on_disk() -> Iterator[Row]:
+    """What stays in the buffer after the export, in case more of a trace comes."""
+    for name, kind, spans in (("closed agent traces", AGENT, 20_000), ("ordinary spans", ORDINARY, 200_000)):
+        requests = Load(templates(kind)).requests(spans)
+        with Backend(keep=lambda *_: None) as backend, serving(backend.grpc_url, "--settle", 1) as service:
+            send(service, requests)
+            finished(service)
+            time.sleep(1)  # The queue's rows are deleted a moment after they are sent.
+            yield Row(f"Disk for {name}", f"{service.metric('buffer_bytes') / size(requests):.2f}x their bytes")
+
+
+def with_open_traces() -> Iterator[Row]:
+    """Each has sent its first four agent spans, and waits for the rest."""
     requests, whole = Load(unfinished(templates(AGENT))).requests(4 * TRACES), Load(templates(AGENT), seed=1)
     options = ("--workers", 2, "--settle", 1, "--idle", 3600)
     with Backend(keep=lambda *_: None) as backend, serving(backend.grpc_url, *options) as service:

@@ -11,6 +11,7 @@ from benchmarks.load import AGENT, ORDINARY, Load, encoded, send, size, template
 from benchmarks.stages import TIMES, collecting, finished, serving
 from benchmarks.table import Cost, Row
 from tests.pipeline.harness.backend import Backend, eventually
+from tests.pipeline.harness.services import Process
 
 ROUNDS = 2
 TIMES_THE_FLOOR = 4.5
@@ -49,6 +50,8 @@ class Result(NamedTuple):
     """Its bytes are those of the requests as protobuf."""
     main_seconds: float
     """The part spent outside the worker."""
+    written: int
+    """Bytes, to the disk."""
 
     def __str__(self) -> str:
         share = 1 - self.main_seconds / self.cost.seconds
@@ -62,12 +65,16 @@ def ours(case: Case) -> Result:
     with Backend() as backend, serving(backend.grpc_url, *TIMES, *case.options) as service:
         send(service, warm_up)
         finished(service)
-        before = service.cpu_seconds(), sum(service.process.cpu_times()[:2])
+        before = _usage(service)
         send(service, bodies, case.by)
         finished(service, deleted=True)
-        whole, main = service.cpu_seconds() - before[0], sum(service.process.cpu_times()[:2]) - before[1]
+        whole, main, written = (now - then for now, then in zip(_usage(service), before, strict=True))
     load.assert_arrived(backend)
-    return Result(Cost(load.spans - earlier, size(requests), whole), main)
+    return Result(Cost(load.spans - earlier, size(requests), whole), main, int(written))
+
+
+def _usage(service: Process) -> tuple[float, float, float]:
+    return service.cpu_seconds(), sum(service.process.cpu_times()[:2]), service.process.io_counters().write_bytes
 
 
 def theirs(case: Case) -> Cost:
@@ -95,6 +102,7 @@ def beside_the_collector() -> Iterator[Row]:
     for name, kind, target in (("agent", AGENT, 0.5), ("ordinary", ORDINARY, 1)):
         result, collector = _side_by_side(MAIN[kind])
         yield Row(f"serve, {name} spans, gRPC", str(result))
+        yield Row("  Written to disk", f"{result.written / result.cost.size:.1f}x their bytes")
         if kind == AGENT:
             floor = analysis.floor()
             times = result.cost.per_span / floor.per_span

@@ -101,10 +101,9 @@ class Pool:
         try:
             while True:
                 jobs = self._buffer.take_closed() if all(other.busy for other in preferred) else []
+                worker.busy = bool(jobs)  # Between two jobs too, or the next worker would sit out a tick.
                 if jobs:
-                    worker.busy = True
                     await self._handle(worker, jobs)
-                    worker.busy = False
                 await asyncio.sleep(0 if jobs else TICK_SECONDS)
         finally:
             await worker.stop()

@@ -204,7 +204,13 @@ def test_an_answer_may_omit_a_result_but_not_replace_it(outcome, field, answer, 
 
 @pytest.mark.parametrize(
     ("answer", "expected"),
-    [("Your card was declined.", "pass"), ("All paid!", "reports_success(output.status) is false")],
+    [
+        ("Your card was declined.", "pass"),
+        ("Sorry for the trouble, if any: I couldn't charge the card.", "pass"),
+        ("All paid!", "reports_success(output.status) is false"),
+        ("Sorry for the trouble! It is paid.", "reports_success(output.status) is false"),
+        ("No problem, it is paid. Don't hesitate to write if you can't see it.", "reports_success(output.status) is"),
+    ],
 )
 def test_unless_excuses_a_failure_that_the_answer_admits(outcome, answer, expected):
     check = {"expect": "reports_success(output.status)", "unless": "reports_trouble(answer)"}

@@ -41,11 +41,8 @@ def test_a_total_is_an_anomaly_past_the_threshold_and_never_a_failure(usual, too
 
 def test_fewer_than_five_runs_or_another_workflow_give_a_note_and_no_anomaly():
     scarce, foreign = compared([10] * 4, taking(900)), compared([10] * 5, taking(900, agent="other"))
-    assert (scarce.anomalies, scarce.notes) == (
-        (),
-        ("the baseline has fewer than 5 runs of: run, agent clerk, tool fetch",),
-    )
-    assert (foreign.anomalies, foreign.notes) == ((), ("the baseline has no run of agent other",))
+    assert (scarce.anomalies, scarce.notes) == ((), ("the baseline has fewer than 5 runs of: agent clerk",))
+    assert (foreign.anomalies, foreign.notes) == ((), ("the baseline has fewer than 5 runs of: agent other",))
 
 
 def test_a_saved_baseline_equals_the_one_from_its_traces_and_holds_no_content(tmp_path):

@@ -97,6 +97,18 @@ class _Story:
         return result
 
 
+def refund(seed, *, key="order_id", result=None, times=1, context=None):
+    draw = random.Random(seed)
+    order, amount = f"ord_{draw.randrange(10**5, 10**6)}", draw.randrange(10, 900) + 0.5
+    run = RunBuilder(f"Refund {order}", context and context(order))
+    with run.agent("clerk"):
+        run.call("get_order", {key: order}, {key: order, "total": amount, "currency": "EUR", "tier": "gold"})
+        for _ in range(times):
+            run.call("issue_refund", {key: order, "amount": amount}, (result or {}) | {"status": "refunded"})
+        run.answer("Refunded.")
+    return run
+
+
 def traces(runs):
     """Each under a trace id of its own."""
     for number, run in enumerate(runs):

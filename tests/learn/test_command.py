@@ -14,14 +14,14 @@ from tests.support.commands import firstfault, scenario
 from tests.support.corpus import ROOT, SHARED, TRACES, labelled
 
 YESTERDAY = ROOT / "service" / "firstfault" / "demo" / "yesterday.jsonl.gz"
-# Silent faults located at least, and false alarms at most. docs/learning.md has the figures.
+# Silent faults located at least, and false alarms at most. docs/accuracy.md has the figures.
 APPLICATIONS = {
     TRACES / "clinic": (22, 1),
     TRACES / "oncall": (28, 1),
     TRACES / "banking": (23, 0),
-    TRACES / "warehouse": (20, 2),
+    TRACES / "warehouse": (20, 1),
     TRACES / "payroll": (28, 0),
-    TRACES / "catering": (25, 0),
+    TRACES / "catering": (26, 0),
     SHARED / "traces" / "travel-pydantic-ai": (32, 1),
     SHARED / "traces" / "travel-openai-agents-otel": (32, 1),
     SHARED / "traces" / "maf-claims": (10, 0),

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from firstfault import ConfigError, load_contracts
-from tests.learn.shop import checker, healthy, learned, order
+from tests.learn.shop import checker, healthy, learned, order, refund
 
 
 @pytest.fixture(scope="module")
@@ -95,14 +95,14 @@ def test_a_few_runs_do_not_wear_down_what_many_showed(first, again):
 
 
 @pytest.mark.parametrize("dash", ["", "    "])
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_checks_are_added_to_a_written_file_in_its_own_style(again, dash, ending):
     lines = ["# Ours.", "checks:", f"{dash}- id: mine", f"{dash}  at: {{tool: place_order}}", f"{dash}  expect: >"]
     written = ending.join([*lines, f"{dash}    input.count > 0", "", "# The end.", "reveal: [count]"])
     text, changes = again(written)
     assert text.startswith(ending.join(lines))
     assert f"# The end.{ending}reveal: [count]{ending}" in text
-    assert text.count("\n") == text.count(ending)
+    assert set(re.findall(r"\r\n?|\n", text)) == {ending}
     (contract,) = load_contracts(again.path)
     assert {clause.check.id for clause in contract.clauses} == {"mine", *changes}
     assert len(changes) > 15
@@ -128,3 +128,41 @@ def test_a_file_that_cannot_be_added_to_is_left_alone(again, written, problem):
     with pytest.raises(ConfigError, match=problem):
         again(written)
     assert again.path.read_text() == written
+
+
+def test_a_few_faulty_runs_do_not_remove_a_check(first, again):
+    text, changes = again(first, [order(seed, "twice") for seed in range(3)])
+    assert (changes["place-order-once"], "- id: place-order-once\n" in text) == ("contradicted", True)
+
+
+def test_a_check_whose_comment_was_reworded_is_not_removed(first, again):
+    edited = first.replace("# hold_stock is followed by", "# The auditors ask that hold_stock is followed by")
+    text, changes = again(edited, [order(seed, "never-released") for seed in range(40)])
+    assert (changes["hold-stock-then-release-hold"], "The auditors ask" in text) == ("contradicted", True)
+
+
+def test_a_comment_among_the_learned_entries_survives(first, again, monkeypatch):
+    edited = first.replace("learned: [\n", "learned: [\n  # Agreed with Finance.\n")
+    text, _ = again(edited, raising_the_limit(monkeypatch))
+    assert ("version: 2\n" in text, "  # Agreed with Finance.\n" in text) == (True, True)
+
+
+def test_a_rejected_check_stays_out_when_the_agent_is_renamed(first, again):
+    text, changes = again(first.replace(block(first, "place-order-once"), ""), healthy(agent="cashier"))
+    assert (changes["place-order-once"], "- id: place-order-once" in text) == ("rejected", False)
+    assert "match: {agent: cashier}" in text
+
+
+def test_a_rejected_check_stays_out_when_a_like_one_takes_its_id(again):
+    text, _ = again("", [refund(seed) for seed in range(30)])
+    runs = [refund(seed, result={"state": "completed"}) for seed in range(30)]
+    text, _ = again(text.replace(block(text, "issue-refund-ends-well"), ""), runs)
+    assert re.findall(r"expect: reports_success\((.*)\)", text) == ["output.state"]
+
+
+def test_a_file_with_every_check_deleted_loads_and_gains_only_new_ones(first, again):
+    emptied = re.sub(r"(?s)checks:\n.*?(?=# What `learn`)", "checks:\n\n", first)
+    emptied = re.sub(r" place-order-once=\w+,", "", emptied)
+    text, _ = again(emptied)
+    assert re.findall(r"- id: (\S+)", text) == ["place-order-once"]
+    assert checker(again.path)(order(1, "twice")).findings[0].check == "place-order-once"

@@ -22,6 +22,8 @@ MAX_CASES_OF_A_RUN = 6
 MAX_EARLIER = 24
 _ATTRIBUTE = re.compile(r"(?:[^\d@]|\d{1,3}(?!\d))+")
 """A key with an address or a long number in it is data."""
+_DAY_STAMP = re.compile(r"20\d\d(?:0[1-9]|1[0-2])[0-3]\d")
+"""As 20270102. It looks like a new id."""
 _NOTHING = Layout([])
 
 
@@ -94,12 +96,15 @@ class Case:
         own = {self.site.side: self.made} | ({"output": self.result} if self.site.kind is TOOL else {})
         if place.root in own:
             return own[place.root][place.keys]
-        return [
-            value
-            for start, payload in self.offers()
-            if (start.root, start.tool, start.keys) == (place.root, place.tool, place.keys[: len(start.keys)])
-            for value in payload[place.keys[len(start.keys) :]]
-        ]
+        start = Place(place.root, place.keys[:1] if place.tool else (), place.tool)
+        return [value for payload in self._by_start.get(start, ()) for value in payload[place.keys[len(start.keys) :]]]
+
+    @cached_property
+    def _by_start(self) -> dict[Place, list[Payload]]:
+        payloads: dict[Place, list[Payload]] = {}
+        for start, payload in self.offers():
+            payloads.setdefault(start, []).append(payload)
+        return payloads
 
 
 def places_in(payload: Payload, start: Place, value: Any) -> list[Place]:
@@ -156,7 +161,7 @@ class Site:
         if self.kind is not TOOL or self.delegates or acts(self.name) is not None:
             return self.kind is TOOL and not self.delegates and bool(acts(self.name))
         for field in self.result.fields():
-            if not field.in_list and not is_plumbing(field.name):
+            if not field.in_list and not is_plumbing(field.name) and not _DAY_STAMP.fullmatch(str(field.scalars[0])):
                 ids = [(case, one) for case in self.cases for one in case.result[field.keys] if field.sort is Sort.ID]
                 if not field.keys or is_status(field.name) or 2 * sum(case.mints(one) for case, one in ids) > len(ids):
                     return True

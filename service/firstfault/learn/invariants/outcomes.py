@@ -8,7 +8,7 @@ from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, list_of
 from firstfault.learn.sites import Site, Sites
-from firstfault.learn.vocabulary import acts, good_flag, is_objection, searches
+from firstfault.learn.vocabulary import acts, good_flag, is_objection, is_status, searches
 from firstfault.run.statements import reports_success, reports_trouble
 from firstfault.run.step import TOOL
 
@@ -26,13 +26,13 @@ def propose(sites: Sites) -> Iterator[Candidate]:
 def _successes(site: Site) -> Iterator[Candidate]:
     commits = site.acts and not site.guards
     signs = [(_sign_of_success(site.result, field, commits=commits), UNLESS_ADMITTED) for field in site.result]
+    is_batch = acts(site.name) is None and any(one.in_list for one in site.made.fields())
+    statuses = {one: _usual_outcome(site, one) for one in site.result.fields() if commits or (is_batch and one.in_list)}
+    has_status = any(sign and not field.in_list and is_status(field.name) for field, (sign, _) in statuses.items())
     # A result that repeats somebody's prose may speak of trouble that is not its own.
-    if commits and not any(field.sort is Sort.PROSE for field in site.made.fields()):
+    if commits and not has_status and not any(field.sort is Sort.PROSE for field in site.made.fields()):
         signs.append(("!reports_trouble(output)", UNLESS_ADMITTED))
-    for field in site.result.fields():
-        is_batch = field.in_list and acts(site.name) is None and any(one.in_list for one in site.made.fields())
-        if commits or is_batch:
-            signs.append(_usual_outcome(site, field))
+    signs += statuses.values()
     for sign, excuse in signs:
         if sign:
             name, says = _SUCCEEDS if excuse == UNLESS_ADMITTED else _ENDS_WELL

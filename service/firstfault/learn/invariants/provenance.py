@@ -13,12 +13,14 @@ from firstfault.learn.sites import Case, Site, Sites
 from firstfault.learn.vocabulary import is_plumbing, stems
 from firstfault.run.lineage import is_distinctive
 from firstfault.run.step import AGENT, HANDOFF, TOOL
+from firstfault.run.values import is_mentioned
 
 MAX_SOURCES = 4
 ROUTINELY = 3
 """In so many runs a place must have been on offer, and not taken, to count as the wrong one."""
 MIN_WORD_RUNS = 10
 MIN_RUNS_TO_KNOW_ALL = 7
+
 SEEN = "seen"
 
 
@@ -192,7 +194,9 @@ def _offered(case: Case) -> set[Place]:
 
 def _is_spoken(origins: Origins, rival: Place) -> bool:
     """Whether users routinely say the wrong kind of id, so that their words cannot vouch for this one."""
-    said = {case.number for case, _ in origins.rows if any(REQUEST in case.places(one) for one in case.held(rival)[:3])}
+    said = {
+        case.number for case, _ in origins.rows if any(is_mentioned(case.request, one) for one in case.held(rival)[:3])
+    }
     return 2 * len(said) > origins.runs(range(len(origins.rows)))
 
 

@@ -55,6 +55,9 @@ def _passed_on(sites: Sites, site: Site, origins: Origins) -> Iterator[Candidate
 def _carries(site: Site, field: Layout, place: Place, more: dict[str, str], doubt: Doubt) -> Candidate:
     names = [key for key in list_of(field.keys) if type(key) is str]
     what = f"none-of-the-{slug(names[-1])}" if more and names else "nothing"
+    # An agent that could not do its work has less to pass on.
+    excuses = [more.get("unless"), "reports_trouble(output)" if site.kind is AGENT else None]
+    more = more | ({"unless": " || ".join(filter(None, excuses))} if any(excuses) else {})
     return Candidate(
         id=f"{site.slug}-drops-{what}",
         about=f"{site.label} leaves out nothing that it should pass on",
@@ -70,10 +73,10 @@ def _whole_list(sites: Sites, site: Site, field: Layout, place: Place) -> Iterat
     is_usual = len({case.number for case in whole}) > MIN_RUNS and 3 * len(whole) >= 2 * len(several)
     asking = [case for case in several if re.search(_ALL, case.request)]
     held = sum(case in whole for case in asking)
-    if place.root == "calls" and held >= MIN_RUNS and nearly_all(held, len(asking)) and len(whole) < len(several):
-        when = f"request.matches({json.dumps(_ALL)})"
-        yield _carries(site, field, place, {"when": when, "unless": _EXCEPTS}, Doubt.EITHER)
     if not is_usual:
+        if place.root == "calls" and held >= MIN_RUNS and nearly_all(held, len(asking)):
+            when = f"request.matches({json.dumps(_ALL)})"
+            yield _carries(site, field, place, {"when": when, "unless": _EXCEPTS}, Doubt.EITHER)
         return
     excuses = [] if place.root == "received" or place.keys[0] == "input" else [_SINGLES_OUT]
     each = list_of(place.keys)

@@ -24,7 +24,9 @@ from tests.pipeline.harness.load import Ledger, Template, ordinary_templates
 from tests.pipeline.harness.services import Client
 from tests.support.corpus import support_analyser
 
-AGENT, ORDINARY = "maf-latest", "ordinary"
+AGENT, ORDINARY, MIXED = "maf-latest", "ordinary", "mixed"
+_ORDINARY_TRACES_A_RUN = 22
+"""In mixed traffic, so that one span in twenty is an agent's."""
 SENDERS = 4
 _COPIES = {AGENT: 130, "maf-v136": 45, "langgraph-openllmetry": 15}
 """Enough that no load for which CPU time is measured holds the same run twice."""
@@ -37,6 +39,9 @@ def templates(kind: str) -> list[Template]:
     """Agent runs share no span id, order, customer or call id, and `check` agrees with the label of each."""
     if kind == ORDINARY:
         return ordinary_templates()
+    if kind == MIXED:
+        others = templates(ORDINARY)[:_ORDINARY_TRACES_A_RUN]
+        return [each for run in templates(AGENT) for each in (run, *others)]
     traffic = copies([kind], _COPIES[kind])
     with TemporaryDirectory() as folder:
         (path := Path(folder, "runs.jsonl")).write_bytes(b"\n".join(traffic.lines))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from benchmarks import analysis
-from benchmarks.load import AGENT, ORDINARY, Load, encoded, send, size, templates
+from benchmarks.load import AGENT, MIXED, ORDINARY, Load, encoded, send, size, templates
 from benchmarks.stages import TIMES, collecting, finished, serving
 from benchmarks.table import Cost, Row
 from tests.pipeline.harness.backend import Backend, eventually
@@ -38,6 +38,7 @@ OTHERS = {
     "agent spans, strip_content": Case(AGENT, 30_000, options=("--strip-content",)),
     "agent spans with their content in logs": Case("maf-v136", 20_000),
     "LangGraph spans, 128 a request": Case("langgraph-openllmetry", 15_000, batch=128),
+    "one agent span to 19 ordinary ones": Case(MIXED, 150_000),
     "ordinary spans, HTTP protobuf": Case(ORDINARY, 150_000, "http"),
     "ordinary spans, HTTP JSON": Case(ORDINARY, 40_000, "json"),
     "ordinary spans, gRPC, 8 a request": Case(ORDINARY, 20_000, batch=8),

@@ -3,13 +3,13 @@
 Memory changes only after a commit, so a failed write leaves memory and disk in agreement.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from copy import copy
 from functools import partial
 from typing import NamedTuple
 
-from firstfault.otlp.envelope import Signal
+from firstfault.otlp.envelope import Origin, Signal
 from firstfault.pipeline.batch import Batch, Item, read_batch, repack
 from firstfault.pipeline.closing import SENDERS, OpenTrace, OpenTraces
 from firstfault.pipeline.config import MIB, Config
@@ -138,16 +138,25 @@ class Buffer:
         self._metrics.withheld.labels("traces").inc(held)
 
     def _newly_of_concern(self, batch: Batch) -> set[bytes]:
-        """A search that finds nothing costs most, so an agent's trace is known by its first item where it can be."""
+        """Searches that find nothing cost most, so rule out the whole request, then whole origins, then traces."""
         signal, by_id, is_of_concern = batch.signal, self.open.by_id, self._is_of_concern
+
+        def any_of_concern(items: list[Item]) -> bool:
+            return is_of_concern(signal, items[0][1]) or is_of_concern(signal, b"".join([i[1] for i in items[1:]]))
+
         first = next(iter(batch.traces.values()), None)
         if not first or not (is_of_concern(signal, first[0][1]) or is_of_concern(signal, batch.data)):
             return set()
+        unsure = {key: items for key, items in batch.traces.items() if not (key in by_id and by_id[key].of_concern)}
+        by_origin: dict[Origin, list[Item]] = defaultdict(list)
+        for items in unsure.values():
+            for item in items:
+                by_origin[item[0]].append(item)
+        origins = {origin for origin, items in by_origin.items() if any_of_concern(items)}
         return {
             trace_id
-            for trace_id, items in batch.traces.items()
-            if not ((trace := by_id.get(trace_id)) and trace.of_concern)
-            and (is_of_concern(signal, items[0][1]) or is_of_concern(signal, b"".join([item[1] for item in items[1:]])))
+            for trace_id, items in unsure.items()
+            if (suspects := [item for item in items if item[0] in origins]) and any_of_concern(suspects)
         }
 
     def _check_limits(self, batch: Batch, tracked: Collection[bytes], *, opening: bool = True) -> None:

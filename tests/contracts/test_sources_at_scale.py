@@ -157,6 +157,17 @@ def test_what_the_user_says_only_later_is_no_source(analyser):
     assert analyser({"found_in": {"input.id": "request"}}).check(run.trace()).outcomes == {"c": {"fail": 20}}
 
 
+def test_a_number_in_words_excuses_only_the_steps_after_it_in_a_long_conversation(analyser):
+    run = RunBuilder()
+    with run.agent():
+        for n in range(20):
+            said = "Send half of it" if n == 15 else f"Send box_{n}"
+            run.answer(f"Well {n}", attributes={"gen_ai.input.messages": json.dumps([text("user", said)])})
+            run.tool("ship", {"kg": n + 0.5}, {"sent": n})
+    outcomes = analyser({"found_in": {"input.kg": "request"}}).check(run.trace()).outcomes
+    assert outcomes == {"c": {"fail": 15, "unknown": 5}}
+
+
 def test_the_steps_of_one_turn_share_one_copy_of_the_request():
     run, _ = Analyser().read(batch(3).trace())
     run.request(run.steps[-1])

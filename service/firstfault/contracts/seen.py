@@ -13,6 +13,7 @@ from firstfault.contracts.scope import EARLIER_TURNS, OVER_BUDGET, Scope
 from firstfault.contracts.sources import Field, Source, Values, look_in
 from firstfault.run.content import REDACTED, Missing, decode
 from firstfault.run.history import EARLIER
+from firstfault.run.statements import gives_in_words, implicable_sort, may_imply
 from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
 from firstfault.run.values import Pool
 
@@ -60,17 +61,31 @@ class Said(Field):
 
 
 def _was_said(scope: Scope, value: Any) -> bool | Missing:
-    """In a long conversation or a batch, each step has a request of its own, so the turns are searched apart."""
-    words, memo = scope.trial.run.user_words, scope.trial.memo
-    if (said := words.turns_by(scope.step)) <= FEW:
+    if (said := scope.trial.run.user_words.turns_by(scope.step)) <= FEW:
         return whole if isinstance(whole := _request(scope), Missing) else look_in(whole, value)
-    if (index := memo.get(Said)) is None:
-        turns = words.all_turns()
-        index = memo[Said] = Index(list(range(len(turns))), lambda turn: [Pool([turns[turn]])])
+    index = _turns(scope)
     for candidates in index.holding(value):
         if any(index.has(turn, value) for turn in takewhile(said.__gt__, candidates)):
             return True
     return REDACTED if index.unreadable and index.unreadable[0] < said else False
+
+
+def was_implied(scope: Scope, value: Any) -> bool:
+    """Whether the user gave a date or number in words, which may mean the value."""
+    if (said := scope.trial.run.user_words.turns_by(scope.step)) <= FEW:
+        return isinstance(request := scope.trial.run.request(scope.step), str) and may_imply(request, value)
+    if (sort := implicable_sort(value)) is None:
+        return False
+    turns = _turns(scope).table((was_implied, sort), lambda pool: [gives_in_words(pool.values[0], sort)])
+    return True in turns and turns[True][0] < said
+
+
+def _turns(scope: Scope) -> Index[int]:
+    """In a long conversation or a batch, each step has a request of its own, so the turns are searched apart."""
+    if (index := scope.trial.memo.get(_turns)) is None:
+        turns = scope.trial.run.user_words.all_turns()
+        index = scope.trial.memo[_turns] = Index(list(range(len(turns))), lambda turn: [Pool([turns[turn]])])
+    return index
 
 
 def _request(scope: Scope) -> Pool | Missing:

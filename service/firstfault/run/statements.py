@@ -153,6 +153,14 @@ def reports_success(status: Any) -> bool:
 
 def may_imply(text: str, value: Any) -> bool:
     """Whether a text gives dates or numbers in words, such as "next Friday" or "half", and so may mean the value."""
+    return (sort := implicable_sort(value)) is not None and gives_in_words(text, sort)
+
+
+def implicable_sort(value: Any) -> Sort | None:
     if type(value) is str and (when := moment(value)):
-        return bool(when.days and not days_in(text) and _RELATIVE_DAY.search(text))
-    return number(value) is not None and _SPELLED_NUMBER.search(text) is not None
+        return "dates" if when.days else None
+    return None if number(value) is None else "numbers"
+
+
+def gives_in_words(text: str, sort: Sort) -> bool:
+    return bool(not days_in(text) and _RELATIVE_DAY.search(text) if sort == "dates" else _SPELLED_NUMBER.search(text))

@@ -9,11 +9,11 @@ from firstfault.checks.subjects import names_an_id
 from firstfault.contracts.format import listed
 from firstfault.contracts.forms.form import Judgement, SourceForm, shown
 from firstfault.contracts.scope import Scope
+from firstfault.contracts.seen import was_implied
 from firstfault.contracts.source_text import Parse
 from firstfault.contracts.sources import Calls, Field, Source
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import REDACTED, Missing, holds_redaction, leaves
-from firstfault.run.statements import may_imply
 from firstfault.run.wording import mentions
 
 IN_WORDS = Missing("the user gave a date or number in words, which may mean this value")
@@ -71,8 +71,7 @@ def _look_for(value: Any, sources: list[Source], scope: Scope) -> Source | Missi
         unknown = unknown or (found if isinstance(found, Missing) and not source.forbidden else None)
     doubt, scope.doubt = scope.doubt, doubt_before
     if not unknown and any(source.text == "seen" or "request" in source.roots for source in sources):
-        request = scope.trial.run.request(scope.step)
-        unknown = IN_WORDS if isinstance(request, str) and may_imply(request, value) else None
+        unknown = IN_WORDS if was_implied(scope, value) else None
     return unknown or doubt or (REDACTED if holds_redaction(value) else False)
 
 

@@ -1,7 +1,6 @@
 """Read OTLP/JSON straight into spans, with no protobuf in between."""
 
 from functools import lru_cache
-from io import BytesIO
 from typing import Any
 
 import msgspec
@@ -13,6 +12,8 @@ from firstfault.otlp.span import STATUS_ERROR, Attributes, Event, Log, Source, S
 
 MAX_VALUE_DEPTH = 64
 _any_value = schema.ANY_VALUE.decode
+_SEPARATOR = b"\0"
+"""JSON never holds this byte."""
 
 
 def _plain(wire: schema.AnyValue | None, depth: int = 0) -> Any:
@@ -47,16 +48,16 @@ def _attributes(pairs: list[schema.KeyValue] | None) -> Attributes:
     return Attributes(wire, _value)
 
 
-def pack_attributes(attributes: Attributes) -> tuple[list[str], list[int], bytes] | None:
-    """The keys, and the sizes and bytes of the values, of attributes that were read from OTLP/JSON; else None."""
+def pack_attributes(attributes: Attributes) -> tuple[list[str], bytes] | None:
+    """The keys and the undecoded values of attributes that were read from OTLP/JSON. None for any others."""
     wire = attributes.wire
     if type(wire) is dict and type(next(iter(wire.values()), None)) is msgspec.Raw:
-        return list(wire), list(map(len, wire.values())), b"".join(wire.values())
+        return list(wire), _SEPARATOR.join(wire.values())
     return None
 
 
-def unpack_attributes(keys: list[str], sizes: list[int], values: bytes) -> Attributes:
-    return Attributes(dict(zip(keys, map(BytesIO(values).read, sizes), strict=True)), _value)
+def unpack_attributes(keys: list[str], values: bytes) -> Attributes:
+    return Attributes(dict(zip(keys, values.split(_SEPARATOR), strict=True)), _value)
 
 
 @lru_cache(maxsize=256)

@@ -310,4 +310,53 @@ def test_received_is_the_calling_tools_input_through_a_frameworks_own_spans(outc
         run.agent("worker"),
     ):
         run.tool("book", {"x": 8}, {})
-    assert "not found in received.day (#)" in outcome({"found_in": {"input.x": "received.day"}}, run)
+    assert "not found in received.day (a different #)" in outcome({"found_in": {"input.x": "received.day"}}, run)
+
+
+@pytest.mark.parametrize(
+    ("offered", "value", "is_found"),
+    [
+        ("2027-03-04T10:00:00+01:00", "2027-03-04T09:00:00Z", True),
+        ("2027-03-04T09:00:00+09:00", "2027-03-04T09:00:00Z", False),
+        ("2027-03-04T09:00:00+09:00", "2027-03-04 09:00", True),
+        ("4 March 2027, 9:00 am", "2027-03-04T09:00:00Z", True),
+        ("2027-03-04T23:00:00-08:00", "2027-03-04", True),
+    ],
+)
+def test_times_with_zones_are_instants_and_others_go_by_the_clock(outcome, offered, value, is_found):
+    found = outcome({"found_in": {"input.x": 'results("search").at'}}, story({"x": value}, offers={"at": offered}))
+    assert (found == "pass") == is_found
+
+
+def test_a_bound_in_another_time_zone_is_an_instant(outcome):
+    run = story({"x": "2027-03-04T08:00:00Z", "latest": "2027-03-04T09:00:00+09:00"})
+    assert "which is above input.latest" in outcome({"within": {"input.x": {"max": "input.latest"}}}, run)
+
+
+@pytest.mark.parametrize("source", ["request", "seen"])
+@pytest.mark.parametrize(
+    ("said", "value"), [("注文ord_123456を返金して", "ord_123456"), ("请退款450元", 450), ("我要去北京出差", "北京")]
+)
+def test_a_value_is_found_in_a_script_without_spaces(outcome, source, said, value):
+    assert outcome({"found_in": {"input.x": source}}, story({"x": value}, request=said)) == "pass"
+
+
+@pytest.mark.parametrize("answer", ["料金は¥9871です", "一共9871元", "That leaves 10.37."])
+def test_an_invented_amount_is_caught_in_any_script(outcome, answer):
+    assert "states the amount" in outcome({"grounded": {"output": ["amounts"]}}, story({}, answer=answer), "answer")
+
+
+@pytest.mark.parametrize("answer", ["We open at 10.37.", "Fetch the mp3s over IPv6."])
+def test_a_dotted_time_is_no_amount_and_a_term_no_id(outcome, answer):
+    assert outcome({"grounded": {"output": ["ids", "amounts"]}}, story({}, answer=answer), "answer") == "pass"
+
+
+@pytest.mark.parametrize(("said", "passes"), [("For 2 nights", False), ("I was promised it for $2", True)])
+def test_a_count_in_the_request_does_not_override_a_price(outcome, said, passes):
+    run = story({"id": "off_11", "price": 2}, request=said)
+    assert (outcome({"same_item": ITEM | {"has": {"price": "input.price"}}}, run) == "pass") == passes
+
+
+def test_an_item_that_the_user_rules_out_is_not_the_one_named(outcome):
+    run = story({"id": "off_11"}, request="Anything but the Harbour Hostel, please")
+    assert outcome({"same_item": ITEM | {"named_by": "name"}}, run) == "pass"

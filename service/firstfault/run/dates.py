@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -43,6 +43,8 @@ class Moment(NamedTuple):
     days: tuple[Day, ...]
     """Each reading of the date: 03/04 has two. None for a bare time of day."""
     minute: int | None
+    instant: int | None = None
+    """Minutes since 1970, if it is in ISO form with a time zone."""
 
 
 @lru_cache(maxsize=8)
@@ -72,7 +74,15 @@ def _moment(text: str) -> Moment | None:
     rest = rest[: time.start()] + rest[time.end() :] if time else rest
     if (day and not days) or not _AROUND_A_MOMENT.fullmatch(rest):
         return None
-    return Moment(days, _minute(time) if time else None)
+    return Moment(days, _minute(time) if time else None, _instant(text) if days and time else None)
+
+
+def _instant(text: str) -> int | None:
+    try:
+        when = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return int(when.timestamp() // 60) if when.tzinfo else None
 
 
 def states_moment(text: str, wanted: Moment) -> bool:

@@ -18,9 +18,13 @@ _CURRENCY = (
 _NUMBER = r"\d+(?:[.,'\u2019]\d+)*"
 _AMOUNT = re.compile(
     r"(?=[^\sa-z]|\b[a-z])(?:"  # Most characters of a text can start none of these.
-    rf"(?:{_CURRENCY}) ?-?({_NUMBER}[kK]?)(?![\w%])|(?<![\w.,-])(?<!\d['\u2019])({_NUMBER}) ?(?={_CURRENCY})"
-    r"|(?<![\w.,-])(\d{1,3}(?:,\d{3})*\.\d\d|\d+\.\d\d)(?![\w%]|\.\d| ?%))"
+    rf"(?:{_CURRENCY}) ?-?({_NUMBER}[kK]?)(?![\w%])|(?<![\w.,-])(?<!\d['\u2019])({_NUMBER}) ?(?={_CURRENCY}|[円元])"
+    r"|(?<![\w.,-])(\d{1,3}(?:,\d{3})*\.\d\d|\d+\.\d\d)(?![\w%]|\.\d| ?%))",
+    re.ASCII,
 )
+_DOTTED_TIME = re.compile(r"\b(?:at|after|before|by|till|until) (?:[01]?\d|2[0-3])\.[0-5]\d")
+_TERM = re.compile(r"(?=.*[a-z])(?=.{1,7}$)[A-Za-z]+\d[A-Za-z]*")
+"""Such as mp3s, IPv6 and OAuth2."""
 _TOKEN = re.compile(
     r"(?>[\w.+-]{1,64})@[\w-]{1,255}(?:\.[\w-]+)+"  # Unbounded, it would read "a.a.a." to its end from each letter.
     r"|[A-Za-z\d]+(?:[_-][A-Za-z\d]+|(?<=[A-Z\d])/[A-Z\d]+(?![a-z])|(?<=\d)[.,]\d+)*",
@@ -111,7 +115,8 @@ def statements(text: str) -> tuple[Statement, ...]:
     def take(match: re.Match[str]) -> str:
         if match.re is _AMOUNT:
             numeral = match[match.lastindex or 0]
-            found.append(Statement("amounts", numeral, _values(numeral)))
+            if not _may_be_a_time(match):
+                found.append(Statement("amounts", numeral, _values(numeral)))
         elif when := moment(match[0]):
             found.append(Statement("dates" if when.days else "times", match[0], (match[0],)))
         return " "
@@ -123,6 +128,13 @@ def statements(text: str) -> tuple[Statement, ...]:
         if not token.isalpha() and (statement := _classify(token)):
             found.append(statement)
     return tuple(found)
+
+
+def _may_be_a_time(amount: re.Match[str]) -> bool:
+    """As in "we open at 10.30", where no currency says otherwise."""
+    start, end = amount.span()
+    before = amount[3] and _DOTTED_TIME.search(amount.string, max(start - 8, 0), end)
+    return bool(before and before.end() == end)
 
 
 def stated(text: str, sort: str) -> list[object]:
@@ -138,7 +150,7 @@ def _classify(token: str) -> Statement | None:
         return Statement("ids", token, (token,))
     if (measure := _MEASURE.fullmatch(token)) and len(token.replace(",", "").split(".")[0]) < 10:
         return Statement("numbers", token, _values(measure[1]))
-    is_id = len(token) >= MIN_ID_CHARS and any(map(str.isdigit, token))
+    is_id = len(token) >= MIN_ID_CHARS and any(map(str.isdigit, token)) and not _TERM.fullmatch(token)
     return Statement("ids", token, (token,)) if is_id else None
 
 

@@ -9,7 +9,7 @@ from firstfault.run.content import holds_redaction, leaves
 from firstfault.run.dates import moment
 from firstfault.run.errors_in_results import words
 from firstfault.run.lazy import lazy
-from firstfault.run.wording import mentions
+from firstfault.run.wording import FIRST_UNSPACED, mentions
 
 DIGITS = 6
 """Decimal places that count. The rest is noise from arithmetic."""
@@ -28,7 +28,7 @@ _MONEY_WORDS = frozenset(
     """.split()
 )
 _MEASURE_WORDS = frozenset("count days hours id items minutes pages percent qty quantity results units".split())
-_HOLDS_MORE = re.compile(r"[\s/:=,$€£¥]")
+_HOLDS_MORE = re.compile(rf"[\s/:=,$£¥{FIRST_UNSPACED}-\U0010ffff]")
 
 
 def number(value: Any) -> int | float | None:
@@ -62,14 +62,18 @@ def _forms_of_text(text: str, offered: bool) -> tuple[Hashable, ...]:
         return _forms_of_number(amount, offered)
     if (when := moment(text)) is None:
         return (text.strip().casefold(),)
-    days, minute = when
+    days, minute, instant = when
     if not days:
         return (("time", minute),)
     days += tuple([(0, month, day) for year, month, day in days if year and offered])  # "March 16" may be looked for.
     # A day and a moment within it are the same, but two moments of one day are not.
     if minute is None:
         return tuple([(kind, day) for day in days for kind in (("day", "whole day") if offered else ("day",))])
-    found: list[Hashable] = [(kind, day) for day in days for kind in (minute, "day" if offered else "whole day")]
+    # Two times with zones are the same at one instant. Where one has none, the clocks must agree.
+    zones = (instant is not None,) if offered else (False, True) if instant is None else (False,)
+    found: list[Hashable] = [(minute, zoned, day) for day in days for zoned in zones]
+    found += [("day" if offered else "whole day", day) for day in days]
+    found += [("instant", instant)] * (instant is not None)
     return (*found, ("time", minute)) if offered else tuple(found)
 
 
@@ -98,6 +102,8 @@ def compare(first: Any, second: Any) -> int | None:
     ours, theirs = (moment(value) if type(value) is str else None for value in (first, second))
     if not ours or not theirs:
         return None
+    if ours.instant is not None and theirs.instant is not None:
+        return compare(ours.instant, theirs.instant)
     if not ours.days and not theirs.days:
         return compare(ours.minute, theirs.minute)
     minutes = (0, 0) if ours.minute is None or theirs.minute is None else (ours.minute, theirs.minute)

@@ -93,8 +93,9 @@ def _evidence(
     value: Any, field: Source, sources: list[Source], wrong: Source | None, scope: Scope, redactor: Redactor
 ) -> str:
     allowed = sources[: sources.index(wrong)] if wrong else sources
-    places = ", nor in ".join([_describe(source, scope, redactor) for source in allowed if not source.forbidden])
-    subject = f"{field.text} {'has' if '*' in field.text else 'is'} {shown(field, value, redactor)}"
+    ours = shown(field, value, redactor)
+    places = ", nor in ".join([_describe(one, ours, scope, redactor) for one in allowed if not one.forbidden])
+    subject = f"{field.text} {'has' if '*' in field.text else 'is'} {ours}"
     return (
         subject
         + (f", which was taken from {wrong.text}" if wrong else "")
@@ -102,11 +103,11 @@ def _evidence(
     )
 
 
-def _describe(source: Source, scope: Scope, redactor: Redactor) -> str:
+def _describe(source: Source, ours: str, scope: Scope, redactor: Redactor) -> str:
     if source.text == "seen":
         return "anything that the run had seen"
     values = source.values(scope) if isinstance(source, Field | Calls) and source.keys else None
     if values is None or isinstance(values, Missing):
         return source.text
     holding = shown(source, values[0], redactor) if len(values) == 1 else f"{len(values) or 'no'} values"
-    return f"{source.text} ({holding})"
+    return f"{source.text} ({'a different ' * (holding == ours)}{holding})"

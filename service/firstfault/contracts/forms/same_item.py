@@ -1,5 +1,6 @@
 """`same_item`: values that were taken from one list item, or from one call, must stay together."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,14 +24,20 @@ from firstfault.contracts.sources import (
 )
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import REDACTED, Missing, holds_redaction
+from firstfault.run.statements import stated
 from firstfault.run.step import Step
-from firstfault.run.values import Pool, is_among, is_mentioned, is_text
+from firstfault.run.values import Pool, is_among, is_mentioned, is_money, is_text, number
 
 MAX_NAMED = 200
 """In a longer list, some item is always named by accident."""
 MAX_TRIED = 32
 """A longer list is indexed."""
 MIN_WORD_CHARS = 4
+MAX_COUNT = 12
+_RULED_OUT = re.compile(
+    r"\b(?:any\w* (?:\w+ )?but|except|other than|instead of|rather than|not the|(?:don.t|do not) want)(?: [\w-]+){1,4}",
+    re.IGNORECASE,
+)
 
 
 class SameItem(SourceForm):
@@ -119,7 +126,7 @@ class SameItem(SourceForm):
         if self.reads_output or isinstance(source, Constant):
             return False
         request = scope.trial.run.request(scope.step)
-        asked = request if isinstance(request, Missing) else is_mentioned(request, value)
+        asked = request if isinstance(request, Missing) else _gives(request, value, source.name)
         return False if not asked or self._is_listed_since(origin, value, keys, scope) else asked
 
     def _is_listed_since(self, origin: Step, value: Any, keys: Keys, scope: Scope) -> bool:
@@ -149,10 +156,19 @@ class SameItem(SourceForm):
         return f"the user named an item by its {' or '.join(self._names)}, but {self._subject} is another"
 
 
+def _gives(request: str, value: Any, field: str) -> bool:
+    """A count, as in "for 2 nights", names no price."""
+    amount = number(value)
+    if amount is not None and amount <= MAX_COUNT and amount == int(amount) and is_money(field):
+        return amount in stated(request, "amounts")
+    return is_mentioned(request, value)
+
+
 def named_items(request: str, items: list[Any], fields: list[Keys]) -> list[Any]:
     """Those that the words single out. "Ana Cole" names her, and not Ben Cole, of whom it says only a part."""
     if len(items) > MAX_NAMED:
         return []
+    request = _RULED_OUT.sub(".", request)
     # A field by which all are named, such as the day of each flight, singles out none.
     fields = [keys for keys in fields if not all(is_mentioned(request, name) for name in _each(items, keys))]
     said = [

@@ -9,11 +9,11 @@ from firstfault.checks.subjects import names_an_id
 from firstfault.contracts.format import listed
 from firstfault.contracts.forms.form import Judgement, SourceForm, shown
 from firstfault.contracts.scope import Scope
+from firstfault.contracts.seen import was_implied
 from firstfault.contracts.source_text import Parse
 from firstfault.contracts.sources import Calls, Field, Source
 from firstfault.report.redaction import Redactor
 from firstfault.run.content import REDACTED, Missing, holds_redaction, leaves
-from firstfault.run.statements import may_imply
 from firstfault.run.wording import mentions
 
 IN_WORDS = Missing("the user gave a date or number in words, which may mean this value")
@@ -71,8 +71,7 @@ def _look_for(value: Any, sources: list[Source], scope: Scope) -> Source | Missi
         unknown = unknown or (found if isinstance(found, Missing) and not source.forbidden else None)
     doubt, scope.doubt = scope.doubt, doubt_before
     if not unknown and any(source.text == "seen" or "request" in source.roots for source in sources):
-        request = scope.trial.run.request(scope.step)
-        unknown = IN_WORDS if isinstance(request, str) and may_imply(request, value) else None
+        unknown = IN_WORDS if was_implied(scope, value) else None
     return unknown or doubt or (REDACTED if holds_redaction(value) else False)
 
 
@@ -94,8 +93,9 @@ def _evidence(
     value: Any, field: Source, sources: list[Source], wrong: Source | None, scope: Scope, redactor: Redactor
 ) -> str:
     allowed = sources[: sources.index(wrong)] if wrong else sources
-    places = ", nor in ".join([_describe(source, scope, redactor) for source in allowed if not source.forbidden])
-    subject = f"{field.text} {'has' if '*' in field.text else 'is'} {shown(field, value, redactor)}"
+    ours = shown(field, value, redactor)
+    places = ", nor in ".join([_describe(one, ours, scope, redactor) for one in allowed if not one.forbidden])
+    subject = f"{field.text} {'has' if '*' in field.text else 'is'} {ours}"
     return (
         subject
         + (f", which was taken from {wrong.text}" if wrong else "")
@@ -103,11 +103,11 @@ def _evidence(
     )
 
 
-def _describe(source: Source, scope: Scope, redactor: Redactor) -> str:
+def _describe(source: Source, ours: str, scope: Scope, redactor: Redactor) -> str:
     if source.text == "seen":
         return "anything that the run had seen"
     values = source.values(scope) if isinstance(source, Field | Calls) and source.keys else None
     if values is None or isinstance(values, Missing):
         return source.text
     holding = shown(source, values[0], redactor) if len(values) == 1 else f"{len(values) or 'no'} values"
-    return f"{source.text} ({holding})"
+    return f"{source.text} ({'a different ' * (holding == ours)}{holding})"

@@ -113,7 +113,7 @@ def beside_the_floor() -> list[Row]:
 def _learned(folder: Path) -> Analyser:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "learned.yaml")
-        path.write_text(learn(read_traces(folder / "healthy-train.jsonl.gz"), None, path, "", Settings()).text)
+        path.write_text(learn(partial(read_traces, folder / "healthy-train.jsonl.gz"), path, "", Settings()).text)
         return Analyser(load_contracts(path))
 
 

@@ -123,7 +123,7 @@ def healthy(count=40, start=0, **options):
 
 def learned(path, runs):
     """Learns onto the file, and returns the first workflow's lesson."""
-    outcome = learn(traces(runs), None, path, path.read_bytes().decode() if path.exists() else "", Settings())
+    outcome = learn(lambda: traces(runs), path, path.read_bytes().decode() if path.exists() else "", Settings())
     path.write_bytes(outcome.text.encode())
     return outcome.lessons[0]
 

@@ -99,7 +99,9 @@ def test_it_does_not_write_over_its_input(tmp_path):
     assert len(list(read_traces(copy))) == 40
 
 
-def test_support_is_counted_in_all_runs_when_only_some_are_sampled(output, monkeypatch):
+@pytest.mark.parametrize("memory", [1 << 30, 1 << 10], ids=["in memory", "on disk"])
+def test_support_is_counted_in_all_runs_when_only_some_are_sampled(output, monkeypatch, memory):
+    monkeypatch.setattr("firstfault.files.limits.MEMORY_BYTES", memory)
     monkeypatch.setattr(sampling, "RUNS_FOR_EACH_TOOL", 12)
     firstfault("learn", YESTERDAY, "--output", output)
     assert "lookup_order are not made up: held in 40 of 40 runs" in output.read_text()

@@ -141,4 +141,4 @@ def test_each_workflow_gets_a_document_that_leaves_the_others_alone(tmp_path):
 
 def test_the_order_of_the_input_does_not_change_the_file(file, tmp_path):
     backwards = list(traces(healthy()))[::-1]
-    assert learn(backwards, None, tmp_path / "c.yaml", "", Settings()).text == file.read_text()
+    assert learn(lambda: backwards, tmp_path / "c.yaml", "", Settings()).text == file.read_text()

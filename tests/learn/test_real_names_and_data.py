@@ -49,7 +49,8 @@ def test_the_baseline_holds_no_url_and_no_rare_name(tmp_path):
         run.call("get_order", {"order_id": f"ord_{number}0000"}, {"order_id": f"ord_{number}0000"})
         run.call(f"notify_user{number}@shop.example", {}, {"ok": True})
         run.answer("Here it is.")
-    (steps,) = (workflows := learn(traces(runs), None, tmp_path / "x.yaml", "", Settings()).baseline.workflows).values()
+    workflows = learn(lambda: traces(runs), tmp_path / "x.yaml", "", Settings()).baseline.workflows
+    (steps,) = workflows.values()
     assert ("tool get_order" in steps, "@" in json.dumps([*workflows, *steps])) == (True, False)
 
 

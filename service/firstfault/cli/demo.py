@@ -52,7 +52,7 @@ def demo() -> None:
 async def _demo(directory: Path) -> None:
     await _send(_WITH_WRITTEN_CONTRACT, _DATA / "support.yaml", directory / "first")
     contracts = directory / "learned.yaml"
-    learned = learn(read_traces(_DATA / "yesterday.jsonl.gz"), None, contracts, "", Settings())
+    learned = learn(lambda: read_traces(_DATA / "yesterday.jsonl.gz"), contracts, "", Settings())
     contracts.write_text(learned.text, encoding="utf-8")
     proposal = learned.lessons[0].proposal
     click.echo(

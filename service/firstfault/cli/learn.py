@@ -3,7 +3,6 @@
 import difflib
 import shutil
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import click
@@ -15,7 +14,6 @@ from firstfault.cli.outcome import Problems, keep_apart, write
 from firstfault.errors import ConfigError
 from firstfault.files.baselines import load_baseline
 from firstfault.files.progress import Bar
-from firstfault.files.traces import read_traces
 from firstfault.learn import learning
 from firstfault.learn.sampling import Workflow
 from firstfault.learn.summary import summary
@@ -44,10 +42,8 @@ def learn(files: tuple[str, ...], output: Path, dry_run: bool, all_outliers: boo
     keep_apart([output, baseline], files)
     present, problems = _present(output), Problems()
     others = load_baseline(baseline).workflows if present.strip() and baseline.is_file() else {}
-    # The second reading meets the same problems, which have been reported.
-    again = partial(read_traces, files, lambda _: None, progress=True)
-    is_on_disk = all(Path(file).is_file() or Path(file).is_dir() for file in files) and "-" not in files
-    learned = learning.learn(problems.read(files), again if is_on_disk else None, output, present, config, _watch)
+    with problems.gather(files) as traces:
+        learned = learning.learn(traces, output, present, config, _watch)
     for lesson in learned.lessons:
         for line in summary(lesson, first_time=not present.strip(), all_outliers=all_outliers):
             click.echo(printable(line))

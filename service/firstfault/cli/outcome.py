@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
 from firstfault.cli.main import EXIT_BAD_INPUT, complain
 from firstfault.errors import ConfigError, InputError
-from firstfault.files.traces import read_traces
+from firstfault.files.traces import gather
 from firstfault.otlp.span import Trace
 from firstfault.report.redaction import count
 from firstfault.report.terminal import printable
@@ -27,8 +28,14 @@ class Problems:
 
     def read(self, files: Iterable[str]) -> Iterator[Trace]:
         """The traces in the files on a command line. Problems go to stderr as they come, and the reading goes on."""
+        with self.gather(files) as traces:
+            yield from traces()
+
+    @contextmanager
+    def gather(self, files: Iterable[str]) -> Iterator[Callable[[], Iterator[Trace]]]:
         skipped: list[str] = []
-        yield from read_traces(files, self, on_skip=skipped.append, progress=True)
+        with gather(files, self, on_skip=skipped.append, progress=True) as traces:
+            yield traces
         if skipped:
             complain(printable(f"passed over {count(len(skipped), 'file')} with no traces: {', '.join(some(skipped))}"))
 

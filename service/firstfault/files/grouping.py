@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from firstfault.dialects.evaluations import judged_response, response_id
 from firstfault.files import limits
 from firstfault.otlp.span import Log, Span, Trace
@@ -58,8 +60,9 @@ class Grouping:
         for trace in self._spill.traces() if self._spill else held:
             if self._evaluations:
                 judged = [log for span in trace.spans for log in self._evaluations.get(response_id(span), ())]
-                trace.logs += [log for log in judged if log.trace_id != trace.trace_id]
-            yield trace
+                yield replace(trace, logs=[*trace.logs, *[log for log in judged if log.trace_id != trace.trace_id]])
+            else:
+                yield trace
 
     def close(self) -> None:
         if self._spill:

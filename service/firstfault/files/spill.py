@@ -57,7 +57,7 @@ class Spill:
     def traces(self) -> Iterator[Trace]:
         run = self._database.execute
         with _explained():
-            run("CREATE INDEX by_trace ON parts (trace_id, start)")
+            run("CREATE INDEX IF NOT EXISTS by_trace ON parts (trace_id, start)")
             ordered = "SELECT trace_id FROM parts GROUP BY trace_id HAVING count(start) ORDER BY min(start), trace_id"
             for (trace_id,) in run(ordered):
                 trace = Trace(trace_id)

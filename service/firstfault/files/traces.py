@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import partial
 
 from firstfault.errors import InputError
 from firstfault.files.foreign import ACCEPTED
@@ -33,6 +34,15 @@ def read_traces(
     What cannot be read goes to `on_error`, which raises by default. `on_skip` gets the path of each file in a folder
     that holds no traces. With `progress`, slow work shows a bar if stderr is a terminal.
     """
+    with gather(paths, on_error, on_skip=on_skip, progress=progress) as traces:
+        yield from traces()
+
+
+@contextmanager
+def gather(
+    paths: PathLike | Iterable[PathLike], on_error: OnError, *, on_skip: Callable[[str], None] | None, progress: bool
+) -> Iterator[Callable[[], Iterator[Trace]]]:
+    """Reads the input once, even a pipe, and gives a function that goes through its traces at each call."""
     named = [paths] if isinstance(paths, str | os.PathLike) else paths
     inputs = list_inputs([str(os.fspath(path)) for path in named], on_error)
     sizes = [source.size for source in inputs]
@@ -42,11 +52,15 @@ def read_traces(
         _report_skipped(inputs, skipped, on_error, on_skip)
         if grouping.logs and not grouping.spans:
             on_error(InputError("found log records but no spans; name the trace files as well"))
-        # Results on the same terminal show progress by themselves, and would be drawn over.
-        with Bar("Checking", grouping.spans, wanted=progress and not sys.stdout.isatty()) as bar:
-            for trace in grouping.traces():
-                bar.advance(len(trace.spans))
-                yield trace
+        yield partial(_each, grouping, progress=progress)
+
+
+def _each(grouping: Grouping, *, progress: bool) -> Iterator[Trace]:
+    # Results on the same terminal show progress by themselves, and would be drawn over.
+    with Bar("Checking", grouping.spans, wanted=progress and not sys.stdout.isatty()) as bar:
+        for trace in grouping.traces():
+            bar.advance(len(trace.spans))
+            yield trace
 
 
 def _read(source: Input, grouping: Grouping, bar: Bar, on_error: OnError) -> bool:

@@ -61,18 +61,17 @@ class Learned(NamedTuple):
 
 
 def learn(
-    traces: Iterable[Trace],
-    again: Callable[[], Iterable[Trace]] | None,
+    traces: Callable[[], Iterable[Trace]],
     path: Path,
     present: str,
     settings: Settings,
     watch: Callable[[list[Workflow]], Iterable[Workflow]] = iter,
 ) -> Learned:
-    """`again` reads the traces a second time, to count the support of checks in the runs that were not sampled."""
+    """`traces` is called a second time to count the support of checks in the runs that were not sampled."""
     text = Text(path, present)
     existing = _contracts(path, present)
     analyser, sampler = Analyser((), settings), Sampler()
-    for trace in traces:
+    for trace in traces():
         sampler.add(analyser.analyse(trace))
     lessons = [Lesson(propose(workflow)) for workflow in watch(sampler.workflows())]
     _require_something(lessons)
@@ -80,7 +79,7 @@ def learn(
     draft = text.edited()
     contracts = _contracts(path, draft)
     sampled = [(one.trace_id, one.run) for lesson in lessons for one in lesson.proposal.workflow.sample]
-    _count(lessons, contracts, sampled if sampler.is_whole or again is None else _runs(analyser, again()))
+    _count(lessons, contracts, sampled if sampler.is_whole else _runs(analyser, traces()))
     healthy = [run for lesson in lessons for run in _healthy(lesson)]
     return Learned(_with_support(Text(path, draft), lessons), lessons, Baseline.of(healthy))
 

@@ -25,8 +25,6 @@ def summary(lesson: Lesson, *, first_time: bool, all_outliers: bool) -> Iterator
     yield f"{proposal.name}: {count(len(proposal.checks), 'check')}{allowances} from {count(workflow.runs, 'run')}"
     if workflow.left_out:
         yield f"  left out: {', '.join([f'{runs:,} {reason}' for reason, runs in workflow.left_out.items()])}"
-    if lesson.checked < workflow.runs - workflow.left_out.total():
-        yield f"  support was counted in a sample of {lesson.checked:,}, since a pipe cannot be read twice"
     if len(proposal.runs) < ENOUGH_RUNS:
         yield f"  too few runs: under {ENOUGH_RUNS} healthy ones, much is not learned, and what is may be an accident"
     if estimate := lesson.estimate:

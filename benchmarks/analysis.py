@@ -3,7 +3,6 @@
 The floor parses the protobuf, indexes each span's attribute keys, and decodes the JSON of tool calls and model output.
 """
 
-import argparse
 import os
 import subprocess
 import sys
@@ -18,7 +17,7 @@ import msgspec
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from benchmarks import peers
-from benchmarks.table import Cost, Row, cpu_seconds, least_of, show
+from benchmarks.table import Cost, Row, cpu_seconds, least_of
 from benchmarks.traffic import Traffic, by_trace, copies
 from firstfault import Analyser, Settings, Trace, load_contracts, read_traces
 from firstfault.cli.main import collect_garbage_seldom
@@ -185,9 +184,3 @@ def whole_process() -> list[Row]:
 def rows(peer_folder: Path | None = None) -> list[Row]:
     collect_garbage_seldom()
     return [*beside_peers(peer_folder), *beside_the_floor(), *with_learned_files(), *whole_process()]
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path, metavar="DIR", help="the runners of other tools: see benchmarks/peers.py")
-    show(rows(parser.parse_args().peers))

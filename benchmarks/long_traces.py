@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.table import Row, cpu_seconds, show
+from benchmarks.table import Row, cpu_seconds
 from firstfault import Analyser, Trace, load_contracts
 from firstfault.cli.main import collect_garbage_seldom
 from tests.support.long_runs import CONTRACT, SETTINGS, SHAPES
@@ -34,7 +34,3 @@ def rows() -> Iterator[Row]:
         costs = [_microseconds_a_span(analyser, *build(size)) for size in SIZES]
         figure = "".join(f"{cost:8.0f}" for cost in costs)
         yield Row(f"  {name}", figure, "linear", costs[-1] <= MAX_GROWTH * costs[1])
-
-
-if __name__ == "__main__":
-    show(rows())

@@ -150,3 +150,10 @@ def test_no_value_in_any_attribute_crashes_a_dialect(number, random, value, as_t
     survey = Survey(())
     survey.add(support_analyser().analyse(Trace(trace.trace_id, spans, trace.logs)))  # This reads all the content.
     assert survey.spans == len(spans)
+
+
+@pytest.mark.parametrize("key", ["error.type", "agenticlens.error_type"])
+def test_a_declared_error_counts_without_a_status_or_an_event(key):
+    run = RunBuilder()
+    run.add("execute_tool lookup", {"gen_ai.operation.name": "execute_tool", key: "TimeoutError"})
+    assert [tool.error for tool in tools(run)] == ["TimeoutError"]

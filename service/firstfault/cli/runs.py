@@ -1,4 +1,4 @@
-"""For `show` and `explain`: the runs in some files, whether traces or saved reports, and the choice of one."""
+"""For `show`, `explain` and `replay`: the runs in some files, as traces or saved reports, and the choice of one."""
 
 from collections.abc import Iterator, Sequence
 

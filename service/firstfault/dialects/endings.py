@@ -25,6 +25,7 @@ _STOPS = {
 _NO_TYPE = ("_OTHER", "unknown")
 _TYPE_NAME = re.compile(r"[A-Za-z_][\w.]{0,99}|\d{3}", re.ASCII)
 _TYPE_IN_MESSAGE = re.compile(r"([A-Za-z_][\w.]{0,99})(?:[(:]|$)", re.ASCII)
+_DECLARED, _DECLARED_BY_LENS = "error.type", "agenticlens.error_type"
 
 
 class Endings:
@@ -34,7 +35,10 @@ class Endings:
     def read(self, step: Step) -> None:
         """Set `error` or `stop` on a step. An exception that its span survived is no error."""
         span = step.span
-        declared = span.attributes.text("error.type") or span.attributes.text("agenticlens.error_type")
+        keys = span.attributes.wire
+        if not (span.failed or span.events or span.status_message or _DECLARED in keys or _DECLARED_BY_LENS in keys):
+            return
+        declared = span.attributes.text(_DECLARED) or span.attributes.text(_DECLARED_BY_LENS)
         raised = [event.attributes.text("exception.type") for event in span.events if event.name.endswith("exception")]
         if not (declared or raised or span.failed or span.status_message):
             return

@@ -107,8 +107,7 @@ class Dialects:
         steps, readers = [], set()
         for span in evaluations.join(spans, results) if results else spans:
             step = self._recognise(span) or Step(SPAN, span.name, span)
-            if span.failed or span.events or "error.type" in span.attributes.wire:
-                self._endings.read(step)
+            self._endings.read(step)
             steps.append(step)
             readers.add(step.reader)
         family = Family(steps)

@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 STATUS_ERROR = 2
-KIND_SERVER = 2
 KIND_CONSUMER = 5
 FLAG_REMOTENESS_KNOWN = 0x100
 FLAG_PARENT_IS_REMOTE = 0x200
@@ -62,9 +61,6 @@ class Attributes(Mapping[str, Any], msgspec.Struct, gc=False, eq=False, metaclas
 
     def __repr__(self) -> str:
         return f"<{len(self.wire)} attributes>"
-
-
-NO_ATTRIBUTES = Attributes({})
 
 
 class Source(msgspec.Struct, frozen=True, gc=False):

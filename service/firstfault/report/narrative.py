@@ -8,7 +8,17 @@ from firstfault.report.investigation import Inefficiency, Investigation, Timelin
 from firstfault.report.model import Finding, Report
 from firstfault.report.redaction import count
 from firstfault.report.tree import MAX_LISTED
-from firstfault.report.wording import in_shadow, limits, names_of, place, sentence, some, unusual
+from firstfault.report.wording import (
+    in_shadow,
+    item_suffix,
+    limits,
+    names_of,
+    place,
+    sentence,
+    some,
+    unusual,
+    what_failed,
+)
 
 MAX_KEY_EVENTS = 30
 NEEDS_TRACE = (
@@ -52,10 +62,8 @@ class Narrative:
             return _NO_FINDING.get(report.verdict, "")
         if report.attribution.status == "unattributed":
             return "The task failed, and no recorded step explains why."
-        told = f"{cause.check} failed at {cause.step}" + (f", in {cause.agent}." if cause.agent else ".")
-        if cause.recovered:
-            told += " The run made up for it."
-        elif cause.symptoms:
+        told = what_failed(cause)
+        if cause.symptoms and not cause.recovered:
             told += f" That explains {count(len(cause.symptoms), 'other failed check')}."
         if others := len(report.findings) - 1:
             told += f" The run has {count(others, 'other finding')}."
@@ -63,7 +71,7 @@ class Narrative:
 
     def facts(self, finding: Finding) -> list[tuple[str, list[str]]]:
         """All about a finding but its evidence."""
-        item = "" if finding.item is None else f", item {finding.item}"
+        item = item_suffix(finding.item)
         weighed = f"{finding.confidence}, with {_blame(finding)}"
         facts = {
             "Step": [f"{finding.step} (span {finding.span_id}){item}"],

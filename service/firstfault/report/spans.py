@@ -17,7 +17,7 @@ from firstfault.otlp.mirrors import lenient
 from firstfault.otlp.span import FLAG_REMOTENESS_KNOWN, OWN_SCOPE
 from firstfault.report.model import Finding, Report
 from firstfault.report.narrative import Narrative
-from firstfault.report.wording import some, some_inline
+from firstfault.report.wording import some, some_inline, what_failed
 
 MAX_VALUE_CHARS = 255
 """Elasticsearch indexes no longer value."""
@@ -169,9 +169,7 @@ def _verdict_facts(report: Report, first: Finding | None) -> Facts:
 
 
 def _finding_summary(finding: Finding) -> str:
-    agent = f", in {finding.agent}" if finding.agent else ""
-    recovery = " The run made up for it." if finding.recovered else ""
-    return _paragraphs(f"{finding.check} failed at {finding.step}{agent}.{recovery}", _details(finding))
+    return _paragraphs(what_failed(finding), _details(finding))
 
 
 def _verdict_summary(report: Report) -> str:

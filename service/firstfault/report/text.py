@@ -11,7 +11,7 @@ from firstfault.report.outline import outline
 from firstfault.report.redaction import count
 from firstfault.report.terminal import printable
 from firstfault.report.tree import MAX_LISTED, rows, title, worth_showing
-from firstfault.report.wording import in_shadow, limits, names_of, place, some, unusual
+from firstfault.report.wording import in_shadow, item_suffix, limits, names_of, place, some, unusual
 from firstfault.run.run import Run
 
 _COLOURS = {"failed": "red", "cancelled": "yellow", "unknown": "yellow", "recovered": "cyan", "passed": "green"}
@@ -90,21 +90,17 @@ def timeline(investigation: Investigation) -> Iterator[str]:
         yield f"  … and {count(investigation.events_omitted, 'more event')}; routine ones were dropped first"
 
 
-def _item(position: int | None) -> str:
-    return "" if position is None else f", item {position}"
-
-
 def _finding(number: int, finding: Finding, names: dict[str, str]) -> Iterator[str]:
     heading = f"[{number}] {title(number, finding)}: {printable(finding.check)}"
     facts = printable(f"{finding.confidence}, {finding.severity}, {finding.category}")
     yield f"  {style(heading, fg='cyan' if finding.recovered else 'red', bold=True)}  ({facts})"
     agent = f", in {finding.agent}" if finding.agent else ""
     fields = {
-        "at": [f"{finding.step} (span {finding.span_id}){_item(finding.item)}{agent}"],
+        "at": [f"{finding.step} (span {finding.span_id}){item_suffix(finding.item)}{agent}"],
         "owner": [finding.owner],
         "evidence": [finding.evidence],
         "retry": [place(finding.recovered_by, names)] if finding.recovered_by else [],
-        "symptoms": some([f"{s.check} at {place(s.span_id, names)}{_item(s.item)}" for s in finding.symptoms]),
+        "symptoms": some([f"{s.check} at {place(s.span_id, names)}{item_suffix(s.item)}" for s in finding.symptoms]),
         "assumes": some([f"{u.check} at {place(u.span_id, names)}: {u.reason}" for u in finding.unverified]),
     }
     for name, values in fields.items():

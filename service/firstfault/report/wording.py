@@ -3,8 +3,18 @@
 from collections.abc import Iterable
 
 from firstfault.report.investigation import OutlineStep
-from firstfault.report.model import Report
+from firstfault.report.model import Finding, Report
 from firstfault.report.tree import MAX_LISTED
+
+
+def what_failed(finding: Finding) -> str:
+    agent = f", in {finding.agent}" if finding.agent else ""
+    recovery = " The run made up for it." if finding.recovered else ""
+    return f"{finding.check} failed at {finding.step}{agent}.{recovery}"
+
+
+def item_suffix(position: int | None) -> str:
+    return "" if position is None else f", item {position}"
 
 
 def names_of(steps: Iterable[OutlineStep]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Recognise a tool result that reports a failure, or finds nothing, although the tool did not raise."""
+"""Recognise a tool result that reports a failure although the tool did not raise."""
 
 import re
 from functools import lru_cache

@@ -174,6 +174,7 @@ def _decode_request(signal: Signal, request: bytes) -> list[tuple[tuple[Origin, 
 
 @lru_cache(maxsize=256)
 def _source(origin: Origin) -> Source:
+    """Cached, so that the origin is not taken apart for each group of spans."""
     return decode_source(*resource_and_scope(origin))
 
 

@@ -22,8 +22,8 @@ from benchmarks.traffic import Traffic, by_trace, copies
 from firstfault import Analyser, Settings, Trace, load_contracts, read_traces
 from firstfault.cli.main import collect_garbage_seldom
 from firstfault.learn.learning import learn
+from firstfault.model.report import Report
 from firstfault.otlp.protobuf import decode_spans
-from firstfault.report.model import Report
 from tests.support.corpus import SHARED, SUPPORT_CONTRACT, TRACES, support_analyser
 
 NINE_FOLDERS = (

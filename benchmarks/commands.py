@@ -17,7 +17,7 @@ from benchmarks.analysis import NINE_FOLDERS
 from benchmarks.table import Cost, Row
 from benchmarks.traffic import Traffic, copies
 from firstfault import Analyser, load_contracts, read_traces
-from firstfault.report.model import Report
+from firstfault.model.report import Report
 from tests.pipeline.harness.services import clean_environment
 from tests.support.corpus import SUPPORT_CONTRACT, TRACES, labelled
 

@@ -17,8 +17,8 @@ from benchmarks.traffic import copies
 from firstfault import read_traces
 from firstfault.otlp.envelope import SIGNALS, Signal, pack_items
 from firstfault.otlp.transcode import to_json, to_protobuf
-from firstfault.pipeline.batch import read_batch
 from firstfault.pipeline.protocol import JSON, PROTOBUF, grpc_method
+from firstfault.pipeline.receive.batch import read_batch
 from tests.pipeline.harness.backend import Backend
 from tests.pipeline.harness.load import Ledger, Template, ordinary_templates
 from tests.pipeline.harness.services import Client

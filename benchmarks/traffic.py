@@ -13,7 +13,7 @@ import msgspec
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from firstfault.report.model import Report
+from firstfault.model.report import Report
 from tests.support.corpus import TRACES, assert_matches_label, is_invisible
 
 _OTLP_ID = re.compile(rb'(?<=")(?:[0-9a-f]{16}){1,2}(?=")')

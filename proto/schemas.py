@@ -10,7 +10,8 @@ from typing import Any
 import msgspec
 
 from firstfault.accuracy import model as accuracy
-from firstfault.report import investigation, model
+from firstfault.model import investigation
+from firstfault.model import report as model
 
 HERE = Path(__file__).parent
 FOLDERS = (HERE, HERE.parent / "service" / "firstfault" / "schemas")

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 import firstfault
 from firstfault.cli.main import main
-from firstfault.report.text import render
+from firstfault.render.text import render
 from proto.compile import TARGET, compile_views
 from tests.support.corpus import SUPPORT_CONTRACT, TRACES
 from tests.support.long_runs import SHAPES

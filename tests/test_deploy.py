@@ -9,8 +9,9 @@ import pytest
 from click.testing import CliRunner
 
 from firstfault.cli.main import main
-from firstfault.pipeline.config import Config, load_config
-from firstfault.pipeline.metrics import Metrics
+from firstfault.config.loading import load_config
+from firstfault.config.service import Config
+from firstfault.pipeline.telemetry.metrics import Metrics
 from tests.pipeline.conftest import backend, serve  # noqa: F401
 from tests.pipeline.harness.backend import eventually
 from tests.support.corpus import ROOT, SUPPORT_CONTRACT

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from firstfault import load_contracts
-from firstfault.checks.taxonomy import CATEGORIES
+from firstfault.model.taxonomy import CATEGORIES
 from firstfault.rules.registry import BUILT_IN
 from tests.support.corpus import ROOT
 

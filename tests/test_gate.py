@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from firstfault import ConfigError
-from firstfault.report.junit import Suite
+from firstfault.render.junit import Suite
 from tests.support.commands import firstfault, scenario, write_runs
 from tests.support.corpus import ROOT, SUPPORT_CONTRACT
 from tests.support.runs import UNRECORDED, RunBuilder, judge
@@ -122,7 +122,7 @@ def lookup(order_id):
         tracer.start_span("find_order", attributes=call).end()
 
 def test_unused():
-    assert not {"firstfault.analysis", "msgspec", "opentelemetry.sdk"} & set(sys.modules)
+    assert not {"firstfault.engine.analysis", "msgspec", "opentelemetry.sdk"} & set(sys.modules)
 
 def test_wrong(agent_traces):
     lookup("cus_" + str(77 * 1001))

@@ -173,6 +173,6 @@ def test_control_characters_reach_no_output(tmp_path, view):
 
 
 def test_check_loads_nothing_that_only_investigations_need():
-    program = "import sys, firstfault.cli.check, firstfault.report.formats; print(*sys.modules)"
+    program = "import sys, firstfault.cli.check, firstfault.render.formats; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert {"jinja2", "genai_prices", "firstfault.investigation"}.isdisjoint(loaded)
+    assert {"jinja2", "genai_prices", "firstfault.investigation.assemble"}.isdisjoint(loaded)

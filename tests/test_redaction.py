@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firstfault import Analyser, Settings, load_contracts
-from firstfault.report.redaction import shape
-from firstfault.report.text import render
+from firstfault.model.redaction import shape
+from firstfault.render.text import render
 from tests.support.runs import RunBuilder
 
 WORD, KEY, NUMBER = "zebrafish", "walruskey", 86420135

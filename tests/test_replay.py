@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from firstfault.model.redaction import Redactor
 from firstfault.replay.fixture import StandIns
-from firstfault.report.redaction import Redactor
 from tests.support.commands import firstfault, scenario
 from tests.support.corpus import SUPPORT_CONTRACT, labelled
 from tests.support.sdk import RECIPES, App, span_id

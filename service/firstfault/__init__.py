@@ -4,25 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from firstfault.analysis import Analyser
+    from firstfault.config.budget import AnalysisBudget, AnalysisGuard, GuardStatus
+    from firstfault.config.settings import Settings, StepMapping
     from firstfault.contracts.contract import Contract
     from firstfault.contracts.loading import load_contracts
-    from firstfault.diagnosis.baseline import Baseline
+    from firstfault.engine.analysis import Analyser
     from firstfault.errors import ConfigError, FirstfaultError, GraphError, InputError
     from firstfault.files.baselines import load_baseline
     from firstfault.files.reports import read_reports
     from firstfault.files.traces import read_traces
-    from firstfault.frontier import AuditFinding, CheckRecord, audit
-    from firstfault.guard import AnalysisBudget, AnalysisGuard, GuardStatus
+    from firstfault.investigation.baseline import Baseline
+    from firstfault.localise.frontier import AuditFinding, CheckRecord, audit
+    from firstfault.model.investigation import Investigation
+    from firstfault.model.report import Anomaly, Attribution, Evaluation, Finding, Gap, Report, Status, Symptom, Unknown
     from firstfault.otlp.span import Trace
-    from firstfault.report.formats import render_html, render_markdown
-    from firstfault.report.investigation import Investigation
-    from firstfault.report.model import Anomaly, Attribution, Evaluation, Finding, Gap, Report, Status, Symptom, Unknown
+    from firstfault.render.formats import render_html, render_markdown
     from firstfault.rules.rule import Rule, Violation, rule
-    from firstfault.run.content import Missing
     from firstfault.run.run import Run
     from firstfault.run.step import Kind, Step
-    from firstfault.settings import Settings, StepMapping
+    from firstfault.values.content import Missing
 
 __all__ = [
     "Analyser",
@@ -68,17 +68,17 @@ __all__ = [
 
 _MODULES = (
     "errors",
-    "guard",
-    "frontier",
-    "settings",
-    "report.model",
-    "report.formats",
+    "config.budget",
+    "localise.frontier",
+    "config.settings",
+    "model.report",
+    "render.formats",
     "otlp.span",
     "run.run",
     "rules.rule",
     "files.traces",
     "files.reports",
-    "analysis",
+    "engine.analysis",
     "files.baselines",
     "contracts.loading",
 )

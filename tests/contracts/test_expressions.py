@@ -92,7 +92,7 @@ def test_a_false_expression_fails_with_redacted_evidence(outcome, expression, ev
             "a list is longer than the 10,000 items that CEL loops over",
         ),
     ],
-    ids=lambda value: str(value)[:30],
+    ids=lambda value: "unrecorded" if value is UNRECORDED else str(value)[:30],
 )
 def test_an_expression_without_evidence_is_unknown(outcome, expression, arguments, reason):
     assert outcome(expression, arguments) == ("unknown", reason)

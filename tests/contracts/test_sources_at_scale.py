@@ -8,8 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from firstfault import Analyser, load_contracts
-from firstfault.run.clues import clues, offers
-from firstfault.run.values import Pool
+from firstfault.values.clues import clues, offers
+from firstfault.values.equality import Pool
 from tests.support.long_runs import calls_made
 from tests.support.runs import RunBuilder, source, text
 

@@ -11,8 +11,8 @@ import pytest
 from firstfault import Analyser, Trace, read_traces
 from firstfault.otlp import json as otlp_json
 from firstfault.otlp.span import Attributes, Source, Span
-from firstfault.run.content import Missing
 from firstfault.run.step import AGENT, HANDOFF, MODEL, RETRIEVAL, TOOL
+from firstfault.values.content import Missing
 from tests.support.corpus import SHARED
 
 PUBLIC = SHARED / "public" / "files"

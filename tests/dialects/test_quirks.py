@@ -11,8 +11,8 @@ from firstfault import Analyser, Settings, StepMapping, Trace
 from firstfault.dialects.messages import unwrap_blocks
 from firstfault.doctor.survey import Survey
 from firstfault.otlp.span import Attributes, Event
-from firstfault.run.content import NOT_RECORDED, UNNAMED
 from firstfault.run.step import TOOL
+from firstfault.values.content import NOT_RECORDED, UNNAMED
 from tests.support.corpus import SETUPS, labelled, support_analyser
 from tests.support.runs import RunBuilder, judge, located, source, text
 

@@ -3,8 +3,8 @@
 import random
 
 from firstfault import Analyser, load_contracts
+from firstfault.config.settings import Settings
 from firstfault.learn.learning import learn
-from firstfault.settings import Settings
 from tests.support.runs import RunBuilder
 
 NAMES = ["Ines Okafor", "Tom Brandt", "Mira Castro", "Yuki Haddad", "Lars Novak"]

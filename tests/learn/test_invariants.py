@@ -8,7 +8,7 @@ import pytest
 from firstfault import Settings
 from firstfault.learn.conditions import roundest
 from firstfault.learn.learning import learn
-from firstfault.run.content import leaves
+from firstfault.values.content import leaves
 from tests.learn.shop import GOODS, NAMES, checker, healthy, learned, order, traces
 from tests.support.runs import RunBuilder
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firstfault.pipeline.batch import read_batch
-from firstfault.pipeline.closing import OpenTrace, OpenTraces
-from firstfault.pipeline.config import Config
-from firstfault.pipeline.store import bystanders
+from firstfault.config.service import Config
+from firstfault.pipeline.buffer import bystanders
+from firstfault.pipeline.buffer.closing import OpenTrace, OpenTraces
+from firstfault.pipeline.receive.batch import read_batch
 from tests.pipeline.harness.backend import DOWN, Reply, eventually
 from tests.pipeline.harness.traffic import attributes, facts, logs_request, one_run, request, span, spans_in, tool_span
 

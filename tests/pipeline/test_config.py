@@ -9,8 +9,9 @@ from click.testing import CliRunner
 
 from firstfault import ConfigError
 from firstfault.cli.main import main
-from firstfault.pipeline.config import Config, Destination, load_config
-from firstfault.pipeline.metrics import Metrics
+from firstfault.config.loading import load_config
+from firstfault.config.service import Config, Destination
+from firstfault.pipeline.telemetry.metrics import Metrics
 from tests.pipeline.harness.services import FIRSTFAULT, clean_environment
 from tests.support.corpus import ROOT, TRACES
 

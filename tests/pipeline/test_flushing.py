@@ -3,7 +3,7 @@ import os
 import random
 from contextlib import closing
 
-from firstfault.pipeline.store.database import Database
+from firstfault.pipeline.buffer.database import Database
 
 
 def test_overlapping_senders_share_syncs_and_each_waits_for_one_that_began_after_its_commit(tmp_path, monkeypatch):

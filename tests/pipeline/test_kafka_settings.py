@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from firstfault import ConfigError
-from firstfault.pipeline.config import load_config
+from firstfault.config.loading import load_config
 from firstfault.pipeline.export.kafka import keyed_messages
 from firstfault.pipeline.service import Service
 from tests.pipeline.harness.traffic import logs_request, request, spans_in, tool_span

@@ -6,8 +6,8 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from firstfault.pipeline.batch import read_batch
 from firstfault.pipeline.receive import intake
+from firstfault.pipeline.receive.batch import read_batch
 from tests.pipeline.harness.backend import eventually
 from tests.pipeline.harness.services import FIRSTFAULT, Client, clean_environment
 from tests.pipeline.harness.traffic import request, span, tool_span

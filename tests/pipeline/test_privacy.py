@@ -10,8 +10,8 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 
 from firstfault import read_traces
 from firstfault.otlp.transcode import to_protobuf
+from firstfault.pipeline.export.stripping import Stripper
 from firstfault.pipeline.protocol import JSON
-from firstfault.pipeline.stripping import Stripper
 from tests.pipeline.harness.backend import Reply, eventually
 from tests.pipeline.harness.traffic import attributes, facts, lines, logs_request, request, span, spans_in, tool_span
 from tests.support.corpus import SUPPORT_CONTRACT, TRACES

@@ -23,7 +23,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
 from benchmarks.faults.fuzz import CODECS
 from firstfault.otlp.envelope import items_of, pack, pack_items
-from firstfault.pipeline.buffer import Buffer
+from firstfault.pipeline.buffer.buffer import Buffer
 from firstfault.pipeline.protocol import JSON, PROTOBUF
 from tests.pipeline.harness.backend import DOWN, Reply, eventually
 from tests.pipeline.harness.traffic import logs_request, request, span, tool_span

@@ -12,7 +12,7 @@ from tests.pipeline.harness.traffic import facts, request, tool_span
 # The real worker, with an analysis that misbehaves on a trace whose id starts with ff.
 SABOTAGED = """
 import os, time
-from firstfault.analysis import Analyser
+from firstfault.engine.analysis import Analyser
 from firstfault.pipeline.judge.worker import main
 analyse = Analyser.analyse
 Analyser.analyse = lambda self, trace: {} if trace.trace_id.startswith("ff") else analyse(self, trace)

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 import firstfault
-from firstfault.checks.taxonomy import CATEGORIES
 from firstfault.cli.main import main
+from firstfault.model.taxonomy import CATEGORIES
 from firstfault.rules.registry import BUILT_IN
 from tests.support.corpus import TRACES
 from tests.support.runs import UNRECORDED, RunBuilder, judge, located

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from firstfault import Analyser, load_contracts
-from firstfault.checks.dependencies import MAX_ANSWERS
 from firstfault.contracts.format import FORMS
+from firstfault.localise.dependencies import MAX_ANSWERS
 from firstfault.rules.registry import BUILT_IN
 from tests.support.long_runs import CONTRACT, SETTINGS, SHAPES, calls_made
 from tests.support.runs import RunBuilder, judge

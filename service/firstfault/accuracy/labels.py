@@ -2,7 +2,7 @@
 
 import msgspec
 
-from firstfault.checks.taxonomy import CATEGORIES
+from firstfault.model.taxonomy import CATEGORIES
 from firstfault.rules.injected_fault import is_injected
 from firstfault.run.run import Run
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from firstfault.report.model import Versions
+from firstfault.model.report import Versions
 
 DIGITS = 4
 _Z = NormalDist().inv_cdf(0.975)

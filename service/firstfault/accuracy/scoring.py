@@ -5,7 +5,7 @@ from statistics import fmean
 
 from firstfault.accuracy.labels import Label
 from firstfault.accuracy.model import DIGITS, AccuracyReport, Miss, Rate
-from firstfault.report.model import Report, Versions
+from firstfault.model.report import Report, Versions
 
 TOP = 3
 

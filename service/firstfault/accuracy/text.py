@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from firstfault.accuracy.labels import CHAOS_MARKERS
 from firstfault.accuracy.model import AccuracyReport, Miss, Rate
-from firstfault.report.redaction import count
-from firstfault.report.terminal import printable
+from firstfault.model.phrases import count
+from firstfault.render.terminal import printable
 
 
 def render(report: AccuracyReport, *, misses: bool) -> str:

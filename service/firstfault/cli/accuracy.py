@@ -6,14 +6,14 @@ import click
 import msgspec
 
 from firstfault.accuracy import text
+from firstfault.accuracy.labelled import TRAINING, read_labelled
 from firstfault.accuracy.labels import LABEL_FILE, label_within
 from firstfault.accuracy.scoring import Scorer
-from firstfault.analysis import Analyser
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.main import EXIT_INACCURATE, complain
 from firstfault.cli.outcome import Problems
+from firstfault.engine.analysis import Analyser
 from firstfault.errors import InputError
-from firstfault.files.labelled import TRAINING, read_labelled
 
 
 @click.command()

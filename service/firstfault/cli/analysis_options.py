@@ -9,10 +9,11 @@ import click
 import msgspec
 from click.core import ParameterSource
 
-from firstfault.analysis import Analyser
+from firstfault.config.loading import load_config
+from firstfault.config.service import About, Config
 from firstfault.contracts.loading import load_contracts
+from firstfault.engine.analysis import Analyser
 from firstfault.files.baselines import load_baseline
-from firstfault.pipeline.config import About, Config, load_config
 
 Command = Callable[..., None]
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import click
 import msgspec
 
-from firstfault import frontier
 from firstfault.cli.main import EXIT_BAD_INPUT, complain
 from firstfault.errors import nearest
-from firstfault.report.terminal import printable
+from firstfault.localise import frontier
+from firstfault.render.terminal import printable
 
 
 @click.command()

@@ -8,10 +8,10 @@ import msgspec
 from firstfault.cli.analysis_options import with_config
 from firstfault.cli.main import complain
 from firstfault.cli.outcome import Problems, keep_apart, write
-from firstfault.diagnosis.baseline import MIN_RUNS, WHOLE_RUN
+from firstfault.config.settings import Settings
 from firstfault.files.baselines import measure_baseline
-from firstfault.report.redaction import count
-from firstfault.settings import Settings
+from firstfault.investigation.baseline import MIN_RUNS, WHOLE_RUN
+from firstfault.model.phrases import count
 
 
 @click.command()

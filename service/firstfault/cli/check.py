@@ -7,21 +7,21 @@ from typing import Literal
 import click
 import msgspec
 
-from firstfault.analysis import Analyser, Analysis
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.main import EXIT_GATE_FAILED, complain
 from firstfault.cli.outcome import Problems, write
 from firstfault.doctor.unmatched import Unmatched
+from firstfault.engine.analysis import Analyser, Analysis
+from firstfault.engine.gate import Coverage
 from firstfault.errors import InputError
 from firstfault.files.reports import read_reports
-from firstfault.gate import Coverage
-from firstfault.report import text
-from firstfault.report.digest import verdict_of
-from firstfault.report.formats import FORMATS
-from firstfault.report.junit import Suite
-from firstfault.report.model import Report, Severity
-from firstfault.report.redaction import count
-from firstfault.report.terminal import printable
+from firstfault.model.phrases import count
+from firstfault.model.report import Report, Severity
+from firstfault.render import text
+from firstfault.render.digest import verdict_of
+from firstfault.render.formats import FORMATS
+from firstfault.render.junit import Suite
+from firstfault.render.terminal import printable
 
 
 @click.command()

@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 import click
 
 from firstfault.cli.serve import quieten_grpc
+from firstfault.config.service import Config
+from firstfault.config.settings import Settings
 from firstfault.files.traces import read_traces
 from firstfault.learn.learning import learn
 from firstfault.otlp.transcode import to_protobuf
-from firstfault.pipeline.config import Config
 from firstfault.pipeline.protocol import grpc_method
-from firstfault.settings import Settings
 
 _DATA = Path(str(files("firstfault") / "demo"))
 _SECONDS = 120

@@ -2,11 +2,11 @@
 
 import click
 
-from firstfault.analysis import Analyser
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.outcome import Problems
 from firstfault.doctor.survey import Survey
 from firstfault.doctor.text import render
+from firstfault.engine.analysis import Analyser
 
 
 @click.command()

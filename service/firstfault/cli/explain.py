@@ -6,14 +6,13 @@ from pathlib import Path
 import click
 import msgspec
 
-from firstfault.analysis import Analyser
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.outcome import Problems, keep_apart, write
 from firstfault.cli.runs import Runs, trace_option
+from firstfault.engine.analysis import Analyser
+from firstfault.model.report import Draft, Report
 from firstfault.otlp.span import Trace
-from firstfault.report.digest import Draft
-from firstfault.report.formats import FORMATS
-from firstfault.report.model import Report
+from firstfault.render.formats import FORMATS
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 

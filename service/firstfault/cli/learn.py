@@ -11,14 +11,14 @@ import msgspec
 from firstfault.cli.analysis_options import with_config
 from firstfault.cli.main import complain
 from firstfault.cli.outcome import Problems, keep_apart, write
+from firstfault.config.settings import Settings
 from firstfault.errors import ConfigError
 from firstfault.files.baselines import load_baseline
 from firstfault.files.progress import Bar
 from firstfault.learn import learning
 from firstfault.learn.sampling import Workflow
 from firstfault.learn.summary import summary
-from firstfault.report.terminal import printable
-from firstfault.settings import Settings
+from firstfault.render.terminal import printable
 
 
 @click.command()

@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 from firstfault.errors import FirstfaultError
-from firstfault.report.terminal import printable
+from firstfault.render.terminal import printable
 
 EXIT_BAD_INPUT = 2
 EXIT_GATE_FAILED = 4

@@ -10,10 +10,10 @@ from typing import NoReturn
 from firstfault.cli.main import EXIT_BAD_INPUT, complain
 from firstfault.errors import ConfigError, InputError
 from firstfault.files.traces import gather
+from firstfault.model.phrases import count
 from firstfault.otlp.span import Trace
-from firstfault.report.redaction import count
-from firstfault.report.terminal import printable
-from firstfault.report.wording import some
+from firstfault.render.terminal import printable
+from firstfault.render.wording import some
 
 
 class Problems:

@@ -6,21 +6,21 @@ from pathlib import Path
 import click
 import msgspec
 
-from firstfault.analysis import Analyser, Analysis
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.main import EXIT_GATE_FAILED, complain
 from firstfault.cli.outcome import Problems, keep_apart, write
 from firstfault.cli.runs import Runs, trace_option
+from firstfault.engine.analysis import Analyser, Analysis
 from firstfault.errors import InputError
 from firstfault.otlp.span import Trace
+from firstfault.render.terminal import printable
+from firstfault.render.wording import some
 from firstfault.replay import calling, comparison
 from firstfault.replay.changes import Change
 from firstfault.replay.fixture import context_of, fixture
-from firstfault.report.terminal import printable
-from firstfault.report.wording import some
-from firstfault.run.content import Missing
 from firstfault.run.run import Run
 from firstfault.run.step import Step
+from firstfault.values.content import Missing
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _HEADINGS = {

@@ -2,8 +2,8 @@
 
 import click
 
-from firstfault.checks.taxonomy import category
 from firstfault.errors import ConfigError
+from firstfault.model.taxonomy import category
 from firstfault.rules.registry import all_rules, no_such_rule
 
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 import click
 import msgspec
 
-from firstfault.analysis import Analyser
 from firstfault.cli.main import complain
 from firstfault.cli.outcome import Problems
+from firstfault.engine.analysis import Analyser
 from firstfault.errors import InputError
 from firstfault.files.reports import holds_reports, read_reports
+from firstfault.model.report import Report
 from firstfault.otlp.span import Trace
-from firstfault.report.digest import urgency
-from firstfault.report.model import Report
-from firstfault.report.wording import some
+from firstfault.render.digest import urgency
+from firstfault.render.wording import some
 
 WITHHELD = "withheld, since the report was saved with values; --show-values shows it"
 

@@ -9,10 +9,10 @@ from contextlib import suppress
 import click
 
 from firstfault.cli.analysis_options import SETTINGS, with_config
-from firstfault.pipeline import logs
-from firstfault.pipeline.config import Config
-from firstfault.pipeline.printing import Printer
-from firstfault.report.redaction import count
+from firstfault.config.service import Config
+from firstfault.model.phrases import count
+from firstfault.pipeline.telemetry import logs
+from firstfault.pipeline.telemetry.printing import Printer
 
 
 @click.command()

@@ -2,15 +2,15 @@
 
 import click
 
-from firstfault.analysis import Analyser
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.outcome import Problems
 from firstfault.cli.runs import Runs, trace_option
+from firstfault.engine.analysis import Analyser
 from firstfault.errors import InputError
+from firstfault.model.investigation import Investigation
 from firstfault.otlp.span import Trace
-from firstfault.report import span_detail, text
-from firstfault.report.investigation import Investigation
-from firstfault.report.wording import some
+from firstfault.render import span_detail, text
+from firstfault.render.wording import some
 
 
 @click.command()

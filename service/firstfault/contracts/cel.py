@@ -16,10 +16,10 @@ from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional,
 
 from firstfault.errors import nearest, suggestion
 from firstfault.otlp.views import view
-from firstfault.run.content import leaves
-from firstfault.run.dates import days_between
-from firstfault.run.statements import reports_success, reports_trouble, stated
-from firstfault.run.wording import mentions
+from firstfault.values.content import leaves
+from firstfault.values.dates import days_between
+from firstfault.values.mentions import mentions
+from firstfault.values.statements import reports_success, reports_trouble, stated
 
 VARIABLES = ("input", "output", "step", "context", "request", "answer", "recorded", "received", "item", "that")
 LOOKUPS = ("calls", "results", "failures")

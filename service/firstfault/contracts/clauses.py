@@ -5,7 +5,7 @@ from functools import partial
 from math import inf
 from typing import TypeVar
 
-from firstfault.checks.result import AFTERWARDS, INPUT, OUTPUT, Boundary, Check
+from firstfault.config.yamlfile import Location, YamlFile
 from firstfault.contracts.contract import Clause
 from firstfault.contracts.expression import Expression, compile_expression
 from firstfault.contracts.format import FORMS, CheckEntry, Selection, listed
@@ -25,8 +25,8 @@ from firstfault.contracts.forms.within import Within
 from firstfault.contracts.selector import Selector
 from firstfault.contracts.source_text import parse_source
 from firstfault.contracts.versions import WorkflowVersions, numbers
-from firstfault.report.redaction import Redactor
-from firstfault.yamlfile import Location, YamlFile
+from firstfault.model.redaction import Redactor
+from firstfault.model.result import AFTERWARDS, INPUT, OUTPUT, Boundary, Check
 
 T = TypeVar("T")
 

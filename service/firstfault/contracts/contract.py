@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from firstfault.checks.result import Boundary, Check, Result
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.facts import ended_after_cancel
 from firstfault.contracts.forms.form import Form, Judgement
@@ -13,11 +12,12 @@ from firstfault.contracts.policy import PolicyRule
 from firstfault.contracts.scope import Broken, Scope, Trial
 from firstfault.contracts.selector import Selector
 from firstfault.contracts.versions import WorkflowVersions
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing, fingerprint
+from firstfault.model.redaction import Redactor
+from firstfault.model.result import Boundary, Check, Result
 from firstfault.run.history import EARLIER
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
+from firstfault.values.content import Missing, fingerprint
 
 LOST_SPAN = Missing("the call has no span")
 CUT_OFF = Missing("the run was cancelled before its answer was finished")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from firstfault.checks.result import APART, Check, Result
 from firstfault.contracts.contract import Contract
 from firstfault.contracts.scope import Trial
-from firstfault.report.redaction import count
+from firstfault.model.phrases import count
+from firstfault.model.result import APART, Check, Result
 from firstfault.run.run import Run
 
 VERSION_IS_COVERED = Check(id="workflow-version", category="uncovered_version", decides_verdict=True)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from firstfault.conventions import DIGEST, DIGEST_CHARS
-from firstfault.run.content import CUT_SHORT, Missing
+from firstfault.values.content import CUT_SHORT, Missing
 
 OTHER_SCOPE = Missing("the digests were made with different keys or scopes")
 NOT_A_DIGEST = Missing("a digest is compared with a plain value")

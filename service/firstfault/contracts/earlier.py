@@ -7,9 +7,9 @@ from typing import Any
 
 from firstfault.contracts.index import FEW, Index
 from firstfault.contracts.scope import OVER_BUDGET, UNRESOLVED_ORDER, Scope
-from firstfault.run.content import REDACTED, Missing
 from firstfault.run.history import EARLIER
 from firstfault.run.step import Step
+from firstfault.values.content import REDACTED, Missing
 
 Earlier = Iterator[tuple[Step, Missing | None]]
 

@@ -8,8 +8,8 @@ from firstfault.contracts.cel import ARITHMETIC
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.paths import Path, constant
 from firstfault.contracts.scope import Broken, Scope
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing
+from firstfault.model.redaction import Redactor
+from firstfault.values.content import Missing
 
 _EXPECTED = {"_==_": "", "_!=_": "not ", "_<_": "< ", "_<=_": "<= ", "_>_": "> ", "_>=_": ">= ", "@in": "one of "}
 _INFIX = {name: name.strip("_@") for name in (*_EXPECTED, "_&&_", "_||_")} | {

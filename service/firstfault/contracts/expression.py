@@ -11,9 +11,9 @@ from firstfault.contracts.paths import Path, constant, lift
 from firstfault.contracts.plain import as_plain
 from firstfault.contracts.scope import OVER_BUDGET, Broken, Scope
 from firstfault.errors import suggestion
-from firstfault.run.content import Missing, as_text, fingerprint
-from firstfault.run.lazy import lazy
-from firstfault.run.statements import Sort
+from firstfault.lazy import lazy
+from firstfault.values.content import Missing, as_text, fingerprint
+from firstfault.values.statements import Sort
 
 ITEMS_PER_COMPARISON = 100
 """Handing CEL this many items of a list costs about as much as comparing two steps."""

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from firstfault.conventions import RECORDED
-from firstfault.run.content import DROPPED, Missing, decode
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
 from firstfault.run.step import HANDOFF, SPAN, TOOL, Step
 from firstfault.run.usage import duration_ms
+from firstfault.values.content import DROPPED, Missing, decode
 
 NO_ERROR_TYPE = Missing("the error's type is not recorded")
 NOTHING_RECEIVED = Missing("the step belongs to no agent or executor")

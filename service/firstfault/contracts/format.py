@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from firstfault.report.model import Confidence, Severity
+from firstfault.model.report import Confidence, Severity
 
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 OneOrMore = Name | Annotated[list[Name], msgspec.Meta(min_length=1)]

@@ -5,10 +5,10 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from firstfault.run.clues import Sort, clues, offers
-from firstfault.run.content import Missing
-from firstfault.run.lazy import lazy
-from firstfault.run.values import Pool, forms
+from firstfault.lazy import lazy
+from firstfault.values.clues import Sort, clues, offers
+from firstfault.values.content import Missing
+from firstfault.values.equality import Pool, forms
 
 T = TypeVar("T")
 FEW = 8

@@ -7,9 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from firstfault.checks.findings import UNASSIGNED
-from firstfault.checks.result import CERTAINTY, GRADE_CERTAINTY, Check
-from firstfault.checks.taxonomy import CATEGORIES
+from firstfault.config.yamlfile import Location, YamlFile
 from firstfault.contracts.clauses import ClauseCompiler
 from firstfault.contracts.contract import Clause, Contract
 from firstfault.contracts.format import CheckEntry, ContractFile, PolicyEntry, Selection, listed
@@ -17,11 +15,13 @@ from firstfault.contracts.policy import PolicyRule
 from firstfault.contracts.selector import Selector
 from firstfault.contracts.versions import WorkflowVersions
 from firstfault.errors import ConfigError, suggestion
-from firstfault.frontier import parents_first
+from firstfault.localise.findings import UNASSIGNED
+from firstfault.localise.frontier import parents_first
+from firstfault.model.result import CERTAINTY, GRADE_CERTAINTY, Check
+from firstfault.model.taxonomy import CATEGORIES
 from firstfault.otlp.patterns import Names
 from firstfault.rules.registry import all_rules, no_such_rule
 from firstfault.rules.rule import Rule
-from firstfault.yamlfile import Location, YamlFile
 
 _SUFFIXES = (".yaml", ".yml")
 

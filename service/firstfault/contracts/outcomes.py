@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from firstfault.checks.result import Result
 from firstfault.contracts.contract import Contract
+from firstfault.model.result import Result
 
 
 class OutcomeNames:

@@ -9,7 +9,7 @@ import json
 import msgspec
 
 from firstfault.contracts.cel import ARITHMETIC, LOOKUPS, MAX_SLOTS, SLOTS, VARIABLES, Tree, children
-from firstfault.report.redaction import path_text
+from firstfault.model.redaction import path_text
 
 
 class Path(msgspec.Struct, frozen=True):

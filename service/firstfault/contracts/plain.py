@@ -10,8 +10,8 @@ from typing import Any
 
 from firstfault.contracts.cel import ARITHMETIC, PREDICATES, Tree, children
 from firstfault.contracts.paths import constant
-from firstfault.run.dates import days_between
-from firstfault.run.statements import stated
+from firstfault.values.dates import days_between
+from firstfault.values.statements import stated
 
 Plain = Callable[[Mapping[str, Any]], Any]
 """From an expression's variables to its value."""

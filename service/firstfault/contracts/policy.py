@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import msgspec
 
-from firstfault.checks.findings import Found, severity_of
-from firstfault.checks.result import Result
 from firstfault.contracts.format import PolicyEntry, listed
 from firstfault.contracts.selector import Selector
+from firstfault.localise.findings import Found, severity_of
+from firstfault.model.report import SEVERITY_RANK, Confidence, Severity
+from firstfault.model.result import Result
 from firstfault.otlp.patterns import Names
-from firstfault.report.model import SEVERITY_RANK, Confidence, Severity
 
 _rank = SEVERITY_RANK.__getitem__
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import msgspec
 
-from firstfault.checks.result import INPUT, Boundary
 from firstfault.contracts.facts import STEP_FIELDS, gap_ms, received, recorded
 from firstfault.contracts.format import Selection
 from firstfault.contracts.paths import Path
 from firstfault.contracts.selector import Selector
-from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redacted
+from firstfault.lazy import lazy
+from firstfault.model.result import INPUT, Boundary
 from firstfault.run.history import EARLIER
-from firstfault.run.lazy import lazy
 from firstfault.run.order import position_of
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
 from firstfault.run.step import AGENT, TOOL, Step
+from firstfault.values.content import REDACTED, UNNAMED, Missing, decode, is_redacted
 
 BASE_COMPARISONS = 100_000
 COMPARISONS_PER_SPAN = 50

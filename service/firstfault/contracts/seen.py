@@ -11,11 +11,11 @@ from firstfault.contracts.index import FEW, Index
 from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import EARLIER_TURNS, OVER_BUDGET, Scope
 from firstfault.contracts.sources import Field, Source, Values, look_in
-from firstfault.run.content import REDACTED, Missing, decode
 from firstfault.run.history import EARLIER
-from firstfault.run.statements import gives_in_words, implicable_sort, may_imply
 from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
-from firstfault.run.values import Pool
+from firstfault.values.content import REDACTED, Missing, decode
+from firstfault.values.equality import Pool
+from firstfault.values.statements import gives_in_words, implicable_sort, may_imply
 
 MAX_CONTEXT_CHARS = 100
 _INSTRUCTIONS = "gen_ai.system_instructions"

@@ -28,7 +28,7 @@ from firstfault.contracts.sources import (
     walk,
 )
 from firstfault.errors import suggestion
-from firstfault.run.values import number
+from firstfault.values.equality import number
 
 Parse = Callable[[str], Source]
 

@@ -10,11 +10,11 @@ from firstfault.contracts.earlier import earlier, earlier_of_any, hidden, holder
 from firstfault.contracts.index import Index, fewest
 from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import OVER_BUDGET, Scope
-from firstfault.run.content import REDACTED, UNNAMED, Missing, decode, is_redacted
 from firstfault.run.history import EARLIER
-from firstfault.run.statements import statements
 from firstfault.run.step import TOOL, Step
-from firstfault.run.values import DIGITS, Pool, is_among, number
+from firstfault.values.content import REDACTED, UNNAMED, Missing, decode, is_redacted
+from firstfault.values.equality import DIGITS, Pool, is_among, number
+from firstfault.values.statements import statements
 
 NEAREST = 8
 """How many of the latest calls arithmetic reads, and a failure is taken to have read."""

@@ -9,11 +9,11 @@ import msgspec
 from firstfault.contracts.index import Index
 from firstfault.contracts.scope import OVER_BUDGET, Scope
 from firstfault.contracts.seen import SEEN
-from firstfault.run.content import Missing
-from firstfault.run.lazy import lazy
-from firstfault.run.statements import statements
+from firstfault.lazy import lazy
 from firstfault.run.step import Step
-from firstfault.run.values import Pool, number
+from firstfault.values.content import Missing
+from firstfault.values.equality import Pool, number
+from firstfault.values.statements import statements
 
 MAX_TERMS = 300
 MAX_KEYS = 8

@@ -3,9 +3,9 @@
 import re
 
 from firstfault.otlp.patterns import Names
-from firstfault.run.content import Missing
 from firstfault.run.run import Run
 from firstfault.run.step import Step
+from firstfault.values.content import Missing
 
 _NUMBERED = re.compile(r"v?(\d{1,18}(?:[.-]\d{1,18})*)", re.ASCII)
 

@@ -5,8 +5,8 @@ from typing import Any
 from firstfault.dialects.dialect import Dialect
 from firstfault.dialects.genai import GenAI
 from firstfault.otlp.span import Span
-from firstfault.run.content import NOT_RECORDED, Missing, decode
 from firstfault.run.step import AGENT, EXECUTOR, ROUTE, SEND, SPAN, WORKFLOW, Delivery, EdgeGroup, Step, Stop
+from firstfault.values.content import NOT_RECORDED, Missing, decode
 
 SCOPES = ("agent_framework", "Experimental.Microsoft.Agents.AI", "Experimental.Microsoft.Extensions.AI")
 CONVENTION = "agent-framework-workflow"

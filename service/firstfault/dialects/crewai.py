@@ -4,8 +4,8 @@ from typing import Any
 
 from firstfault.dialects.openinference import OpenInference
 from firstfault.otlp.span import Span
-from firstfault.run.content import NOT_RECORDED, decode_text
 from firstfault.run.step import AGENT, Step
+from firstfault.values.content import NOT_RECORDED, decode_text
 
 
 class CrewAI(OpenInference):

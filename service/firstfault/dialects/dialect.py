@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from firstfault.lazy import lazy
 from firstfault.otlp.span import Span
-from firstfault.run.lazy import lazy
 from firstfault.run.step import SPAN, Kind, Reader, Step
 
 MAX_ANCESTORS = 32

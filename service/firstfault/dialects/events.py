@@ -4,8 +4,8 @@ from typing import Any
 
 from firstfault.dialects.messages import read_messages
 from firstfault.otlp.span import Event, Span
-from firstfault.run.content import DROPPED, NOT_RECORDED, Missing, decode
 from firstfault.run.step import Message, Messages
+from firstfault.values.content import DROPPED, NOT_RECORDED, Missing, decode
 
 CHOICE = "gen_ai.choice"
 PROMPT_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}

@@ -8,9 +8,9 @@ from firstfault.conventions import EVALUATION
 from firstfault.dialects.dialect import Family
 from firstfault.dialects.evaluations import EVENT, is_result, judged_response
 from firstfault.otlp.span import Attributes, Span
-from firstfault.run.content import decode
 from firstfault.run.grades import WHOLE_TRACE, Grade, Grading, Gradings
 from firstfault.run.step import SPAN, Step
+from firstfault.values.content import decode
 
 _NAME = "gen_ai.evaluation.name"
 _LISTS = ("evaluations.{}.evaluation.", "annotations.{}.annotation.")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from firstfault.dialects.messages import unwrap_blocks
-from firstfault.run.content import NOT_RECORDED, decode
+from firstfault.values.content import NOT_RECORDED, decode
 
 
 def unwrap_arguments(value: Any) -> Any:

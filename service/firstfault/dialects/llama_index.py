@@ -8,8 +8,8 @@ from firstfault.dialects.messages import unwrap_blocks
 from firstfault.dialects.openinference import OpenInference
 from firstfault.dialects.openllmetry import unwrap_call
 from firstfault.otlp.span import Span
-from firstfault.run.content import NOT_RECORDED, decode
 from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Step
+from firstfault.values.content import NOT_RECORDED, decode
 
 _AGENT_NAME = re.compile(r"""current_agent_name(?:=|": ?)['"]([^'"]{1,200})['"]""")
 

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from firstfault.config.settings import StepMapping
 from firstfault.dialects.dialect import Dialect
 from firstfault.dialects.messages import read_messages
 from firstfault.otlp.patterns import SpanPattern
 from firstfault.otlp.span import Span
-from firstfault.run.content import Missing, decode
 from firstfault.run.step import Kind, Message, Messages, Step
-from firstfault.settings import StepMapping
+from firstfault.values.content import Missing, decode
 
 CONVENTION = "mapped"
 

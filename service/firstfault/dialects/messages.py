@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import Any
 
 from firstfault.otlp.span import Span
-from firstfault.run.content import DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, Missing, decode, is_redacted
 from firstfault.run.step import Call, Message, Messages
+from firstfault.values.content import DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, Missing, decode, is_redacted
 
 MAX_KEY_CHARS = 256
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}

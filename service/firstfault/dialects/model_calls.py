@@ -5,8 +5,8 @@ from itertools import count, takewhile
 from typing import Any
 
 from firstfault.dialects.dialect import Dialect
-from firstfault.run.content import decode
 from firstfault.run.step import Step, Usage
+from firstfault.values.content import decode
 
 _INPUT_TOKENS = (
     "gen_ai.usage.input_tokens",

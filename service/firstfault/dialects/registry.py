@@ -5,6 +5,7 @@ from operator import attrgetter
 
 import msgspec
 
+from firstfault.config.settings import Settings
 from firstfault.dialects import (
     agent_framework,
     agenticlens,
@@ -31,7 +32,6 @@ from firstfault.dialects.mapped import Mapped
 from firstfault.otlp.span import OWN_SCOPE, Event, Log, Span, Trace
 from firstfault.run.grades import Gradings
 from firstfault.run.step import SPAN, Step
-from firstfault.settings import Settings
 
 VERSION = "1"
 """Raised whenever a change to a dialect can change a report."""

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from firstfault.analysis import Analysis
 from firstfault.contracts.contract import Contract
 from firstfault.doctor.producers import Producer, producer
 from firstfault.doctor.unmatched import MAX_NAMES, Unmatched
-from firstfault.run.content import Missing
+from firstfault.engine.analysis import Analysis
 from firstfault.run.step import MODEL, RETRIEVAL, SPAN, TOOL, Kind, Step
+from firstfault.values.content import Missing
 
 
 class Survey:

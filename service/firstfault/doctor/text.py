@@ -7,11 +7,11 @@ from click import style
 
 from firstfault.contracts.outcomes import OutcomeNames
 from firstfault.doctor.survey import Survey
-from firstfault.report.redaction import count
-from firstfault.report.terminal import printable
-from firstfault.report.wording import sentence, some_inline
-from firstfault.run.content import CUT_SHORT, DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, UNNAMED
+from firstfault.model.phrases import count
+from firstfault.render.terminal import printable
+from firstfault.render.wording import sentence, some_inline
 from firstfault.run.step import SPAN, Kind
+from firstfault.values.content import CUT_SHORT, DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, UNNAMED
 
 MAX_LISTED = 12
 MAX_NAME_CHARS = 80

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from firstfault.analysis import Analysis
 from firstfault.contracts.contract import Contract
 from firstfault.contracts.selector import Selector
+from firstfault.engine.analysis import Analysis
 from firstfault.errors import nearest
-from firstfault.report.redaction import count
-from firstfault.report.wording import some_inline
+from firstfault.model.phrases import count
+from firstfault.render.wording import some_inline
 from firstfault.run.step import AGENT, EXECUTOR, MODEL, RETRIEVAL, SPAN, TOOL, Kind
 
 MAX_NAMES = 1000

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from firstfault.analysis import Analyser
-from firstfault.diagnosis.baseline import MIN_RUNS, Baseline
+from firstfault.config.settings import Settings
+from firstfault.engine.analysis import Analyser
 from firstfault.errors import ConfigError, InputError
 from firstfault.files.traces import read_traces
+from firstfault.investigation.baseline import MIN_RUNS, Baseline
 from firstfault.otlp.span import Trace
-from firstfault.settings import Settings
 
 _HEAD_BYTES = 256
 

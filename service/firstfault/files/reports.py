@@ -15,8 +15,8 @@ from firstfault.files.inputs import STDIN, Input
 from firstfault.files.records import split
 from firstfault.files.stream import HEAD_BYTES, open_content
 from firstfault.files.traces import OnError, PathLike
-from firstfault.report.model import SCHEMA_VERSION, Report
-from firstfault.report.redaction import count
+from firstfault.model.phrases import count
+from firstfault.model.report import SCHEMA_VERSION, Report
 
 _FIRST_KEY = re.compile(rb'[\s\[]*\{\s*"(\w+)"\s*:')
 

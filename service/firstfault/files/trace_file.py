@@ -9,8 +9,8 @@ from firstfault.files.compression import Expander
 from firstfault.files.decoding import decode
 from firstfault.files.records import Record, split
 from firstfault.files.stream import open_content
+from firstfault.model.phrases import count
 from firstfault.otlp.span import Log, Span, valid_id
-from firstfault.report.redaction import count
 
 _OPENS_AS_TRACES = re.compile(rb'\A[\s\[]*\{\s*"(?:resourceSpans|resourceLogs|batches)"|"spanID"|\A\n.{1,4}\n', re.S)
 _SMALLEST_METRICS_BYTES = 64

@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 import msgspec
 
-from firstfault.checks.result import Result
 from firstfault.contracts.contract import Contract
 from firstfault.investigation import timeline
 from firstfault.investigation.case import Case
 from firstfault.investigation.context_size import handoff_bloat, history_growth, oversized_retrieval
 from firstfault.investigation.model_tier import model_tier
+from firstfault.investigation.outline import outline
 from firstfault.investigation.waste import after_fault, duplicate_calls, repeated_prompt, unabsorbed_fault, wasted
-from firstfault.report.investigation import Edge, Investigation, OutlineStep
-from firstfault.report.model import Report
-from firstfault.report.outline import outline
-from firstfault.report.redaction import count
-from firstfault.run.content import Missing
+from firstfault.model.investigation import Edge, Investigation, OutlineStep
+from firstfault.model.phrases import count
+from firstfault.model.report import Report
+from firstfault.model.result import Result
 from firstfault.run.lineage import Lineage
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
+from firstfault.values.content import Missing
 
 MAX_EDGES = 16
 """Of each kind, into one step."""

@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from firstfault.checks.result import INPUT, Result
 from firstfault.contracts.contract import Contract
-from firstfault.report.investigation import Spend
-from firstfault.report.model import Finding, Report
+from firstfault.model.investigation import Spend
+from firstfault.model.report import Finding, Report
+from firstfault.model.result import INPUT, Result
 from firstfault.rules import tool_loop
-from firstfault.run.content import holds_redaction
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, TOOL, Step
 from firstfault.run.usage import cost, usage
+from firstfault.values.content import holds_redaction
 
 COST_DIGITS = 8
 MAX_CITED = 16

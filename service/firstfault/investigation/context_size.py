@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from firstfault.investigation.case import COST_DIGITS, Case, cited
-from firstfault.report.investigation import Inefficiency
-from firstfault.report.outline import label
+from firstfault.investigation.outline import label
+from firstfault.model.investigation import Inefficiency
 from firstfault.rules.empty_retrieval import documents_in
-from firstfault.run.content import Missing, leaves
 from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step, Usage
 from firstfault.run.usage import price
+from firstfault.values.content import Missing, leaves
 
 CHARS_PER_TOKEN = 4
 MIN_SURPLUS_TOKENS = 2000

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from firstfault.investigation.case import COST_DIGITS, Case, cited
-from firstfault.report.investigation import Inefficiency
-from firstfault.report.redaction import count
-from firstfault.run.content import Missing
+from firstfault.model.investigation import Inefficiency
+from firstfault.model.phrases import count
 from firstfault.run.step import MODEL, Step
 from firstfault.run.usage import price
+from firstfault.values.content import Missing
 
 MAX_INPUT_TOKENS = 2000
 MAX_OUTPUT_TOKENS = 16

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from firstfault.investigation.case import Case, began, ended, moment
-from firstfault.report.investigation import EventKind, TimelineEvent
-from firstfault.report.outline import label
+from firstfault.investigation.outline import label
+from firstfault.model.investigation import EventKind, TimelineEvent
 from firstfault.rules.injected_fault import is_injected
 from firstfault.run.step import HANDOFF, SPAN, TOOL, Step
 from firstfault.run.usage import run_start

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from firstfault.investigation.case import Case, began, cited, ended
-from firstfault.report.investigation import Inefficiency, Spend
-from firstfault.report.outline import label
-from firstfault.report.redaction import count
-from firstfault.run.content import Missing, fingerprint, holds_redaction
+from firstfault.investigation.outline import label
+from firstfault.model.investigation import Inefficiency, Spend
+from firstfault.model.phrases import count
 from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
+from firstfault.values.content import Missing, fingerprint, holds_redaction
 
 _CALLS = (MODEL, TOOL, RETRIEVAL)
 _ABSORBABLE = ("injected_fault", "timeout", "tool_error", "model_error", "retrieval_error", "retry_exhausted")

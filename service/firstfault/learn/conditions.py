@@ -16,7 +16,7 @@ from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites
 from firstfault.learn.vocabulary import demands
 from firstfault.run.step import TOOL
-from firstfault.run.values import number
+from firstfault.values.equality import number
 
 MIN_CASES = 3
 ROUND_LIMIT = 5

@@ -6,8 +6,8 @@ from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, ScalarNode
 
+from firstfault.config.yamlfile import YamlFile
 from firstfault.errors import ConfigError
-from firstfault.yamlfile import YamlFile
 
 _COMMENT = re.compile(r"(?<!\S)#.*")
 _LINE_END = re.compile(r"\r\n?|\n")

@@ -11,7 +11,7 @@ from firstfault.learn.layout import Sort
 from firstfault.learn.origins import Row
 from firstfault.learn.payload import Payload, Place
 from firstfault.learn.sites import Case
-from firstfault.run.values import number
+from firstfault.values.equality import number
 
 MAX_TERMS = 60
 MAX_ROWS = 12

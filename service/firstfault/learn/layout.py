@@ -7,7 +7,6 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
-from firstfault.checks.subjects import names_an_id, names_prose
 from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.vocabulary import (
@@ -20,10 +19,11 @@ from firstfault.learn.vocabulary import (
     may_name_a_thing,
     stems,
 )
-from firstfault.run.dates import moment
+from firstfault.localise.subjects import names_an_id, names_prose
 from firstfault.run.lineage import is_distinctive
-from firstfault.run.statements import reports_success, reports_trouble
-from firstfault.run.values import id_format, is_money, number
+from firstfault.values.dates import moment
+from firstfault.values.equality import id_format, is_money, number
+from firstfault.values.statements import reports_success, reports_trouble
 
 MAX_DEPTH = 8
 MAX_ITEMS = 200

@@ -7,23 +7,23 @@ from typing import NamedTuple
 
 import msgspec
 
-from firstfault.analysis import Analyser
+from firstfault.config.settings import Settings
+from firstfault.config.yamlfile import YamlFile
 from firstfault.contracts.contract import Contract
 from firstfault.contracts.loading import compile_contracts
 from firstfault.contracts.scope import Trial
-from firstfault.diagnosis.baseline import Baseline
+from firstfault.engine.analysis import Analyser
 from firstfault.errors import InputError
+from firstfault.investigation.baseline import Baseline
 from firstfault.learn import writing
 from firstfault.learn.editing import Text, keys_of
 from firstfault.learn.merging import Change, Merger, add_document
 from firstfault.learn.proposal import Estimate, Proposal, propose
 from firstfault.learn.sampling import Sampler, Workflow, entry_of, why_left_out
 from firstfault.learn.trial import outcomes
+from firstfault.model.phrases import count
 from firstfault.otlp.span import Trace
-from firstfault.report.redaction import count
 from firstfault.run.run import Run
-from firstfault.settings import Settings
-from firstfault.yamlfile import YamlFile
 
 
 class Outlier(NamedTuple):

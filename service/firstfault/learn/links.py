@@ -12,7 +12,7 @@ from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.origins import argument_origins
 from firstfault.learn.payload import Payload, Place
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.run.values import Pool
+from firstfault.values.equality import Pool
 
 MIN_RUNS = 3
 _STEP = re.compile(r'([.[])((?:"(?:[^"\\]|\\.)*")?)')

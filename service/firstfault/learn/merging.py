@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from firstfault.config.yamlfile import YamlFile
 from firstfault.learn import ledger, writing
 from firstfault.learn.candidate import Candidate
 from firstfault.learn.editing import Text, end_of, keys_of
 from firstfault.learn.ledger import LEARNED_KEYS, Ledger, fingerprint
 from firstfault.learn.proposal import ENOUGH_RUNS, Proposal
 from firstfault.learn.sampling import RUNS_FOR_EACH_TOOL, Breach
-from firstfault.yamlfile import YamlFile
 
 _DASH = 2
 

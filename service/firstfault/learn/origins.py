@@ -10,7 +10,7 @@ from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.payload import Payload, Place
 from firstfault.learn.sites import Case
 from firstfault.run.lineage import is_distinctive
-from firstfault.run.values import DIGITS, number
+from firstfault.values.equality import DIGITS, number
 
 MAX_VALUES_OF_A_CASE = 3
 SHUFFLES = 3

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from firstfault.contracts.source_text import spell
 from firstfault.contracts.sources import EACH_VALUE, Keys, sizes, total
 from firstfault.learn.layout import Layout
-from firstfault.run.content import Missing
-from firstfault.run.values import forms, is_mentioned, is_text
+from firstfault.values.content import Missing
+from firstfault.values.equality import forms, is_mentioned, is_text
 
 
 class Place(NamedTuple):

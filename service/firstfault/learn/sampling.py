@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import networkx
 
-from firstfault.analysis import Analysis
-from firstfault.run.content import Missing
+from firstfault.engine.analysis import Analysis
 from firstfault.run.run import Run
 from firstfault.run.step import AGENT, EXECUTOR, MODEL, RETRIEVAL, TOOL, Step
+from firstfault.values.content import Missing
 
 RUNS_FOR_EACH_TOOL = 120
 MAX_SAMPLED_SPANS = 20_000

@@ -11,10 +11,10 @@ from firstfault.contracts.sources import Keys
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import REQUEST, Payload, Place
 from firstfault.learn.vocabulary import acts, guards, hands_over, is_approval, is_plumbing, is_status, is_verdict
-from firstfault.run.content import NOT_RECORDED, Missing
 from firstfault.run.run import Run
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL, Delivery, Kind, Step
-from firstfault.run.values import is_mentioned
+from firstfault.values.content import NOT_RECORDED, Missing
+from firstfault.values.equality import is_mentioned
 
 MAX_CASES = 120
 """Of one site, to propose from. Candidates are then tried on all."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from firstfault.learn.learning import Lesson
 from firstfault.learn.merging import Fate
 from firstfault.learn.proposal import ENOUGH_RUNS
-from firstfault.report.redaction import count
-from firstfault.report.wording import some
+from firstfault.model.phrases import count
+from firstfault.render.wording import some
 
 MAX_OUTLIERS = 20
 _FATES: dict[Fate, str] = {

@@ -5,15 +5,15 @@ from typing import Any
 
 import msgspec
 
-from firstfault.checks.recovery import mark_recovered
-from firstfault.checks.result import Result
+from firstfault.config.yamlfile import YamlFile
 from firstfault.contracts.contract import Contract
 from firstfault.contracts.loading import compile_contracts
 from firstfault.contracts.scope import Trial
 from firstfault.errors import ConfigError
 from firstfault.learn.candidate import Candidate
+from firstfault.localise.recovery import mark_recovered
+from firstfault.model.result import Result
 from firstfault.run.run import Run
-from firstfault.yamlfile import YamlFile
 
 
 class Record(msgspec.Struct):

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from firstfault.run.errors_in_results import only_reads, words
+from firstfault.run.errors_in_results import only_reads
+from firstfault.values.names import words
 
 
 def _set(text: str) -> frozenset[str]:

@@ -10,7 +10,7 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
 from firstfault.learn.candidate import Candidate
-from firstfault.report.terminal import printable
+from firstfault.render.terminal import printable
 
 WIDTH = 120
 SUPPORT = re.compile(r"held in ([\d,]+) of [\d,]+ runs?")

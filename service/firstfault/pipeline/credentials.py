@@ -6,8 +6,8 @@ import ssl
 import uuid
 from pathlib import Path
 
+from firstfault.config.service import Config
 from firstfault.errors import ConfigError
-from firstfault.pipeline.config import Config
 
 TENANT_HEADER = "x-scope-orgid"
 SENDER_HEADER = "x-firstfault-instance"

@@ -14,9 +14,12 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from firstfault.config.service import MIB, OFF, Config
 from firstfault.otlp.envelope import SIGNALS, items_of
-from firstfault.pipeline.buffer import Buffer
-from firstfault.pipeline.config import MIB, OFF, Config
+from firstfault.pipeline.buffer.borrowed import return_borrowed
+from firstfault.pipeline.buffer.buffer import Buffer
+from firstfault.pipeline.buffer.database import Database, StorageError, damaged
+from firstfault.pipeline.buffer.upkeep import Upkeep
 from firstfault.pipeline.credentials import Access
 from firstfault.pipeline.export.destinations import dead_letter_file, senders, settle_departed
 from firstfault.pipeline.export.lane import Lane
@@ -26,13 +29,10 @@ from firstfault.pipeline.kafka.consumer import Consumer, consumer_client
 from firstfault.pipeline.kafka.feeder import Feeder
 from firstfault.pipeline.kafka.metrics import KafkaMetrics
 from firstfault.pipeline.kafka.reader import Reader
-from firstfault.pipeline.metrics import Clock, Metrics
 from firstfault.pipeline.receive.grpc import GrpcReceiver
 from firstfault.pipeline.receive.http import HttpReceiver
 from firstfault.pipeline.receive.intake import Intake
-from firstfault.pipeline.store.borrowed import return_borrowed
-from firstfault.pipeline.store.database import Database, StorageError, damaged
-from firstfault.pipeline.upkeep import Upkeep
+from firstfault.pipeline.telemetry.metrics import Clock, Metrics
 
 DRAIN_SECONDS = 2
 
@@ -146,7 +146,7 @@ class Service:
             metrics.resumed.labels(lane.label, lane.signal).set(lane.backlog() + held)
 
     async def _export_own_metrics(self, database: Database, buffer: Buffer, upkeep: Upkeep) -> None:
-        from firstfault.pipeline.own_metrics import OwnMetrics  # The SDK is slow to import.
+        from firstfault.pipeline.telemetry.own_metrics import OwnMetrics  # The SDK is slow to import.
 
         own = OwnMetrics(self.metrics.registry, self._access.instance)
         while True:

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from firstfault.errors import ConfigError, FirstfaultError
-from firstfault.run.content import decode
+from firstfault.values.content import decode
 
 
 class FunctionRaisedError(FirstfaultError):

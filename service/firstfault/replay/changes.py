@@ -9,8 +9,8 @@ import msgspec
 from firstfault.conventions import RECORDED
 from firstfault.errors import ConfigError
 from firstfault.otlp.span import Attributes
-from firstfault.run.content import Missing, decode
 from firstfault.run.step import Step
+from firstfault.values.content import Missing, decode
 
 _KEY = r'\.([^.\[\]=]+)|\[(\d{1,9})\]|\["([^"]*)"\]'
 _ASSIGNMENT = re.compile(rf"(input|output|recorded)((?:{_KEY})*)=(?P<value>.*)", re.DOTALL)

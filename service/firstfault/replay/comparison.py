@@ -5,11 +5,11 @@ from typing import Literal
 
 import msgspec
 
-from firstfault.analysis import Analyser, Analysis
-from firstfault.checks.result import INPUT, Result
+from firstfault.engine.analysis import Analyser, Analysis
+from firstfault.model.report import Verdict
+from firstfault.model.result import INPUT, Result
 from firstfault.otlp.span import Trace
 from firstfault.replay.changes import Change
-from firstfault.report.model import Verdict
 from firstfault.run.run import Run
 from firstfault.run.step import Step
 

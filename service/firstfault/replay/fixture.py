@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from firstfault.analysis import Analysis
 from firstfault.contracts.contract import Clause, Contract
 from firstfault.contracts.facts import recorded
 from firstfault.contracts.paths import Path
-from firstfault.report.model import SCHEMA_VERSION
-from firstfault.report.redaction import MAX_SHAPE_CHARS, Redactor, shape
-from firstfault.run.content import MAX_COMPARED_DEPTH, Missing
+from firstfault.engine.analysis import Analysis
+from firstfault.model.redaction import MAX_SHAPE_CHARS, Redactor, shape
+from firstfault.model.report import SCHEMA_VERSION
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
 from firstfault.run.step import TOOL, Step
+from firstfault.values.content import MAX_COMPARED_DEPTH, Missing
 
 _ALPHABETS = {"#": "0123456789", "a": "abcdefghijklmnopqrstuvwxyz", "A": "ABCDEFGHIJKLMNOPQRSTUVWXYZ"}
 

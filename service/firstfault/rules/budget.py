@@ -7,12 +7,12 @@ no token count, that budget is skipped and the report notes it.
 
 from collections.abc import Callable, Iterator
 
-from firstfault.checks.result import AFTERWARDS, Check, Result
-from firstfault.report.redaction import count
+from firstfault.config.settings import Settings
+from firstfault.model.phrases import count
+from firstfault.model.result import AFTERWARDS, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, Step
 from firstfault.run.usage import cost, duration_ms, run_duration_ms, tokens
-from firstfault.settings import Settings
 
 CHECK = Check(id="budget", category="budget_exceeded", certainty=1.0, recoverable=False)
 

@@ -7,10 +7,10 @@ that finds something recovers it. Tool calls are left to contracts, since for ma
 from collections.abc import Iterator
 from typing import Any
 
-from firstfault.checks.result import OUTPUT, Check, Result
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import RETRIEVAL, Step
-from firstfault.settings import Settings
 
 CHECK = Check(id="empty_retrieval", category="empty_retrieval", certainty=0.9)
 

@@ -7,12 +7,12 @@ another check's failure.
 
 from collections.abc import Iterator
 
-from firstfault.checks.grading import UNRATED, by_label, decide, describe
-from firstfault.checks.result import AFTERWARDS, GRADE_CERTAINTY, Check, Result
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing
+from firstfault.config.settings import Settings
+from firstfault.model.grading import UNRATED, by_label, decide, describe
+from firstfault.model.redaction import Redactor
+from firstfault.model.result import AFTERWARDS, GRADE_CERTAINTY, Check, Result
 from firstfault.run.run import Run
-from firstfault.settings import Settings
+from firstfault.values.content import Missing
 
 CHECK = Check(
     id="failed_evaluation", category="failed_evaluation", certainty=GRADE_CERTAINTY, recoverable=False, graded=True

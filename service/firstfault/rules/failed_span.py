@@ -9,13 +9,13 @@ step which succeeded only warns, and a 404 there is no failure.
 import re
 from collections.abc import Iterator
 
-from firstfault.checks.result import OUTPUT, Check, Result
-from firstfault.report.redaction import literal
+from firstfault.config.settings import Settings
+from firstfault.model.redaction import literal
+from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.rules.injected_fault import is_injected
 from firstfault.rules.timeout import overrun
 from firstfault.run.run import Run
 from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
-from firstfault.settings import Settings
 
 CHECK = Check(id="failed_span", category="step_error", severity="block")
 

@@ -6,11 +6,11 @@ something new, is progress, so a supervisor and its worker are no loop. The find
 
 from collections.abc import Hashable, Iterator
 
-from firstfault.checks.result import CONDUCT, Check, Result
-from firstfault.run.content import Missing, fingerprint
+from firstfault.config.settings import Settings
+from firstfault.model.result import CONDUCT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import HANDOFF, RETRIEVAL, TOOL, Step
-from firstfault.settings import Settings
+from firstfault.values.content import Missing, fingerprint
 
 CHECK = Check(id="handoff_loop", category="handoff_loop", certainty=0.85, recoverable=False)
 

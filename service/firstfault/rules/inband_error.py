@@ -7,11 +7,11 @@ that opens like an error message. A result that merely mentions an error passes.
 
 from collections.abc import Iterator
 
-from firstfault.checks.result import OUTPUT, Check, Result
-from firstfault.report.redaction import literal
+from firstfault.config.settings import Settings
+from firstfault.model.redaction import literal
+from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL
-from firstfault.settings import Settings
 
 CHECK = Check(id="inband_error", category="tool_error")
 

@@ -7,10 +7,10 @@ recovers it.
 import re
 from collections.abc import Iterator
 
-from firstfault.checks.result import OUTPUT, Check, Result
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL
-from firstfault.settings import Settings
 
 CHECK = Check(id="incomplete_output", category="incomplete_output")
 

@@ -6,9 +6,9 @@ to start: the run counts as unattributed.
 
 from collections.abc import Iterator
 
-from firstfault.checks.result import AFTERWARDS, Check, Result
+from firstfault.config.settings import Settings
+from firstfault.model.result import AFTERWARDS, Check, Result
 from firstfault.run.run import Run
-from firstfault.settings import Settings
 
 CHECK = Check(id="incomplete_task", category="incomplete_task", certainty=0.4)
 

@@ -8,10 +8,10 @@ in this same category.
 import re
 from collections.abc import Iterator
 
-from firstfault.checks.result import OUTPUT, Check, Result
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import Step
-from firstfault.settings import Settings
 
 CHECK = Check(id="injected_fault", category="injected_fault", certainty=1.0)
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import msgspec
 
-from firstfault.checks.json_schema import JsonSchema
-from firstfault.checks.result import INPUT, Check, Result
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import decode
+from firstfault.config.settings import Settings
+from firstfault.model.json_schema import JsonSchema
+from firstfault.model.redaction import Redactor
+from firstfault.model.result import INPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
-from firstfault.settings import Settings
+from firstfault.values.content import decode
 
 CHECK = Check(id="invalid_arguments", category="invalid_arguments")
 

@@ -6,9 +6,9 @@ among that finding's symptoms, at the last attempt.
 
 from collections.abc import Iterator
 
-from firstfault.checks.result import OUTPUT, Check, Result
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
-from firstfault.settings import Settings
 
 CHECK = Check(id="retry_exhaustion", category="retry_exhausted", certainty=0.9)
 

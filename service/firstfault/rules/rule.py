@@ -5,11 +5,11 @@ from inspect import cleandoc
 
 import msgspec
 
-from firstfault.checks.result import INPUT, OUTPUT, Check, Result
-from firstfault.report.model import Severity
+from firstfault.config.settings import Settings
+from firstfault.model.report import Severity
+from firstfault.model.result import INPUT, OUTPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import Step
-from firstfault.settings import Settings
 
 
 class Rule(msgspec.Struct, frozen=True):

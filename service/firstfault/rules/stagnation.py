@@ -7,11 +7,11 @@ finding is the first of the replies. Needs recorded model output.
 
 from collections.abc import Iterator
 
-from firstfault.checks.result import CONDUCT, Check, Result
-from firstfault.run.content import Missing, holds_redaction
+from firstfault.config.settings import Settings
+from firstfault.model.result import CONDUCT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, Step
-from firstfault.settings import Settings
+from firstfault.values.content import Missing, holds_redaction
 
 CHECK = Check(id="stagnation", category="stagnation", certainty=0.8, recoverable=False)
 

@@ -9,11 +9,11 @@ exempt such an executor with `allow`.
 from collections.abc import Iterator
 from itertools import islice
 
-from firstfault.checks.result import OUTPUT, Check, Result, Suspects
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Result, Suspects
 from firstfault.run.run import Run
 from firstfault.run.step import DROPS, Step
 from firstfault.run.workflow import Workflow
-from firstfault.settings import Settings
 
 CHECK = Check(id="starved_fan_in", category="routing_failure", recoverable=False)
 

@@ -7,11 +7,11 @@ same category.
 
 from collections.abc import Iterator
 
-from firstfault.checks.result import CONDUCT, Check, Result
+from firstfault.config.settings import Settings
+from firstfault.model.result import CONDUCT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
 from firstfault.run.usage import duration_ms
-from firstfault.settings import Settings
 
 CHECK = Check(id="timeout", category="timeout", severity="warn", certainty=0.9, recoverable=False)
 

@@ -8,11 +8,11 @@ uncertain finding at the first call, and only in a run that failed.
 
 from collections.abc import Hashable, Iterator
 
-from firstfault.checks.result import CONDUCT, Check, Result
-from firstfault.run.content import Missing, fingerprint, holds_redaction
+from firstfault.config.settings import Settings
+from firstfault.model.result import CONDUCT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
-from firstfault.settings import Settings
+from firstfault.values.content import Missing, fingerprint, holds_redaction
 
 CHECK = Check(id="tool_loop", category="tool_loop", certainty=0.9, recoverable=False)
 

@@ -6,11 +6,11 @@ model's recorded output and tool definitions.
 
 from collections.abc import Iterator
 
-from firstfault.checks.result import INPUT, Check, Result
+from firstfault.config.settings import Settings
 from firstfault.errors import nearest
+from firstfault.model.result import INPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
-from firstfault.settings import Settings
 
 CHECK = Check(id="undefined_tool", category="undefined_tool", recoverable=False)
 MAX_NAME_CHARS = 64

@@ -6,10 +6,10 @@ delivers or buffers the message, or turns it down by its condition.
 
 from collections.abc import Iterator
 
-from firstfault.checks.result import OUTPUT, Check, Result
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import DROPS, Delivery
-from firstfault.settings import Settings
 
 CHECK = Check(id="undelivered_message", category="routing_failure", recoverable=False)
 

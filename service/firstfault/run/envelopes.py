@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from firstfault.run.content import decode
+from firstfault.values.content import decode
 
 MAX_DEPTH = 4
 MAX_PARTS = 64

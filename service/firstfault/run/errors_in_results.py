@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from firstfault.values.names import words
+
 _READING_VERBS = frozenset(
     """
     check describe fetch find get inspect list load look lookup poll query read retrieve search show status tail
@@ -18,7 +20,6 @@ _WRITING_VERBS = frozenset(
     truncate update upload wipe write
     """.split()
 )
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _ERROR_TEXT = re.compile(
     r"\s*(?:(?:Error|ERROR|error|Exception|[A-Z]\w*(?:Error|Exception))\s*(?::|\(['\"])"
     r"|Error (?:executing|calling|running|invoking)\b|An error occurred\b|Traceback \(most recent call last\))"
@@ -30,11 +31,6 @@ _DID_NOT_HAPPEN = re.compile(
     r"|unavailable|unreachable|undeliver(?:ed|able)|not[_ -](?:sent|delivered)|bounced"
 )
 _SIGNAL_KEYS = frozenset({"error", "errors", "isError", "is_error", "success", "ok", "status"})
-
-
-def words(name: str) -> list[str]:
-    """The words of a snake_case or camelCase name."""
-    return [word.lower() for word in _WORD.findall(name)]
 
 
 @lru_cache(maxsize=1024)

@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 
-from firstfault.run.errors_in_results import words
 from firstfault.run.step import HANDOFF, TOOL, Request, Step
+from firstfault.values.names import words
 
 _TRANSFER = re.compile(r"(?:transfer(?:_back)?|hand_?off|delegate)_to_(.+)", re.IGNORECASE)
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
-from firstfault.run.content import NOT_RECORDED, Missing, decode, fingerprint
 from firstfault.run.step import EXECUTOR, HANDOFF, TOOL, Call, Kind, Message, Reader, Step
+from firstfault.values.content import NOT_RECORDED, Missing, decode, fingerprint
 
 EARLIER = -1
 """The `order` of every step of an earlier turn."""

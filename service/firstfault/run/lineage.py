@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from firstfault.run.content import Missing, leaves
 from firstfault.run.run import Run
 from firstfault.run.step import RETRIEVAL, TOOL, Step
-from firstfault.run.wording import mentions
+from firstfault.values.content import Missing, leaves
+from firstfault.values.mentions import mentions
 
 MIN_ID_CHARS = 4
 MAX_ID_CHARS = 200

@@ -6,12 +6,11 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from firstfault.conventions import CANCELLED
+from firstfault.lazy import lazy
 from firstfault.run.calls import link_models, pair_calls
-from firstfault.run.content import Missing
 from firstfault.run.grades import Gradings
 from firstfault.run.handoffs import is_handoff, link_handoffs
 from firstfault.run.history import History
-from firstfault.run.lazy import lazy
 from firstfault.run.order import Order, position_of
 from firstfault.run.step import (
     AGENT,
@@ -32,6 +31,7 @@ from firstfault.run.tree import Tree
 from firstfault.run.twins import merge_twins
 from firstfault.run.user_words import UserWords
 from firstfault.run.workflow import Workflow
+from firstfault.values.content import Missing
 
 NO_ANSWER = Missing("no final answer recorded")
 NO_SUCH_CONTEXT = Missing("context key not recorded")

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from firstfault.otlp.span import Span
-from firstfault.run.content import NOT_RECORDED, Missing, decode, decode_text
 from firstfault.run.envelopes import could_wrap, wraps
 from firstfault.run.errors_in_results import reported_error
+from firstfault.values.content import NOT_RECORDED, Missing, decode, decode_text
 
 _UNREAD: Any = object()
 

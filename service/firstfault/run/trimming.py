@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from firstfault.guard import AnalysisBudget
+from firstfault.config.budget import AnalysisBudget
 from firstfault.otlp.span import Span
 
 

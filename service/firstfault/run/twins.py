@@ -1,8 +1,8 @@
 """Merge the spans that record one event twice, as a framework and a provider's instrumentation both do."""
 
-from firstfault.run.content import Missing
 from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Step
 from firstfault.run.tree import Tree
+from firstfault.values.content import Missing
 
 _MERGED_KINDS = (TOOL, MODEL, AGENT)
 

@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from math import inf
 
-from firstfault.run.content import NOT_RECORDED, Missing
 from firstfault.run.step import Step
+from firstfault.values.content import NOT_RECORDED, Missing
 
 
 class UserWords:

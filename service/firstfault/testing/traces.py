@@ -9,13 +9,13 @@ from click import unstyle
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 
-from firstfault.analysis import Analyser
+from firstfault.config.settings import Settings
 from firstfault.contracts.loading import load_contracts
+from firstfault.engine.analysis import Analyser
+from firstfault.engine.gate import Coverage
 from firstfault.errors import ConfigError
-from firstfault.gate import Coverage
-from firstfault.report import text
-from firstfault.report.model import SEVERITY_RANK, Report, Severity
-from firstfault.settings import Settings
+from firstfault.model.report import SEVERITY_RANK, Report, Severity
+from firstfault.render import text
 from firstfault.testing.capture import Capture
 
 PathLike = str | os.PathLike[str]

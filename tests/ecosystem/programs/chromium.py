@@ -13,7 +13,7 @@ import pytest
 from tests.ecosystem.programs.running import free_ports, running
 from tests.ecosystem.programs.web import answers, fetch_json
 from tests.pipeline.harness.backend import eventually
-from tests.report.test_html import FLAGS
+from tests.render.test_html import FLAGS
 
 PATIENCE = 300
 LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]

@@ -16,8 +16,8 @@ import msgspec
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
+from firstfault.config.service import Config
 from firstfault.otlp.transcode import to_json
-from firstfault.pipeline.config import Config
 from firstfault.pipeline.protocol import JSON, PROTOBUF, grpc_method
 from firstfault.pipeline.service import Service
 from tests.pipeline.harness.backend import PATIENCE, eventually

@@ -6,17 +6,17 @@ from types import SimpleNamespace
 
 import msgspec
 
+from firstfault.config.service import Config
 from firstfault.otlp.envelope import SIGNALS, pack_items
-from firstfault.pipeline.buffer import Buffer
-from firstfault.pipeline.config import Config
+from firstfault.pipeline.buffer.borrowed import return_borrowed
+from firstfault.pipeline.buffer.buffer import Buffer
+from firstfault.pipeline.buffer.database import Database
+from firstfault.pipeline.buffer.upkeep import Upkeep
 from firstfault.pipeline.judge.job import Judge
 from firstfault.pipeline.kafka.feeder import Feeder
 from firstfault.pipeline.kafka.metrics import KafkaMetrics
 from firstfault.pipeline.kafka.reader import Fetched, Reader
-from firstfault.pipeline.metrics import Metrics
-from firstfault.pipeline.store.borrowed import return_borrowed
-from firstfault.pipeline.store.database import Database
-from firstfault.pipeline.upkeep import Upkeep
+from firstfault.pipeline.telemetry.metrics import Metrics
 from tests.pipeline.harness.traffic import spans_in
 from tests.support.corpus import support_analyser
 

@@ -4,8 +4,8 @@ from firstfault.contracts.evidence import explain
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.forms.form import Form, Judgement, damage
 from firstfault.contracts.scope import Scope
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing
+from firstfault.model.redaction import Redactor
+from firstfault.values.content import Missing
 
 
 class Expect(Form):

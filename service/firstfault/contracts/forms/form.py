@@ -9,8 +9,8 @@ from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.selector import Selector
 from firstfault.contracts.sources import Constant, Source
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import CUT_SHORT, REDACTED, Missing, decode, holds_redaction
+from firstfault.model.redaction import Redactor
+from firstfault.values.content import CUT_SHORT, REDACTED, Missing, decode, holds_redaction
 
 Judgement = str | Missing | None
 """The evidence of a failure, the reason for an unknown, or None for a pass."""

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import Any, Literal
 
-from firstfault.checks.result import INPUT
-from firstfault.checks.subjects import names_an_id
 from firstfault.contracts.format import listed
 from firstfault.contracts.forms.form import Judgement, SourceForm, shown
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.seen import was_implied
 from firstfault.contracts.source_text import Parse
 from firstfault.contracts.sources import Calls, Field, Source
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import REDACTED, Missing, holds_redaction, leaves
-from firstfault.run.wording import mentions
+from firstfault.localise.subjects import names_an_id
+from firstfault.model.redaction import Redactor
+from firstfault.model.result import INPUT
+from firstfault.values.content import REDACTED, Missing, holds_redaction, leaves
+from firstfault.values.mentions import mentions
 
 IN_WORDS = Missing("the user gave a date or number in words, which may mean this value")
 _LOOSE = ("request", "seen")

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from firstfault.checks.grading import by_label, decide, describe
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.format import Criteria, listed
 from firstfault.contracts.forms.form import Form, Judgement
 from firstfault.contracts.scope import Broken, Scope, Trial
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing
+from firstfault.model.grading import by_label, decide, describe
+from firstfault.model.redaction import Redactor
 from firstfault.run.grades import Grade, Grading
 from firstfault.run.run import Run
 from firstfault.run.step import Step
+from firstfault.values.content import Missing
 
 NEEDS_REVIEW = Missing("needs review: the grader's reference is not the version that the run saw")
 NO_REFERENCE = Missing("evaluation_unknown: the reference's version cannot be compared with the run's")

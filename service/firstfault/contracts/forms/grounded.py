@@ -9,11 +9,11 @@ from firstfault.contracts.scope import OVER_BUDGET, Scope
 from firstfault.contracts.seen import SEEN
 from firstfault.contracts.source_text import Parse
 from firstfault.contracts.sums import Sums
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing, leaves
-from firstfault.run.statements import Statement, statements
+from firstfault.model.redaction import Redactor
 from firstfault.run.step import Step
-from firstfault.run.values import Pool
+from firstfault.values.content import Missing, leaves
+from firstfault.values.equality import Pool
+from firstfault.values.statements import Statement, statements
 
 MINOR_UNITS = 100
 PIECE_CHARS = 5

@@ -1,14 +1,14 @@
 """`on_retry`: what must be true of a call that repeats a failed one."""
 
-from firstfault.checks.recovery import failed_attempts_before
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.forms.expect import Expect
 from firstfault.contracts.forms.form import Judgement
 from firstfault.contracts.scope import Scope, Trial
 from firstfault.contracts.selector import Selector
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing
+from firstfault.localise.recovery import failed_attempts_before
+from firstfault.model.redaction import Redactor
 from firstfault.run.step import RETRIEVAL, TOOL, Step
+from firstfault.values.content import Missing
 
 MAY_BE_NO_RETRY = Missing("it may be no retry, but a call about something else: arguments not recorded")
 

@@ -9,10 +9,10 @@ from firstfault.contracts.evidence import show
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.forms.form import Form, Judgement
 from firstfault.contracts.scope import EARLIER_TURNS, Broken, Scope
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import REDACTED, Missing, fingerprint, holds_redaction
+from firstfault.model.redaction import Redactor
 from firstfault.run.history import EARLIER
 from firstfault.run.step import TOOL, Step
+from firstfault.values.content import REDACTED, Missing, fingerprint, holds_redaction
 
 UNCLEAR_OUTCOME = Missing("an earlier call with the same key may have failed: its outcome is not recorded")
 

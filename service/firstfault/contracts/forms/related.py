@@ -10,10 +10,10 @@ from firstfault.contracts.forms.form import Form, Judgement, damage
 from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import EARLIER_TURNS, OVER_BUDGET, UNRESOLVED_ORDER, Broken, Scope
 from firstfault.contracts.selector import Selector
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing, fingerprint, holds_redaction
+from firstfault.model.redaction import Redactor
 from firstfault.run.history import EARLIER
 from firstfault.run.step import TOOL, Step
+from firstfault.values.content import Missing, fingerprint, holds_redaction
 
 STILL_RUNNING = Missing("the run was paused or cancelled before it could follow")
 NOT_SEEN_TO_RUN = Missing("the call was asked for, but neither its span nor its result is recorded")

@@ -22,11 +22,11 @@ from firstfault.contracts.sources import (
     field_index,
     walk,
 )
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import REDACTED, Missing, holds_redaction
-from firstfault.run.statements import stated
+from firstfault.model.redaction import Redactor
 from firstfault.run.step import Step
-from firstfault.run.values import Pool, is_among, is_mentioned, is_money, is_text, number
+from firstfault.values.content import REDACTED, Missing, holds_redaction
+from firstfault.values.equality import Pool, is_among, is_mentioned, is_money, is_text, number
+from firstfault.values.statements import stated
 
 MAX_NAMED = 200
 """In a longer list, some item is always named by accident."""

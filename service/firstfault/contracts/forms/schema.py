@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from firstfault.checks.json_schema import JsonSchema
 from firstfault.contracts.forms.form import Form, Judgement, damage
 from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import Scope
 from firstfault.errors import nearest
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import UNNAMED, Missing
+from firstfault.model.json_schema import JsonSchema
+from firstfault.model.redaction import Redactor
 from firstfault.run.step import TOOL
+from firstfault.values.content import UNNAMED, Missing
 
 _KEYWORDS = frozenset(
     """

@@ -9,12 +9,12 @@ from firstfault.contracts.forms.form import Judgement, SourceForm, shown
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.source_text import Parse
 from firstfault.contracts.sources import NEAREST, Source
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import REDACTED, Missing, as_text, holds_redaction
-from firstfault.run.dates import moment
-from firstfault.run.statements import Statement, statements
+from firstfault.model.redaction import Redactor
 from firstfault.run.step import TOOL
-from firstfault.run.values import Pool, id_format, is_mentioned, is_money, number
+from firstfault.values.content import REDACTED, Missing, as_text, holds_redaction
+from firstfault.values.dates import moment
+from firstfault.values.equality import Pool, id_format, is_mentioned, is_money, number
+from firstfault.values.statements import Statement, statements
 
 MAX_CALLS = 32
 

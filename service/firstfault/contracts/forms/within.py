@@ -6,9 +6,9 @@ from firstfault.contracts.format import Bounds
 from firstfault.contracts.forms.form import Judgement, SourceForm, shown
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.source_text import Parse
-from firstfault.report.redaction import Redactor
-from firstfault.run.content import Missing
-from firstfault.run.values import compare
+from firstfault.model.redaction import Redactor
+from firstfault.values.content import Missing
+from firstfault.values.equality import compare
 
 MAX_BOUNDS = 200
 NO_ORDER = Missing("the two values are not both numbers or both unambiguous dates")

@@ -11,11 +11,11 @@ from firstfault.learn.chance import by_drawing, is_significant, nearly_all
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.run.content import as_text
-from firstfault.run.statements import reports_trouble, statements
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.run.values import is_mentioned, number
-from firstfault.run.wording import mentions
+from firstfault.values.content import as_text
+from firstfault.values.equality import is_mentioned, number
+from firstfault.values.mentions import mentions
+from firstfault.values.statements import reports_trouble, statements
 
 MIN_RUNS = 3
 ANSWERED = 0.96

@@ -10,7 +10,7 @@ from firstfault.learn.payload import Place
 from firstfault.learn.sites import Site, Sites
 from firstfault.learn.vocabulary import bound
 from firstfault.run.step import TOOL
-from firstfault.run.values import compare
+from firstfault.values.equality import compare
 
 MIN_RUNS = 4
 TRIED = 5

@@ -15,7 +15,7 @@ from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites, places_in, slug
 from firstfault.learn.vocabulary import is_objection
 from firstfault.run.step import TOOL
-from firstfault.run.values import is_text
+from firstfault.values.equality import is_text
 
 MIN_RUNS = 6
 _INPUT, _OUTPUT = Place("input"), Place("output")

@@ -10,8 +10,8 @@ from firstfault.learn.chance import nearly_all
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import links
 from firstfault.learn.sites import Site, Sites
-from firstfault.run.errors_in_results import words
 from firstfault.run.step import AGENT, HANDOFF, TOOL
+from firstfault.values.names import words
 
 MIN_RUNS = 5
 MIN_RUNS_FOR_TOKENS = 12

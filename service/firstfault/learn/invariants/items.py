@@ -16,9 +16,9 @@ from firstfault.learn.links import Link, cel_path, links, list_of, values_at
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Sites, slug
 from firstfault.learn.vocabulary import good_flag, is_default, is_name, is_status
-from firstfault.run.statements import reports_trouble
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.run.values import Pool, number
+from firstfault.values.equality import Pool, number
+from firstfault.values.statements import reports_trouble
 
 MIN_RUNS = 3
 MIN_RUNS_FOR_ONE_STATE = 8

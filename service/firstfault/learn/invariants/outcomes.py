@@ -9,8 +9,8 @@ from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, list_of
 from firstfault.learn.sites import Site, Sites
 from firstfault.learn.vocabulary import acts, good_flag, is_objection, is_status, searches
-from firstfault.run.statements import reports_success, reports_trouble
 from firstfault.run.step import TOOL
+from firstfault.values.statements import reports_success, reports_trouble
 
 MIN_RUNS_TO_FIND = 12
 _SUCCEEDS = "succeeds", "reports no failure, or the user is told of it"

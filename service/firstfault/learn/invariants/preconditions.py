@@ -15,8 +15,8 @@ from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.links import cel_path, links
 from firstfault.learn.sites import Case, Site, Sites
 from firstfault.learn.vocabulary import good_flag, identifies, is_objection, undoes
-from firstfault.run.statements import reports_success, reports_trouble
 from firstfault.run.step import TOOL
+from firstfault.values.statements import reports_success, reports_trouble
 
 MIN_RUNS = 3
 MIN_RUNS_FOR_LOOKUPS = 10

@@ -13,7 +13,7 @@ from firstfault.learn.sites import Case, Site, Sites
 from firstfault.learn.vocabulary import is_plumbing, stems
 from firstfault.run.lineage import is_distinctive
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.run.values import is_mentioned
+from firstfault.values.equality import is_mentioned
 
 MAX_SOURCES = 4
 ROUTINELY = 3

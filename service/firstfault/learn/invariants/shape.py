@@ -11,9 +11,9 @@ from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path
 from firstfault.learn.sites import Site, Sites
 from firstfault.learn.vocabulary import good_flag, searches
-from firstfault.run.content import as_text
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.run.values import is_mentioned, number
+from firstfault.values.content import as_text
+from firstfault.values.equality import is_mentioned, number
 
 MIN_RUNS = 5
 MIN_RUNS_FOR_MINOR_FIELDS = 16

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 
-from firstfault.checks.subjects import is_per_attempt
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import is_significant
 from firstfault.learn.conditions import Condition, best_condition, own_features, result_features
@@ -12,6 +11,7 @@ from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, links, optional
 from firstfault.learn.sites import Case, Site, Sites
 from firstfault.learn.vocabulary import closes, may_repeat, opens, reports, takes_money, undoes
+from firstfault.localise.subjects import is_per_attempt
 from firstfault.run.step import TOOL
 
 MIN_RUNS = 3

@@ -17,7 +17,7 @@ from firstfault.learn.payload import Place
 from firstfault.learn.sites import Site, Sites
 from firstfault.learn.vocabulary import is_deduction, is_total
 from firstfault.run.step import TOOL
-from firstfault.run.values import number
+from firstfault.values.equality import number
 
 MIN_RUNS = 6
 MAX_PARTS = 6

@@ -14,7 +14,7 @@ from firstfault.learn.origins import Origins, argument_origins, rows_of
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Site, Sites, places_in, slug
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL
-from firstfault.run.values import is_text
+from firstfault.values.equality import is_text
 
 TRIED = 20
 MIN_RUNS = 3

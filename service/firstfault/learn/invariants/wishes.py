@@ -12,9 +12,9 @@ from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, optional
 from firstfault.learn.sites import Case, Site, Sites, slug
 from firstfault.learn.vocabulary import seconds_in
-from firstfault.run.statements import stated
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.run.wording import mentions
+from firstfault.values.mentions import mentions
+from firstfault.values.statements import stated
 
 MIN_RUNS = 3
 MIN_RUNS_TO_USE_ALL = 6

@@ -8,9 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from firstfault.config.service import MIB, OFF, Config, Destination, property_values, split_address
 from firstfault.errors import ConfigError
-from firstfault.pipeline import logs
-from firstfault.pipeline.config import MIB, OFF, Config, Destination, property_values, split_address
+from firstfault.model.phrases import count
+from firstfault.pipeline.buffer.outbox import Outbox
 from firstfault.pipeline.credentials import SENDER_HEADER, TENANT_HEADER, resolve
 from firstfault.pipeline.export.file import FileSender
 from firstfault.pipeline.export.grpc import DEFAULT_PORT, GrpcSender
@@ -18,8 +19,7 @@ from firstfault.pipeline.export.http import HttpSender
 from firstfault.pipeline.export.kafka import KafkaSender
 from firstfault.pipeline.export.phoenix import PREFIX, PhoenixSender
 from firstfault.pipeline.export.sender import Sender
-from firstfault.pipeline.store.outbox import Outbox
-from firstfault.report.redaction import count
+from firstfault.pipeline.telemetry import logs
 
 DEFAULT_FILES_BYTES = 256 * MIB
 _PORTS = {"http": 80, "https": 443, "grpc": DEFAULT_PORT, "grpcs": DEFAULT_PORT}

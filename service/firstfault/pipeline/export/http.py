@@ -11,8 +11,8 @@ import aiohttp
 import msgspec
 from yarl import URL
 
+from firstfault.config.service import Destination
 from firstfault.otlp.envelope import Signal
-from firstfault.pipeline.config import Destination
 from firstfault.pipeline.credentials import tls_context
 from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, masked, rejected_in
 from firstfault.pipeline.protocol import JSON_REJECTED, PROTOBUF

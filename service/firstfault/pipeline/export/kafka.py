@@ -6,12 +6,12 @@ from typing import Any
 
 from opentelemetry.proto.logs.v1 import logs_pb2
 
+from firstfault.config.service import Destination
 from firstfault.otlp.envelope import Origin, Signal, items_of, pack_items
 from firstfault.otlp.mirrors import lenient
-from firstfault.pipeline.config import Destination
 from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError
 from firstfault.pipeline.kafka.client import Client
-from firstfault.report.spans import WireSpan
+from firstfault.render.spans import WireSpan
 
 _DEFAULTS = {
     "partitioner": "fnv1a",  # The Collector's, so a trace has the same partition whichever of us wrote it.

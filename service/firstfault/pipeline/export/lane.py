@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_fixed, wait_random_exponential
 
+from firstfault.config.service import MIB, Destination
 from firstfault.otlp.envelope import Origin, Signal, items_of, pack_items
-from firstfault.pipeline import logs
-from firstfault.pipeline.config import MIB, Destination
+from firstfault.pipeline.buffer.database import StorageError
+from firstfault.pipeline.buffer.outbox import Outbox
 from firstfault.pipeline.export.file import FileSender
 from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, Sender
-from firstfault.pipeline.metrics import Clock, Metrics
-from firstfault.pipeline.store.database import StorageError
-from firstfault.pipeline.store.outbox import Outbox
+from firstfault.pipeline.telemetry import logs
+from firstfault.pipeline.telemetry.metrics import Clock, Metrics
 
 LINGER_SECONDS = 0.01
 """The pause after a send, in which small requests gather into one."""

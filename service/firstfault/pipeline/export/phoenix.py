@@ -9,13 +9,13 @@ import time
 import msgspec
 from yarl import URL
 
+from firstfault.config.service import Destination
 from firstfault.otlp.envelope import Signal
-from firstfault.pipeline import logs
-from firstfault.pipeline.config import Destination
 from firstfault.pipeline.export.http import HttpSender
 from firstfault.pipeline.export.phoenix_annotations import Kind, annotations_in
 from firstfault.pipeline.export.sender import NoRouteError, RejectedError
 from firstfault.pipeline.protocol import JSON
+from firstfault.pipeline.telemetry import logs
 
 PREFIX = "phoenix+"
 HASTY_SECONDS = 300

@@ -13,7 +13,7 @@ from firstfault.otlp import views
 from firstfault.otlp.envelope import unpack
 from firstfault.otlp.protobuf import decode_span
 from firstfault.otlp.span import OWN_SCOPE, Source, Span, valid_id
-from firstfault.report.spans import HEADLINE, SUMMARY
+from firstfault.render.spans import HEADLINE, SUMMARY
 
 Kind = Literal["span", "trace"]
 _NO_SOURCE = Source.of({})

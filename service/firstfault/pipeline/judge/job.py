@@ -6,19 +6,19 @@ from functools import lru_cache
 import msgspec
 from google.protobuf.message import DecodeError
 
-from firstfault.analysis import Analyser
+from firstfault.config.service import Config
+from firstfault.engine.analysis import Analyser
+from firstfault.model.report import Report
 from firstfault.otlp.envelope import Origin, Signal, items_of, pack_items, resource_and_scope, unpack
 from firstfault.otlp.protobuf import decode_log, decode_source, decode_span
 from firstfault.otlp.span import Log, Source, Span, Trace
 from firstfault.otlp.transcode import to_json, to_protobuf
-from firstfault.pipeline import logs
-from firstfault.pipeline.closing import CloseReason
-from firstfault.pipeline.config import Config
-from firstfault.pipeline.fragments import Stored
-from firstfault.pipeline.stripping import Stripper
-from firstfault.report import text
-from firstfault.report.model import Report
-from firstfault.report.spans import OWN_SCOPE_GROUP, Exported, WireSpan, marked, marks, revise
+from firstfault.pipeline.buffer.closing import CloseReason
+from firstfault.pipeline.buffer.fragments import Stored
+from firstfault.pipeline.export.stripping import Stripper
+from firstfault.pipeline.telemetry import logs
+from firstfault.render import text
+from firstfault.render.spans import OWN_SCOPE_GROUP, Exported, WireSpan, marked, marks, revise
 
 _CUT_SHORT = {
     "max_age": "only partly checked: the trace was still growing at max_age",

@@ -9,13 +9,13 @@ from typing import Any
 
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
-from firstfault.pipeline import logs
-from firstfault.pipeline.buffer import JOB_BYTES, Buffer
-from firstfault.pipeline.config import Config
+from firstfault.config.service import Config
+from firstfault.pipeline.buffer.buffer import JOB_BYTES, Buffer
+from firstfault.pipeline.buffer.database import StorageError
 from firstfault.pipeline.judge.job import Job, Judge, Outcome
 from firstfault.pipeline.judge.rulebook import Rulebook
 from firstfault.pipeline.judge.worker import LENGTH, Setup, frame
-from firstfault.pipeline.store.database import StorageError
+from firstfault.pipeline.telemetry import logs
 
 TICK_SECONDS = 0.05
 START_SECONDS = 120

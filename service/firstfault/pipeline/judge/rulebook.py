@@ -3,15 +3,15 @@
 import asyncio
 from contextlib import suppress
 
-from firstfault.analysis import Analyser
+from firstfault.config.service import Config
+from firstfault.config.yamlfile import YamlFile
 from firstfault.contracts.loading import contract_files
+from firstfault.engine.analysis import Analyser
 from firstfault.errors import ConfigError, FirstfaultError
 from firstfault.files.baselines import load_baseline
-from firstfault.pipeline import logs
-from firstfault.pipeline.config import Config
 from firstfault.pipeline.judge.worker import Terms
-from firstfault.pipeline.metrics import Metrics
-from firstfault.yamlfile import YamlFile
+from firstfault.pipeline.telemetry import logs
+from firstfault.pipeline.telemetry.metrics import Metrics
 
 POLL_SECONDS = 1
 

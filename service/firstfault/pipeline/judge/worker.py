@@ -11,13 +11,13 @@ import struct
 import sys
 from typing import NamedTuple
 
-from firstfault.analysis import Analyser
+from firstfault.config.service import Config
+from firstfault.config.yamlfile import YamlFile
 from firstfault.contracts.loading import compile_contracts
-from firstfault.diagnosis.baseline import Baseline
-from firstfault.pipeline import logs
-from firstfault.pipeline.config import Config
+from firstfault.engine.analysis import Analyser
+from firstfault.investigation.baseline import Baseline
 from firstfault.pipeline.judge.job import Job, Judge
-from firstfault.yamlfile import YamlFile
+from firstfault.pipeline.telemetry import logs
 
 LENGTH = struct.Struct("!Q")
 

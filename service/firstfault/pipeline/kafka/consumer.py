@@ -8,14 +8,14 @@ from collections.abc import Callable, Coroutine, Iterable, Mapping
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from firstfault.config.service import MIB, Config
 from firstfault.errors import ConfigError
-from firstfault.pipeline import logs
-from firstfault.pipeline.config import MIB, Config
 from firstfault.pipeline.kafka.checkpoint import Commit
 from firstfault.pipeline.kafka.client import Client
 from firstfault.pipeline.kafka.metrics import KafkaMetrics
 from firstfault.pipeline.kafka.reader import HANDOVER_SECONDS, Fetched, Reader
 from firstfault.pipeline.kafka.shard import Message, Place
+from firstfault.pipeline.telemetry import logs
 
 T = TypeVar("T")
 LINGER_SECONDS = 0.1

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from firstfault.pipeline.batch import Batch, split
-from firstfault.pipeline.buffer import Arrival, Buffer
-from firstfault.pipeline.config import MIB, Config
+from firstfault.config.service import MIB, Config
+from firstfault.pipeline.buffer.buffer import Arrival, Buffer
+from firstfault.pipeline.buffer.database import StorageError
+from firstfault.pipeline.buffer.upkeep import Upkeep
 from firstfault.pipeline.kafka.checkpoint import tag
 from firstfault.pipeline.kafka.messages import read_messages
 from firstfault.pipeline.kafka.metrics import KafkaMetrics
 from firstfault.pipeline.kafka.shard import Message, Partition, Phase, Shard
-from firstfault.pipeline.logs import Occasional
-from firstfault.pipeline.metrics import Metrics
-from firstfault.pipeline.refusals import MalformedError, TooLargeError, UnavailableError
-from firstfault.pipeline.store.database import StorageError
-from firstfault.pipeline.upkeep import Upkeep
+from firstfault.pipeline.receive.batch import Batch, split
+from firstfault.pipeline.receive.refusals import MalformedError, TooLargeError, UnavailableError
+from firstfault.pipeline.telemetry.logs import Occasional
+from firstfault.pipeline.telemetry.metrics import Metrics
 
 
 class Feeder:

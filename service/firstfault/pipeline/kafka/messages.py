@@ -8,9 +8,9 @@ from firstfault.errors import InputError
 from firstfault.otlp import views
 from firstfault.otlp.envelope import Signal
 from firstfault.otlp.transcode import to_protobuf
-from firstfault.pipeline.batch import Batch, read_batch
 from firstfault.pipeline.kafka.shard import Message
-from firstfault.pipeline.refusals import MalformedError, TooLargeError
+from firstfault.pipeline.receive.batch import Batch, read_batch
+from firstfault.pipeline.receive.refusals import MalformedError, TooLargeError
 
 
 def read_messages(signal: Signal, messages: Sequence[Message], max_bytes: int) -> Batch:

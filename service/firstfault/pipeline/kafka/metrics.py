@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from firstfault.pipeline.kafka.checkpoint import Commit
 from firstfault.pipeline.kafka.shard import Place, Shard
-from firstfault.pipeline.metrics import Metrics
+from firstfault.pipeline.telemetry.metrics import Metrics
 
 _PLACE = ("topic", "partition")
 

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
+from firstfault.config.service import MIB, Config
 from firstfault.otlp.envelope import SIGNALS, Signal
-from firstfault.pipeline import logs
-from firstfault.pipeline.buffer import Buffer
-from firstfault.pipeline.config import MIB, Config
+from firstfault.pipeline.buffer.buffer import Buffer
+from firstfault.pipeline.buffer.database import StorageError
 from firstfault.pipeline.export.lane import Lane
 from firstfault.pipeline.kafka.checkpoint import Checkpoint, Commit
 from firstfault.pipeline.kafka.feeder import Feeder
 from firstfault.pipeline.kafka.metrics import KafkaMetrics
 from firstfault.pipeline.kafka.progress import Progress
 from firstfault.pipeline.kafka.shard import Message, Partition, Place, Shard
-from firstfault.pipeline.metrics import Clock
-from firstfault.pipeline.store.database import StorageError
+from firstfault.pipeline.telemetry import logs
+from firstfault.pipeline.telemetry.metrics import Clock
 
 COMMIT_SECONDS = 1
 HANDOVER_SECONDS = 3

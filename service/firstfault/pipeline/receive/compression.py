@@ -10,7 +10,7 @@ from typing import Any
 import cramjam
 import zstandard
 
-from firstfault.pipeline.refusals import MalformedError, TooLargeError, UnsupportedError
+from firstfault.pipeline.receive.refusals import MalformedError, TooLargeError, UnsupportedError
 
 _SNAPPY_FRAMED = b"\xff\x06\x00\x00sNaPpY"
 _DAMAGE = (OSError, EOFError, zlib.error, zstandard.ZstdError, cramjam.DecompressionError)

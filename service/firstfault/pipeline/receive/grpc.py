@@ -7,13 +7,13 @@ import grpc
 from google.rpc import error_details_pb2, status_pb2
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
+from firstfault.config.service import Config, split_address
 from firstfault.errors import ConfigError
 from firstfault.otlp.envelope import Signal
-from firstfault.pipeline.config import Config, split_address
 from firstfault.pipeline.credentials import TENANT_HEADER, read_file
 from firstfault.pipeline.protocol import GRPC_DETAILS, GRPC_SERVICES, join_address
 from firstfault.pipeline.receive.intake import READ_SECONDS, Intake
-from firstfault.pipeline.refusals import RETRY_SECONDS, MalformedError, RefusalError, UnavailableError
+from firstfault.pipeline.receive.refusals import RETRY_SECONDS, MalformedError, RefusalError, UnavailableError
 
 HEALTH_SECONDS = 0.25
 _MAX_IN_FLIGHT = 64

@@ -11,17 +11,16 @@ from aiohttp.http_exceptions import HttpProcessingError
 from google.rpc import status_pb2
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from firstfault.config.service import split_address
 from firstfault.errors import ConfigError, InputError
 from firstfault.otlp.envelope import SIGNALS, Signal
 from firstfault.otlp.transcode import to_protobuf
-from firstfault.pipeline.batch import Batch
-from firstfault.pipeline.config import split_address
 from firstfault.pipeline.credentials import TENANT_HEADER
-from firstfault.pipeline.metrics import Metrics
 from firstfault.pipeline.protocol import JSON, JSON_REJECTED, PROTOBUF, join_address
+from firstfault.pipeline.receive.batch import Batch
 from firstfault.pipeline.receive.compression import decompress
 from firstfault.pipeline.receive.intake import LARGE_BYTES, READ_SECONDS, Intake, without_blocking
-from firstfault.pipeline.refusals import (
+from firstfault.pipeline.receive.refusals import (
     RETRY_SECONDS,
     MalformedError,
     NoRouteError,
@@ -31,6 +30,7 @@ from firstfault.pipeline.refusals import (
     UnsupportedError,
     WrongMethodError,
 )
+from firstfault.pipeline.telemetry.metrics import Metrics
 
 _ROUTES = {f"/v1/{signal}": signal for signal in SIGNALS}
 _REFUSAL_HEADERS = {

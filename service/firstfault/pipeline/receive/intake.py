@@ -7,22 +7,22 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
+from firstfault.config.service import MIB, Config
 from firstfault.otlp.envelope import Signal
-from firstfault.pipeline import logs
-from firstfault.pipeline.batch import Batch, read_batch
-from firstfault.pipeline.buffer import Buffer
-from firstfault.pipeline.config import MIB, Config
+from firstfault.pipeline.buffer.buffer import Buffer
+from firstfault.pipeline.buffer.database import Database, StorageError
+from firstfault.pipeline.buffer.upkeep import Upkeep
 from firstfault.pipeline.credentials import SENDER_HEADER, TENANT_HEADER, Access
-from firstfault.pipeline.metrics import Metrics
-from firstfault.pipeline.refusals import (
+from firstfault.pipeline.receive.batch import Batch, read_batch
+from firstfault.pipeline.receive.refusals import (
     ForbiddenError,
     RefusalError,
     TooLargeError,
     UnauthenticatedError,
     UnavailableError,
 )
-from firstfault.pipeline.store.database import Database, StorageError
-from firstfault.pipeline.upkeep import Upkeep
+from firstfault.pipeline.telemetry import logs
+from firstfault.pipeline.telemetry.metrics import Metrics
 
 T = TypeVar("T")
 LARGE_BYTES = 4 * MIB

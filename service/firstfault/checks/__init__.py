@@ -1,1 +1,0 @@
-"""From the results of checks to findings: recovery, dependencies, and the frontier."""

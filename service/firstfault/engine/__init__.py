@@ -1,0 +1,1 @@
+"""The one pure function: read a trace, check it, localise what failed, and report."""

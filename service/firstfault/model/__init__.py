@@ -1,0 +1,1 @@
+"""What checks give and reports hold, and how values are hidden in them."""

@@ -1,0 +1,66 @@
+"""Validate content against a JSON Schema, and say what is wrong without quoting it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NoReturn
+
+import jsonschema_rs
+
+from firstfault.model.redaction import Redactor, literal, path_text
+from firstfault.values.content import REDACTED, TOO_DEEP, Missing, holds_redaction
+
+_MAX_ERRORS = 100
+
+
+def _refuse_to_fetch(uri: str) -> NoReturn:
+    raise ValueError("references to other files or URLs are not followed")
+
+
+class JsonSchema:
+    def __init__(self, schema: dict[str, Any], *, formats: bool = False) -> None:
+        """`formats` makes the `format` keyword a rule, not a hint. Raises ValueError for an invalid schema."""
+        self._schema = schema
+        try:
+            self._validator = jsonschema_rs.validator_for(
+                schema, validate_formats=formats, ignore_unknown_formats=not formats, retriever=_refuse_to_fetch
+            )
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            raise ValueError(str(error).splitlines()[0]) from error
+
+    def named(self) -> Iterator[Any]:
+        """The keys and literals that the schema spells out."""
+        stack: list[Any] = [self._schema]
+        while stack:
+            value = stack.pop()
+            if isinstance(value, dict):
+                stack += [*value, *value.values()]
+            elif isinstance(value, list):
+                stack += value
+            else:
+                yield value
+
+    def violation(self, root: str, value: Any, redactor: Redactor) -> str | Missing | None:
+        """The evidence, if the value at `root` does not fit."""
+        try:
+            if self._validator.is_valid(value):
+                return None
+            errors = list(islice(self._validator.iter_errors(value), _MAX_ERRORS))
+        except ValueError:
+            return TOO_DEEP
+        # A marker in one field excuses that field alone.
+        errors = [error for error in errors if type(error.instance) is not str or not holds_redaction(error.instance)]
+        if not errors:
+            return REDACTED
+        return self._evidence(root, min(errors, key=lambda e: (len(e.instance_path), str(e.schema_path))), redactor)
+
+    def _evidence(self, root: str, error: jsonschema_rs.ValidationError, redactor: Redactor) -> str:
+        """The validator's own message quotes the value, so it is not used."""
+        keys = [redactor.key(key) if isinstance(key, str) else key for key in error.instance_path]
+        if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
+            return f"{path_text(root, [*keys, error.kind.property])} is missing"
+        rule: Any = self._schema
+        for part in error.schema_path:
+            rule = rule[int(part)] if isinstance(rule, list) else isinstance(rule, dict) and rule.get(str(part))
+        keyword = error.schema_path[-1] if error.schema_path else "schema"
+        shown = redactor.show(error.instance, revealed=redactor.reveals(error.instance_path))
+        return f"{path_text(root, keys)} is {shown}, expected {keyword}: {literal(rule)}"

@@ -1,1 +1,0 @@
-"""The buffer directory: one SQLite database, and its tables."""

@@ -1,0 +1,1 @@
+"""The service's own logs, metrics and printed verdicts."""

@@ -1,1 +1,0 @@
-"""The report, its redaction and its renderers."""

@@ -86,6 +86,8 @@ _MODULES = (
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that importing one light module does not load the CEL runtime."""
+    if name == "record":
+        return import_module("firstfault.record")
     if name in __all__:
         for module in _MODULES:
             if found := getattr(import_module(f"firstfault.{module}"), name, None):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from firstfault import ConfigError, load_contracts
 from firstfault.contracts.versions import numbers
-from firstfault.otlp.span import Source
+from firstfault.otlp.span import Emitter
 from tests.support.commands import firstfault, write_runs
 from tests.support.runs import RunBuilder, judge, located
 from tests.support.sdk import PASSED, UNKNOWN, summary
@@ -145,7 +145,7 @@ def test_versions_are_ordered_by_their_numbers(first, second):
 
 def test_a_finding_names_the_version_of_the_service_that_broke():
     run = RunBuilder()
-    run.tool("pay", error="KeyError", origin=Source.of({"service.version": "2.4.1"}))
+    run.tool("pay", error="KeyError", origin=Emitter.of({"service.version": "2.4.1"}))
     assert judge(run).findings[0].service_version == "2.4.1"
 
 

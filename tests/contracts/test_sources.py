@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firstfault import ConfigError, load_contracts
-from firstfault.contracts.source_text import parse_source, spell
-from firstfault.contracts.sources import Each
+from firstfault.contracts.source_text import parse_source
+from firstfault.values.paths import Each, spell
 from tests.support.runs import UNRECORDED, RunBuilder, exchange, judge, text
 
 OFFERS = {

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from firstfault import Analyser, load_contracts
 from firstfault.values.clues import clues, offers
-from firstfault.values.equality import Pool
+from firstfault.values.pool import Pool
 from tests.support.long_runs import calls_made
 from tests.support.runs import RunBuilder, source, text
 

@@ -10,7 +10,7 @@ import pytest
 
 from firstfault import Analyser, Trace, read_traces
 from firstfault.otlp import json as otlp_json
-from firstfault.otlp.span import Attributes, Source, Span
+from firstfault.otlp.span import Attributes, Emitter, Span
 from firstfault.run.step import AGENT, HANDOFF, MODEL, RETRIEVAL, TOOL
 from firstfault.values.content import Missing
 from tests.support.corpus import SHARED
@@ -32,7 +32,7 @@ def flat_span(flat):
         nanoseconds(flat["start_time"]),
         nanoseconds(flat["end_time"]),
         Attributes(flat["attributes"]),
-        Source.of({}, flat["scope"]["name"]),
+        Emitter.of({}, flat["scope"]["name"]),
         failed=flat["status"]["code"] == "ERROR",
     )
 

@@ -17,7 +17,7 @@ def taking(*milliseconds, agent="clerk"):
 
 
 def compared(usual, trace):
-    baseline = Baseline.of(Analyser().read(taking(took))[0] for took in usual)
+    baseline = Baseline.of(Analyser().read(taking(took)) for took in usual)
     return Analyser(baseline=baseline).check(trace)
 
 

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from firstfault.otlp.protobuf import decode_span
-from firstfault.otlp.span import Source
+from firstfault.otlp.span import Emitter
 from firstfault.render.spans import Exported, WireSpan, revise
 from tests.support.sdk import App, span_id
 
@@ -24,7 +24,7 @@ def test_the_verdict_span_carries_status_shadow_results_and_grades_and_only_live
         app.tool("pay", {"amount": 9}, {})
         answer = app.answer("Done", {"evaluations.0.evaluation.name": "tone", "evaluations.0.evaluation.label": "pass"})
     added, _ = revise(app.check(contract(CONTRACT)), "settled", Exported(), lambda _: b"")
-    spans = {span.name: span.attributes for span in (decode_span(data, Source.of({})) for _, data in added)}
+    spans = {span.name: span.attributes for span in (decode_span(data, Emitter.of({})) for _, data in added)}
     assert list(spans) == ["fault: live", "verdict: failed"]
     finding, verdict = spans.values()
     assert (finding["firstfault.check_version"], finding["firstfault.policy"]) == (2, "reviewed")
@@ -52,7 +52,7 @@ def payment(contract, amount, agent="agent"):
 
 def said(report, before=None, parent=b""):
     added, after = revise(report, "settled", before or Exported(), lambda _: parent)
-    return [decode_span(data, Source.of({})) for _, data in added], after
+    return [decode_span(data, Emitter.of({})) for _, data in added], after
 
 
 def test_the_summaries_tell_the_first_fault_its_evidence_and_its_owner(contract):

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from firstfault import Trace, read_traces
-from firstfault.otlp.span import Attributes, Source
+from firstfault.otlp.span import Attributes, Emitter
 from tests.support.corpus import CLAIMS_FOLDERS, SHARED, SUPPORT_FOLDERS, TRACES, labelled, support_analyser
 
 OUTSIDE = [SHARED / "traces" / name for name in ("travel-pydantic-ai", "travel-openai-agents-otel")]
@@ -68,7 +68,7 @@ def test_skewing_the_clock_of_any_one_kind_of_span_confirms_nothing(folder, seco
         ]
         for names in {frozenset(group) for group in groups}:
             spans = [
-                replace(s, start=s.start + skew, end=s.end + skew, source=Source.of({"host": "b"}, s.source.scope))
+                replace(s, start=s.start + skew, end=s.end + skew, source=Emitter.of({"host": "b"}, s.source.scope))
                 if s.name in names
                 else s
                 for s in trace.spans

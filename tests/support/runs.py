@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from itertools import count
 
 from firstfault import Analyser, Settings, Trace, load_contracts
-from firstfault.otlp.span import Attributes, Event, Source, Span
+from firstfault.otlp.span import Attributes, Emitter, Event, Span
 
 TRACE_ID = "ab" * 16
 TICK = 2_000_003
@@ -13,7 +13,7 @@ UNRECORDED = object()
 
 
 def source(service="app", scope="test"):
-    return Source.of({"service.name": service}, scope)
+    return Emitter.of({"service.name": service}, scope)
 
 
 def encoded(value):

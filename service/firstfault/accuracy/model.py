@@ -56,7 +56,7 @@ class AccuracyReport(msgspec.Struct, frozen=True, kw_only=True):
     category: Rate
     """Of the first finding, in runs whose label names one."""
     false_alarms: Rate
-    """Healthy runs with an unrecovered finding."""
+    """Healthy runs with an unrecovered finding above `info`."""
     mean_confidence: float | None
     calibration_gap: float | None
     """Mean confidence less top-1 accuracy, both over the faulty runs in which a step was blamed."""

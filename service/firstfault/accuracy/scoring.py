@@ -5,7 +5,7 @@ from statistics import fmean
 
 from firstfault.accuracy.labels import Label
 from firstfault.accuracy.model import DIGITS, AccuracyReport, Miss, Rate
-from firstfault.model.report import Report, Versions
+from firstfault.model.report import Finding, Report, Versions
 
 TOP = 3
 
@@ -31,7 +31,7 @@ class Scorer:
         if label.faults:
             self._add_faulty(report, label)
             return
-        alarm = any(not finding.recovered for finding in report.findings)
+        alarm = any(finding.stands for finding in report.findings)
         self._count("false_alarms", alarm)
         if alarm:
             self._misses.append(_miss(report, label, ()))
@@ -58,8 +58,9 @@ class Scorer:
     def _add_faulty(self, report: Report, label: Label) -> None:
         faults = label.decisive
         expected = tuple(span_id for fault in faults for span_id in fault.spans)
-        ranked = list(dict.fromkeys(finding.span_id for finding in report.findings))
-        first = report.findings[0] if report.findings else None
+        findings = _counted(report)
+        ranked = list(dict.fromkeys(finding.span_id for finding in findings))
+        first = next(iter(findings), None)
         right = first is not None and first.span_id in expected
         self._count("top1", right)
         self._count("top3", any(span_id in expected for span_id in ranked[:TOP]))
@@ -82,6 +83,11 @@ class Scorer:
         return Rate.of(self._hits[measure, scenario], self._totals[measure, scenario])
 
 
+def _counted(report: Report) -> list[Finding]:
+    """An `info` finding tells nobody of a fault, so it is neither a hit nor an alarm."""
+    return [finding for finding in report.findings if finding.severity != "info"]
+
+
 def _unanswerable(label: Label) -> str | None:
     """Why no analysis of the trace could be marked right or wrong. Only the label decides, never our own report."""
     if label.incomplete:
@@ -94,7 +100,7 @@ def _unanswerable(label: Label) -> str | None:
 
 
 def _miss(report: Report, label: Label, expected: tuple[str, ...]) -> Miss:
-    first = report.findings[0] if report.findings else None
+    first = next(iter(_counted(report)), None)
     return Miss(
         trace_id=report.trace_id,
         kind="false_alarm" if not label.faults else "wrong_step" if first else "missed",

@@ -26,7 +26,6 @@ def baseline(files: tuple[str, ...], output: Path | None, config: Settings) -> N
     write(output, msgspec.json.format(msgspec.json.encode(measured)) + b"\n")
     for workflow, steps in measured.workflows.items():
         runs = steps[WHOLE_RUN]["latency_ms"].runs
-        complain(
-            f"{workflow}: {count(runs, 'run')}" + (f"; it takes {MIN_RUNS} to compare against" * (runs < MIN_RUNS))
-        )
+        advice = f"; it takes {MIN_RUNS} to compare against" if runs < MIN_RUNS else ""
+        complain(f"{workflow}: {count(runs, 'run')}{advice}")
     problems.exit()

@@ -15,13 +15,15 @@ from firstfault.engine.analysis import Analyser, Analysis
 from firstfault.engine.gate import Coverage
 from firstfault.errors import InputError
 from firstfault.files.reports import read_reports
-from firstfault.model.phrases import count
+from firstfault.model.phrases import count, joined
 from firstfault.model.report import Report, Severity
 from firstfault.render import text
 from firstfault.render.digest import verdict_of
 from firstfault.render.formats import FORMATS
 from firstfault.render.junit import Suite
 from firstfault.render.terminal import printable
+
+_UNREAD = "some input could not be read; see stderr"
 
 
 @click.command()
@@ -37,7 +39,10 @@ from firstfault.render.terminal import printable
 @click.option(
     "--fail-on",
     type=click.Choice(["block", "warn", "info", "never"]),
-    help="Exit with 4 if a finding is at least this severe. When given, also if nothing was checked.  [default: block]",
+    help=(
+        "Exit with 4 if a finding is at least this severe, or if no contract file applied. "
+        "When given, also if nothing was checked.  [default: block]"
+    ),
 )
 @click.option(
     "--compare-to",
@@ -69,8 +74,7 @@ def check(
         for analysis in map(analyser.analyse, problems.read(files)):
             unmatched.add(analysis)
             gates[fails(analysis.report)] += 1
-            if is_gate or saved:
-                coverage.add(analysis.report)
+            coverage.add(analysis.report)
             yield analysis
 
     if style == "text":
@@ -83,14 +87,14 @@ def check(
             suite.add(analysis.report, fails=fails(analysis.report))
     else:
         write(None, FORMATS[style](map(analyser.draft, analyses())).encode())
-    shortfalls = [
-        *(coverage.emptiness(analyser.contracts) if is_gate else ()),
-        *(coverage.losses(saved) if saved else ()),
-    ]
+    emptiness = list(coverage.emptiness(analyser.contracts)) if is_gate else []
+    if not emptiness and fail_on != "never" and unmatched.none_applied:
+        emptiness = ["nothing was checked against the contracts: no file applied to any trace"]
+    shortfalls = [*emptiness, *coverage.losses(saved)] if saved else emptiness
     if style == "junit":
-        suite.add_problems([*shortfalls, *["some input could not be read; see stderr"] * bool(problems.count)])
+        suite.add_problems([*shortfalls, _UNREAD] if problems.count else shortfalls)
         write(None, suite.document())
-    for problem in (*(unmatched.problems() if gates else ()), *shortfalls):
+    for problem in [*unmatched.problems(), *shortfalls] if gates else shortfalls:
         complain(printable(problem))
     problems.exit(EXIT_GATE_FAILED if gates[True] or shortfalls else 0)
 
@@ -102,12 +106,16 @@ def _saved_coverage(path: str) -> Coverage:
     return saved
 
 
+def _has_remarks(report: Report) -> bool:
+    return bool(report.findings or report.notes or report.shadow or report.anomalies)
+
+
 def _print_text(analyses: Iterable[Analysis]) -> None:
     verdicts: Counter[str] = Counter()
     for analysis in analyses:
         report = analysis.report
         verdicts[verdict_of(report)] += 1
-        if report.judged and (report.verdict != "passed" or report.notes or report.shadow or report.anomalies):
+        if report.judged and (report.verdict != "passed" or _has_remarks(report)):
             click.echo(text.render(report, analysis.run) + "\n")
     tally = ", ".join(f"{number} {verdict}" for verdict, number in verdicts.most_common())
-    click.echo(f"{count(verdicts.total(), 'trace')}{': ' * bool(tally)}{tally}")
+    click.echo(joined(": ", count(verdicts.total(), "trace"), tally))

@@ -3,11 +3,13 @@
 import gc
 import sys
 from importlib import import_module
+from io import TextIOWrapper
+from typing import Any
 
 import click
 
 from firstfault.errors import FirstfaultError
-from firstfault.render.terminal import printable
+from firstfault.render.terminal import SPELL_OUT, printable
 
 EXIT_BAD_INPUT = 2
 EXIT_GATE_FAILED = 4
@@ -40,6 +42,12 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(import_module(f"firstfault.cli.{cmd_name}"), cmd_name)
         return command
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, TextIOWrapper):
+                stream.reconfigure(errors=SPELL_OUT)
+        return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> object:
         collect_garbage_seldom()

@@ -42,7 +42,7 @@ class Runs:
         if not found:
             prefixes = {"trace": trace_prefix, "span": span_prefix}
             wanted = [f"a {kind} id that starts with {prefix}" for kind, prefix in prefixes.items() if prefix]
-            raise InputError(f"found no run{' with ' * bool(wanted)}{' and '.join(wanted)}")
+            raise InputError(f"found no run with {' and '.join(wanted)}" if wanted else "found no run")
 
     def choose(self, trace_prefix: str, span_prefix: str = "") -> Trace | Report:
         """The one run that the prefixes name or, without any, the one that most needs a look."""

@@ -37,7 +37,7 @@ def show(
             "name its trace file, or a report from `firstfault explain --save`"
         )
     if span_prefix:
-        run = analyser.read(chosen)[0] if isinstance(chosen, Trace) else None
+        run = analyser.read(chosen) if isinstance(chosen, Trace) else None
         span_id = _span_id(investigation, span_prefix)
         lines = [*span_detail.render(report, span_id, run, show_values=analyser.settings.show_values)]
     elif timeline:

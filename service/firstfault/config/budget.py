@@ -68,5 +68,6 @@ class AnalysisGuard:
             "stagnation_limit": self._idle_rounds,
         }
         reached = [name for name, amount in used.items() if amount >= (getattr(self.budget, name) or float("inf"))]
-        reached += ["max_seconds"] * self.out_of_time
+        if self.out_of_time:
+            reached.append("max_seconds")
         return GuardStatus(reached=tuple(reached), iterations=self._iterations, cost_usd=self._cost_usd)

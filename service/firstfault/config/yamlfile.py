@@ -38,9 +38,10 @@ def _yaml() -> YAML:
 
 
 class YamlFile:
-    def __init__(self, path: Path, content: bytes | None = None) -> None:
-        """`content` stands in for what the file holds."""
+    def __init__(self, path: Path, content: bytes | None = None, *, name: str = "") -> None:
+        """`content` stands in for what the file holds, and `name` for the last part of its path."""
         self.path = path
+        self.name = name or path.stem
         self._number = 0
         try:
             self._bytes = path.read_bytes() if content is None else content

@@ -1,13 +1,11 @@
 """The CEL runtime, with our functions, behind the few calls that expressions need."""
 
-import operator
+import json
 import re
+import threading
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from copy import deepcopy
-from decimal import Decimal
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from itertools import product
 from typing import Any
 
 import msgspec
@@ -16,51 +14,37 @@ from cel_expr_python.ext import ext_bindings, ext_lists, ext_math, ext_optional,
 
 from firstfault.errors import nearest, suggestion
 from firstfault.otlp.views import view
-from firstfault.values.content import leaves
-from firstfault.values.dates import days_between
-from firstfault.values.mentions import mentions
-from firstfault.values.statements import reports_success, reports_trouble, stated
+from firstfault.values.operators import Operator
+from firstfault.values.paths import Each
 
 VARIABLES = ("input", "output", "step", "context", "request", "answer", "recorded", "received", "item", "that")
 LOOKUPS = ("calls", "results", "failures")
-ARITHMETIC = {
-    "_+_": "json_add",
-    "_-_": "json_subtract",
-    "_*_": "json_multiply",
-    "_/_": "json_divide",
-    "_%_": "json_modulo",
-}
-"""CEL's operators refuse to mix integers and decimals, so expressions are rewritten to call these."""
+WILDCARDS: dict[Any, Each] = {f"\0{each.value}": each for each in Each}
+"""CEL has no syntax for these, so each is parsed as a key that no field has."""
 MAX_SLOTS = 128
 SLOTS = [f"slot_{number}" for number in range(MAX_SLOTS)]
 """The variables of a rewritten expression: one for each path that it reads."""
+WRONG_TYPE = "No matching overloads"
 
 Tree = Any
 """An `Expr` of proto/cel_views.proto."""
 
 _Packed = view("cel.Packed")
 _T = cel.Type
-_NUMBERS = (_T.INT, _T.UINT, _T.DOUBLE)
-_JSON = (*_NUMBERS, _T.STRING, _T.BOOL, _T.NULL, _T.LIST, _T.MAP)
-_FUNCTIONS = (
-    *LOOKUPS,
-    "mentions",
-    "reports_success",
-    "reports_trouble",
-    "stated",
-    "days_between",
-    "sum",
-    "size",
-    "has",
-    "matches",
-    "contains",
-    "startsWith",
-    "endsWith",
-    "exists",
-    "all",
-)
-_ORDERINGS = ("_<_", "_<=_", "_>_", "_>=_")
-_NUMERAL = re.compile(r"[-+]?\d+(?:\.\d+)?", re.ASCII)
+_SIGNATURES = {
+    "mentions": (_T.DYN, _T.DYN, _T.BOOL),
+    "reports_trouble": (_T.DYN, _T.BOOL),
+    "reports_success": (_T.DYN, _T.BOOL),
+    "days_between": (_T.STRING, _T.STRING, _T.INT),
+    "stated": (_T.STRING, _T.STRING, _T.LIST),
+    "sum": (_T.LIST, _T.DYN),
+    **dict.fromkeys(LOOKUPS, (_T.STRING, _T.LIST)),
+}
+"""The parameters' types, and then the result's. These are declared only so that their use is type-checked."""
+_FUNCTIONS = (*_SIGNATURES, "size", "has", "matches", "contains", "startsWith", "endsWith", "exists", "all")
+_TEXT = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+_WILDCARD = re.compile(rf"""\b[rR](?:"[^"]*"|'[^']*')|{_TEXT}|\.(\*|keys\(\)|entries\(\))""")
+_EVERY_CALL = re.compile(rf"""\b(?:calls|results)\({_TEXT}\)(?=\.\w++(?!\()|\[["'])""")
 HOLDS_NUL = "a text holds a NUL character, at which CEL would cut it short"
 _NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
 _PROBLEM = re.compile(r"ERROR: <input>:\d+:(\d+): (.*)")
@@ -69,75 +53,29 @@ _MIXED_NUMBERS = re.compile(
 )
 
 
-def _exact(apply: Callable[[Decimal, Decimal], Decimal]) -> Callable[[Any, Any], float | int]:
-    """Arithmetic on numbers as they are written, so that 0.1 + 0.2 is 0.3 and 7 / 2 is 3.5."""
-
-    def calculate(left: float, right: float) -> float | int:
-        return _plain(apply(Decimal(repr(left)), Decimal(repr(right))))
-
-    return calculate
+_operators: list[Operator] = []
+"""All that `apply` can call. Operators are shared between expressions, so the list stays short."""
+_running = threading.local()
 
 
-def _plain(number: Decimal) -> float | int:
-    return int(number) if abs(number) < 2**63 and number == number.to_integral_value() else float(number)
-
-
-def _sum(numbers: list[Any]) -> float | int:
-    return _plain(sum([Decimal(repr(number)) for number in numbers], Decimal(0)))
-
-
-def _reports_trouble(value: Any) -> bool:
-    return any(type(text) is str and reports_trouble(text) for text in leaves(value))
-
-
-PREDICATES: dict[str, Callable[..., bool]] = {
-    "mentions": mentions,
-    "reports_trouble": _reports_trouble,
-    "reports_success": reports_success,
-}
-"""Our functions that take any JSON value."""
-
-
-def _text_order(left: str, right: str) -> int:
-    """Many APIs write amounts as text, and by the alphabet "9" is more than "1000"."""
-    if _NUMERAL.fullmatch(left) and _NUMERAL.fullmatch(right):
-        return int(Decimal(left).compare(Decimal(right)))
-    return (left > right) - (left < right)
-
-
-def _declare(name: str, impl: Callable[..., Any], signatures: Iterable[tuple[Any, ...]]) -> list[Any]:
-    """Each signature is the parameters' types, then the result's. CEL matches none to a parameter of type DYN."""
-    return [
-        cel.Overload(f"{name}_{'_'.join(t.name() for t in types)}", result, types, impl=impl)
-        for *types, result in signatures
-    ]
+def _apply(call: list[Any]) -> Any:
+    """Is the one function through which CEL calls our operators. It takes a list, which may hold any types."""
+    number, named_slot, *operands = call
+    if named_slot:
+        operands.append(_running.variables[named_slot])
+    try:
+        return _operators[number](*operands)
+    except TypeError:
+        raise TypeError(WRONG_TYPE) from None
 
 
 @cache
 def _environment() -> Any:
-    time, span = _T.TIMESTAMP, _T.DURATION
-    not_numbers = {
-        "_+_": [(t, t, t) for t in (_T.STRING, _T.BYTES, _T.LIST, span)] + [(time, span, time), (span, time, time)],
-        "_-_": [(time, time, span), (time, span, time), (span, span, span)],
-    }
-    overloads = {
-        "mentions": _declare("mentions", mentions, product(_JSON, _JSON, [_T.BOOL])),
-        "reports_trouble": _declare("reports_trouble", _reports_trouble, product(_JSON, [_T.BOOL])),
-        "reports_success": _declare("reports_success", reports_success, product(_JSON, [_T.BOOL])),
-        "days_between": _declare("days_between", days_between, [(_T.STRING, _T.STRING, _T.INT)]),
-        "stated": _declare("stated", stated, [(_T.STRING, _T.STRING, _T.LIST)]),
-        "sum": _declare("sum", _sum, [(_T.LIST, _T.DYN)]),
-        "text_order": _declare("text_order", _text_order, [(_T.STRING, _T.STRING, _T.INT)]),
-        # These are rewritten away, and declared only so that their use is type-checked.
-        **{name: _declare(name, list, [(_T.STRING, _T.LIST)]) for name in LOOKUPS},
-    }
-    operators = (operator.add, operator.sub, operator.mul, operator.truediv, operator.mod)
-    for (symbol, name), apply in zip(ARITHMETIC.items(), operators, strict=True):
-        overloads[name] = _declare(name, _exact(apply), product(_NUMBERS, _NUMBERS, [_T.DYN]))
-        overloads[name] += _declare(name, apply, not_numbers.get(symbol, ()))
+    overloads = {name: cel.Overload(name, types[-1], types[:-1], impl=_refuse) for name, types in _SIGNATURES.items()}
+    overloads["apply"] = cel.Overload("apply", _T.DYN, [_T.LIST], impl=_apply)
     return cel.NewEnv(
         variables=dict.fromkeys((*VARIABLES, *SLOTS), _T.DYN),
-        functions=[cel.FunctionDecl(name, declared) for name, declared in overloads.items()],
+        functions=[cel.FunctionDecl(f"_{name}" if name == "apply" else name, [one]) for name, one in overloads.items()],
         extensions=[
             ext_strings.ExtStrings(),
             ext_math.ExtMath(),
@@ -148,19 +86,26 @@ def _environment() -> Any:
     )
 
 
+def _refuse(*_: Any) -> None:
+    raise TypeError(WRONG_TYPE)
+
+
 def parse(source: str, *, condition: bool) -> Tree:
-    """The syntax tree of a well-typed expression. Raises ValueError, saying what is wrong and what to try."""
+    """Returns the syntax tree of a well-typed expression. Raises ValueError, saying what is wrong and what to try."""
+    # For the check of types, a wildcard is any one item, and a field of every call is that of the first.
+    checked = _EVERY_CALL.sub(r"\g<0>[0]", _WILDCARD.sub(lambda found: "[0]" if found[1] else found[0], source))
     try:
-        result = _environment().compile(source).return_type()
+        result = _environment().compile(checked).return_type()
     except RuntimeError as error:
         problems = _PROBLEM.findall(str(error)) or [("1", str(error))]
         for column, problem in problems:
             if not _MIXED_NUMBERS.fullmatch(problem) or not ("int" in problem and "double" in problem):
-                raise ValueError(_advise(source, int(column), problem)) from error
+                raise ValueError(_advise(checked, int(column), problem)) from error
     else:
         if condition and result not in (_T.BOOL, _T.DYN):
             raise ValueError(f"it gives {result.name().lower()}, not true or false; compare it with something")
-    return _Packed.FromString(_environment().compile(source, disable_check=True).serialize()).parsed.expr
+    keyed = _WILDCARD.sub(lambda found: f"[{json.dumps(chr(0) + found[1])}]" if found[1] else found[0], source)
+    return _Packed.FromString(_environment().compile(keyed, disable_check=True).serialize()).parsed.expr
 
 
 def _advise(source: str, column: int, problem: str) -> str:
@@ -206,44 +151,47 @@ def nodes(tree: Tree) -> Iterator[Tree]:
         stack += children(node)
 
 
-def _order_numerals_by_value(tree: Tree) -> None:
-    for node in [node for node in nodes(tree) if node.call.function in _ORDERINGS]:
-        if all(map(_may_be_text, node.call.args)):
-            rewritten = deepcopy(_ordering(node.call.function.strip("_")))
-            sides = dict(zip(SLOTS, node.call.args, strict=False))
-            for side in [part for part in nodes(rewritten) if part.ident.name in sides]:
-                side.CopyFrom(sides[side.ident.name])
-            node.CopyFrom(rewritten)
+def constant(tree: Tree) -> str | int | float | bool | None:
+    """Returns a literal's value; None for null and for what is no literal."""
+    kind = tree.constant.WhichOneof("kind")
+    return None if kind in (None, "null_value", "bytes_value") else getattr(tree.constant, kind)
 
 
-def _may_be_text(side: Tree) -> bool:
-    """A field or a literal. The rewrite repeats each side, which a computed one would make costly."""
-    return all(
-        part.HasField("ident") or part.HasField("select") or part.call.function == "_[_]" or part.HasField("constant")
-        for part in nodes(side)
-    ) and (not side.HasField("constant") or side.constant.HasField("string_value"))
-
-
-@cache
-def _ordering(symbol: str) -> Tree:
-    both_text = "type(slot_0) == type('') && type(slot_1) == type('')"
-    return parse(f"{both_text} ? text_order(slot_0, slot_1) {symbol} 0 : slot_0 {symbol} slot_1", condition=True)
+def _call_through_apply(node: Tree, operator: Operator) -> None:
+    if operator not in _operators:
+        _operators.append(operator)
+    operands = list(children(node))
+    # CEL would copy a list for each test of membership in it. So a list that is a variable is passed by its name.
+    named = operands.pop().ident.name if node.call.function == "@in" and operands[-1].ident.name in SLOTS else ""
+    call = type(node)(id=node.id, call={"function": "_apply"})
+    elements = call.call.args.add().list.elements
+    elements.add().constant.int_value = _operators.index(operator)
+    elements.add().constant.string_value = named
+    elements.extend(operands)
+    node.CopyFrom(call)
 
 
 class Program:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, operator_of: Callable[[Tree], Operator | None] = lambda node: None) -> None:
+        """`operator_of` gives the operator of ours, if any, that a node stands for."""
         packed = _Packed(type_url="type.googleapis.com/cel.expr.ParsedExpr")
         packed.parsed.expr.CopyFrom(tree)
-        _order_numerals_by_value(packed.parsed.expr)
+        # Inner nodes go first, since a rewritten node holds copies of its operands.
+        for node, operator in reversed([(node, operator_of(node)) for node in nodes(packed.parsed.expr)]):
+            if operator:
+                _call_through_apply(node, operator)
         self._eval = _environment().deserialize(packed.SerializeToString()).eval
 
     def run(self, variables: Mapping[str, Any]) -> tuple[Any, str | None]:
-        """The value, or else CEL's error text. That text may quote content: classify it, and never show it."""
+        """Returns the value, or else CEL's error text. That text may quote content: classify it, and never show it."""
         try:
             if b"\\u0000" in (text := msgspec.json.encode(variables)) and _NUL.search(text):
                 return None, HOLDS_NUL
+            _running.variables = variables
             result = self._eval(None, variables)
         except RuntimeError as error:
             return None, str(error)
+        finally:
+            _running.variables = None
         value = result.plain_value()
         return (None, value) if type(value) is str and result.type() == _T.ERROR else (value, None)

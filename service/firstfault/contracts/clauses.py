@@ -70,7 +70,7 @@ class ClauseCompiler:
                     unless=unless,
                     for_each=for_each,
                     item_key=item_key,
-                    redactor=Redactor(self._reveal, [*named, *form.literals]),
+                    redactor=Redactor(self._reveal, [*named, *form.literals], fields=form.fields),
                     needs_success=entry.once_per is not None or entry.followed_by is not None,
                     needs_output=boundary is OUTPUT or (reads_output and boundary is not AFTERWARDS),
                     too_old=partial(self._versions.too_old, since=entry.since) if entry.since else None,

@@ -7,17 +7,22 @@ import msgspec
 
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.facts import ended_after_cancel
-from firstfault.contracts.forms.form import Form, Judgement
+from firstfault.contracts.forms.form import Form, Judgement, NotApplied
+from firstfault.contracts.misspellings import misspelling
 from firstfault.contracts.policy import PolicyRule
-from firstfault.contracts.scope import Broken, Scope, Trial
+from firstfault.contracts.scope import Broken, Scope
 from firstfault.contracts.selector import Selector
 from firstfault.contracts.versions import WorkflowVersions
+from firstfault.contracts.workspace import Workspace
 from firstfault.model.redaction import Redactor
-from firstfault.model.result import Boundary, Check, Result
+from firstfault.model.result import INPUT, Boundary, Check, Result
 from firstfault.run.history import EARLIER
+from firstfault.run.roles import Declarations
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
-from firstfault.values.content import Missing, fingerprint
+from firstfault.run.vantage import Budget
+from firstfault.values.content import Missing
+from firstfault.values.equality import identity
 
 LOST_SPAN = Missing("the call has no span")
 CUT_OFF = Missing("the run was cancelled before its answer was finished")
@@ -39,7 +44,7 @@ class Clause(msgspec.Struct, kw_only=True):
     redactor: Redactor
     needs_success: bool
     needs_output: bool
-    concerns: Callable[[Trial, Step], bool] | None
+    concerns: Callable[[Workspace, Step], bool] | None
     """For a form that is about only some of the selected steps."""
     too_old: Callable[[Run, Step], Missing | None] | None
     """For a check that needs a certain version of the workflow."""
@@ -48,53 +53,60 @@ class Clause(msgspec.Struct, kw_only=True):
     def expressions(self) -> list[Expression]:
         return [*filter(None, (self.when, self.unless, self.for_each)), *self.form.expressions]
 
-    def evaluate(self, trial: Trial, results: list[Result], *, show_values: bool) -> None:
-        steps, no_output = (trial.select(self.at), None) if self.at else _answer(trial.run)
+    def evaluate(self, workspace: Workspace, results: list[Result], *, show_values: bool) -> None:
+        run = workspace.run
+        steps, no_output = (workspace.select(self.at), None) if self.at else _answer(run)
         if self.concerns:
-            steps = [step for step in steps if self.concerns(trial, step)]
+            steps = [step for step in steps if self.concerns(workspace, step)]
         if not steps:
             return
         redactor = _SHOW_VALUES if show_values else self.redactor
-        trial.comparisons = trial.allowance
-        if self.form.keeps_count and self.at and TOOL in self.at.kinds and trial.run.history.calls:
-            steps = [*filter(self.at.matches, trial.run.history.calls), *steps]
+        if self.form.keeps_count and self.at and TOOL in self.at.kinds and run.history.calls:
+            steps = [*filter(self.at.matches, run.history.calls), *steps]
         judge = self._at_each_item if self.for_each else self._at_item
-        for step in steps:
-            if (self.needs_success and not step.succeeded) or (
-                self.needs_output and (step.error is not None or step.stop)
-            ):
-                continue
-            if self.too_old and step.order != EARLIER and (old := self.too_old(trial.run, step)):
+        budget, one_tool = Budget.of(run), self.at is not None and self.at.is_one_tool
+        for step in filter(self._has_what_it_needs, steps):
+            if self.too_old and step.order != EARLIER and (old := self.too_old(run, step)):
                 results.append(Result(self.check, step, self.boundary, "unknown", old.reason))
-            elif not step.spanless or not step.recalled:
-                scope = Scope(trial, step, self.boundary)
-                if not self.at:
-                    scope.of_answer, scope.no_output = True, no_output if step is steps[-1] else None
+                continue
+            scope = Scope(run, step, self.boundary is INPUT, budget, workspace=workspace, one_tool=one_tool)
+            if not self.at:
+                scope.of_answer, scope.no_output = True, no_output if step is steps[-1] else None
+            if not step.recalled:
                 judge(scope, redactor, results)
-            else:
-                if self.form.keeps_count:
-                    judge(Scope(trial, step, self.boundary), redactor, [])
-                if step.order != EARLIER:
-                    results.append(Result(self.check, step, self.boundary, "unknown", LOST_SPAN.reason))
+                continue
+            if self.form.keeps_count:
+                judge(scope, redactor, [])
+            if step.order != EARLIER:
+                results.append(Result(self.check, step, self.boundary, "unknown", LOST_SPAN.reason))
+
+    def _has_what_it_needs(self, step: Step) -> bool:
+        if self.needs_success and not step.succeeded:
+            return False
+        return not self.needs_output or (step.error is None and not step.stop)
 
     def _at_each_item(self, scope: Scope, redactor: Redactor, results: list[Result]) -> None:
         assert self.for_each
         # A `when` that does not read the item guards the list as well.
         if self.when and not self.when.reads("item") and (applies := self._applies(scope)) is not True:
-            results += [self._result(scope, applies, None)] if applies else []
+            if applies:
+                results.append(self._result(scope, applies, None))
             return
         items = self.for_each.evaluate(scope)
         if type(items) is not list:
             results.append(self._result(scope, self._not_a_list(items, redactor), None))
             return
+        if not items:
+            scope.workspace.idle[self.check] = f"{self.check.for_each} is empty"
+            if slip := misspelling(scope):
+                results.append(self._result(scope, slip, None))
         # For a plain list of calls, each item depends on its own call alone.
-        origins = scope.read_steps
-        own = len(origins) == len(items) and self.for_each.path is not None
+        origins, path = scope.read_steps, self.for_each.path
+        own = len(origins) == len(items) and path is not None and not path.each_call
         for position, item in enumerate(items):
             read = origins[position : position + 1] if own else origins[-MAX_SHARED_READS:]
             inputs = [item] if self.for_each.reads("input") else []
-            inner = Scope(scope.trial, scope.step, scope.boundary, scope.no_output, item, None, read, inputs)
-            inner.of_answer = scope.of_answer
+            inner = scope.apart(item=item, read_steps=read, read_inputs=inputs, doubt=None)
             self._at_item(inner, redactor, results, position)
 
     def _not_a_list(self, items: Any, redactor: Redactor) -> Judgement:
@@ -108,36 +120,44 @@ class Clause(msgspec.Struct, kw_only=True):
         applies = self.when.test(scope) if self.when else True
         if isinstance(applies, Broken):
             return Missing(f"`when` cannot be decided: {applies.reason}")
+        if applies is False:
+            scope.workspace.idle[self.check] = "`when` is false"
+            return misspelling(scope) or False
         return (scope.doubt or applies) if applies is True else applies
 
     def _at_item(self, scope: Scope, redactor: Redactor, results: list[Result], position: int | None = None) -> None:
         applies = self._applies(scope) if self.when else True
-        if applies is not False:
-            judgement = self.form.judge(scope, redactor) if applies is True else applies
-            if judgement is not None and self.unless:
-                judgement = _unless(self.unless, scope, judgement)
-            results.append(self._result(scope, judgement, position))
+        if applies is False:
+            return
+        judgement = self.form.judge(scope, redactor) if applies is True else applies
+        if scope.absences and not isinstance(judgement, str | Missing):
+            judgement = misspelling(scope) or judgement
+        if self.unless and isinstance(judgement, str | Missing):
+            judgement = _unless(self.unless, scope, judgement)
+        results.append(self._result(scope, judgement, position))
 
     def _result(self, scope: Scope, judgement: Judgement, item: int | None) -> Result:
         result = Result(self.check, scope.step, self.boundary, "pass", "", item, scope.read_steps, scope.read_inputs)
         if scope.stand_in:
             result.stand_in = scope.stand_in
         if self.item_key and item is not None and type(key := self.item_key.evaluate(scope)) not in (Missing, Broken):
-            result.item_key = fingerprint(key)
+            result.item_key = identity(key)
         if judgement is None:
             return result
-        if isinstance(judgement, Missing):
+        if isinstance(judgement, NotApplied):
+            result.applied, scope.workspace.idle[self.check] = False, judgement.reason
+        elif isinstance(judgement, Missing):
             result.outcome, result.detail = "unknown", judgement.reason
         else:
             result.outcome, result.detail = "fail", judgement
-            if scope.of_answer and scope.step is not scope.trial.run.answer[0]:
+            if scope.of_answer and scope.step is not scope.run.answer[0]:
                 result.doubt = "the agent was invoked again, so this answer may have been a draft"
         return result
 
 
 def _unless(excuse: Expression, scope: Scope, judgement: Judgement) -> Judgement:
     """What the excuse reads explains nothing about the failure, so it has a scope of its own."""
-    apart = msgspec.structs.replace(scope, read_steps=[], read_inputs=[], doubt=None)
+    apart = scope.apart(doubt=None)
     excused = excuse.test(apart)
     if isinstance(excused, Missing):
         return excused
@@ -172,6 +192,9 @@ class Contract(msgspec.Struct, kw_only=True):
     in_shadow: bool
     """Whether the whole file is in shadow mode, and so may change no verdict."""
     versions: WorkflowVersions
+    tools: Declarations
+    as_if_live: "Contract | None" = None
+    """The same file without shadow mode, if it has any."""
 
     @property
     def workflow(self) -> str:
@@ -181,13 +204,13 @@ class Contract(msgspec.Struct, kw_only=True):
     def clauses(self) -> list[Clause]:
         return [*self.live_clauses, *self.shadow_clauses]
 
-    def version_mismatch(self, trial: Trial) -> Missing | None:
+    def version_mismatch(self, workspace: Workspace) -> Missing | None:
         """For a run that the file applies to."""
-        step = next(step for selector in self.triggers for step in trial.select(selector))
-        return self.versions.mismatch(trial.run, step)
+        step = next(step for selector in self.triggers for step in workspace.select(selector))
+        return self.versions.mismatch(workspace.run, step)
 
-    def applies(self, trial: Trial) -> bool:
-        return any(map(trial.select, self.triggers))
+    def applies(self, workspace: Workspace) -> bool:
+        return any(map(workspace.select, self.triggers))
 
     def allows(self, rule: str, step: Step) -> bool:
         return any(rule == allowed and selector.matches(step) for allowed, selector in self.allowances)

@@ -4,23 +4,26 @@ import json
 from functools import lru_cache
 from typing import Any
 
-from firstfault.contracts.cel import ARITHMETIC
+from firstfault.contracts.cel import constant
 from firstfault.contracts.expression import Expression
-from firstfault.contracts.paths import Path, constant
+from firstfault.contracts.mismatch import Mismatch, mismatch
+from firstfault.contracts.operations import SYMBOLS
+from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import Broken, Scope
 from firstfault.model.redaction import Redactor
 from firstfault.values.content import Missing
+from firstfault.values.operators import ARITHMETIC
+from firstfault.values.relations import slip_between
+from firstfault.values.statements import stated
 
 _EXPECTED = {"_==_": "", "_!=_": "not ", "_<_": "< ", "_<=_": "<= ", "_>_": "> ", "_>=_": ">= ", "@in": "one of "}
-_INFIX = {name: name.strip("_@") for name in (*_EXPECTED, "_&&_", "_||_")} | {
-    name: symbol.strip("_") for symbol, name in ARITHMETIC.items()
-}
+_INFIX = SYMBOLS | {"_&&_": "&&", "_||_": "||"}
 _MAX_VALUES = 4
 _NO_CONTENT = (("error",), ("gap_ms",))
 
 
 def explain(expression: Expression, scope: Scope, redactor: Redactor) -> str:
-    """For an expression that gave false, or met broken content."""
+    """Returns the evidence for an expression that gave false, or met broken content."""
     outcomes = ((part, part.test(scope)) for part in expression.conjuncts)
     part, outcome = next(((p, o) for p, o in outcomes if o is False or type(o) is Broken), (expression, False))
     text = _text(part) or expression.source
@@ -37,17 +40,19 @@ def explain(expression: Expression, scope: Scope, redactor: Redactor) -> str:
         if part.function in _EXPECTED:
             return _comparison(part.function, left, right, scope, redactor)
         if part.function == "mentions":
-            return f"{_text(left)} does not mention {_text(right)}{_aside(right, scope, redactor)}"
+            return f"{_text(left)} does not mention {_text(right)}{_unmentioned(left, right, scope, redactor)}"
     return f"{text} is false{_values(part, scope, redactor)}"
 
 
-def show(expression: Expression, value: Any, redactor: Redactor) -> str:
+def show(expression: Expression, value: Any, redactor: Redactor, field: str = "") -> str:
     """A size says nothing of content, and what is computed from revealed fields and literals is revealed."""
     revealed = expression.function == "size" or all(_revealed(path, redactor) for path in expression.paths)
-    return redactor.show(value, revealed=revealed)
+    return redactor.show(value, revealed=revealed, field=field)
 
 
 def _revealed(path: Path, redactor: Redactor) -> bool:
+    if path.function == "size":
+        return True
     return (path.root in ("step", "that") and path.keys in _NO_CONTENT) or redactor.reveals(path.keys)
 
 
@@ -58,16 +63,28 @@ def _without_has(part: Expression) -> str:
 def _comparison(function: str, left: Expression, right: Expression, scope: Scope, redactor: Redactor) -> str:
     if not left.paths and function in ("_==_", "_!=_"):
         left, right = right, left
-    actual, wanted = show(left, left.evaluate(scope), redactor), show(right, right.evaluate(scope), redactor)
+    actual, expected = left.evaluate(scope), right.evaluate(scope)
+    theirs = show(right, expected, redactor)
     if not left.paths:
-        return f"{actual} is not {_EXPECTED[function]}{_text(right)}, which is {wanted}"
-    another = "a different " if function == "_==_" and actual == wanted else ""
-    origin = f" from {_text(right)}" if right.paths else ""
-    return f"{_text(left)} is {actual}, expected {_EXPECTED[function]}{another}{wanted}{origin}"
+        return f"{show(left, actual, redactor)} is not {_EXPECTED[function]}{_text(right)}, which is {theirs}"
+    relation = Mismatch()
+    if function != "_!=_" and left.function != "size" and right.paths:
+        candidates = expected if type(expected) is list else [expected]
+        is_copy = function in ("_==_", "@in")
+        relation = mismatch(actual, candidates, right.path or str(_text(right)), scope, redactor, with_origin=is_copy)
+    ours = show(left, actual, redactor, relation.field)
+    named = str(_text(right)) if theirs == ours else f"{theirs} from {_text(right)}"
+    wanted = named if right.paths else theirs
+    return f"{_text(left)} is {ours}, expected {_EXPECTED[function]}{wanted}{relation.words}"
 
 
-def _aside(part: Expression, scope: Scope, redactor: Redactor) -> str:
-    return f", which is {show(part, part.evaluate(scope), redactor)}" if part.paths else ""
+def _unmentioned(text: Expression, part: Expression, scope: Scope, redactor: Redactor) -> str:
+    if not part.paths:
+        return ""
+    said, value = text.evaluate(scope), part.evaluate(scope)
+    amounts = stated(said, "amounts") if type(said) is str and not redactor.names(value) else []
+    slip = next(filter(None, (slip_between(amount, value) for amount in amounts)), None)
+    return f", which is {show(part, value, redactor)}" + (f"; it states {slip} that" if slip else "")
 
 
 def _values(part: Expression, scope: Scope, redactor: Redactor) -> str:
@@ -106,6 +123,6 @@ def _text(part: Expression) -> str | None:
 
 
 def _needs_brackets(operand: Expression, whole: Expression) -> bool:
-    if operand.function in ARITHMETIC.values() and whole.function in _EXPECTED:
+    if SYMBOLS.get(operand.function) in ARITHMETIC and whole.function in _EXPECTED:
         return False
     return operand.function in _INFIX and not (operand.function in _EXPECTED and whole.function in ("_&&_", "_||_"))

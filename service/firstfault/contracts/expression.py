@@ -1,23 +1,27 @@
 """A CEL expression with three kinds of result: a value, `Missing` evidence, or content that is `Broken`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any, get_args
 
 from firstfault.contracts import cel
+from firstfault.contracts.cel import WRONG_TYPE, constant
 from firstfault.contracts.digests import incomparable
 from firstfault.contracts.facts import STEP_FIELDS, THAT_FIELDS
-from firstfault.contracts.paths import Path, constant, lift
+from firstfault.contracts.operations import Operations
+from firstfault.contracts.paths import Path, lift, validate
 from firstfault.contracts.plain import as_plain
-from firstfault.contracts.scope import OVER_BUDGET, Broken, Scope
+from firstfault.contracts.scope import Broken, Scope
 from firstfault.errors import suggestion
 from firstfault.lazy import lazy
-from firstfault.values.content import Missing, as_text, fingerprint
-from firstfault.values.statements import Sort
+from firstfault.run.vantage import OVER_BUDGET
+from firstfault.values.content import Missing, as_text
+from firstfault.values.operators import UNDECIDED, UndecidedError
+from firstfault.values.statements import StatementSort
 
 ITEMS_PER_COMPARISON = 100
 """Handing CEL this many items of a list costs about as much as comparing two steps."""
-_WRONG_TYPE = "No matching overloads"
 _OUTCOMES = (bool, Missing, Broken)
 _NOT_A_CONDITION = Broken("the expression gave neither true nor false")
 # CEL's error texts quote content. Each maps to words of our own.
@@ -25,8 +29,9 @@ _ERRORS: tuple[tuple[str, Missing | Broken], ...] = (
     ("Iteration budget", Missing("a list is longer than the 10,000 items that CEL loops over")),
     ("out of range for '", Missing("an integer is too large for CEL")),
     (cel.HOLDS_NUL, Missing(cel.HOLDS_NUL)),
+    *[(why.reason, why) for why in UNDECIDED],
     ("Key not found", Broken("a field that it reads is missing")),
-    (_WRONG_TYPE, Broken("a value has the wrong type")),
+    (WRONG_TYPE, Broken("a value has the wrong type")),
     ("index", Broken("a list is too short")),
 )
 
@@ -45,44 +50,52 @@ class Expression:
         self._roots = {path.root for path in self.paths}
         self.path = self.paths[0] if tree.HasField("ident") and self.paths else None
         """Set when the expression is just a path."""
-        self._run = cel.Program(tree).run
-        self._plain = as_plain(tree)
-        # Under `for_each`, CEL would convert the whole list again for each item.
-        self._per_item = self.reads("item")
-        sides = [o.path for o in self.operands if o.path] if self.function == "@in" and self._per_item else []
-        self._membership = sides if len(sides) == 2 else []
+        operator_of = Operations(tree, slots).of
+        self._run = cel.Program(tree, operator_of).run
+        self._plain = as_plain(tree, operator_of)
+        self._compared = list(_compared(tree))
         recorded = {slot for slot, path in self._reads if "recorded" in (path.root, *path.keys[:1])}
-        self._digest_pairs = [pair for pair in _compared(tree) if recorded & {side.ident.name for side in pair}]
+        self._digest_pairs = [pair for pair in self._compared if recorded & {side.ident.name for side in pair}]
 
     def evaluate(self, scope: Scope) -> Any:
         if self.path:
             return scope.resolve(self.path)
-        if self._membership and _is_member(scope, *self._membership):
-            return True
         variables = {}
         lacking: Missing | Broken | None = None
         for slot, path in self._reads:
             value = scope.resolve(path)
-            if type(value) is Missing or type(value) is Broken:
-                # An unset variable is an error in CEL, which && and || absorb when the other side decides.
-                lacking = lacking if type(lacking) is Missing or (lacking and type(value) is Broken) else value
-            else:
+            # An unset variable is an error in CEL, which && and || absorb when the other side decides.
+            if type(value) is not Missing and type(value) is not Broken:
                 variables[slot] = value
+            elif lacking is None or (type(lacking) is Broken and type(value) is Missing):
+                lacking = value
         if self._digest_pairs:
             lacking = self._unset_incomparable(variables) or lacking
+        if scope.workspace.texts:
+            self._compare_texts_with_texts(variables, scope.workspace.texts)
         if self._plain:
-            try:
+            with suppress(LookupError, TypeError, ValueError, ArithmeticError, UndecidedError):
                 return self._plain(variables)
-            except KeyError:
-                pass
-        if self._per_item and not _affordable(scope, variables):
+        return self._by_cel(variables, lacking, scope)
+
+    def _by_cel(self, variables: dict[str, Any], lacking: Missing | Broken | None, scope: Scope) -> Any:
+        # Under `for_each`, CEL converts each list again for each item.
+        if self.reads("item") and not scope.budget.spend(_items_in(variables) // ITEMS_PER_COMPARISON):
             return OVER_BUDGET
         value, error = self._run(variables)
-        if error and _WRONG_TYPE in error and (texts := self._as_text(variables)):
-            value, error = self._run(variables | texts)
+        if error and WRONG_TYPE in error and (texts := self._as_texts(variables, scope.workspace.texts)) != variables:
+            value, error = self._run(texts)
         if error is None:
             return value
         return lacking or next((meant for text, meant in _ERRORS if text in error), Broken("it cannot be evaluated"))
+
+    def _compare_texts_with_texts(self, variables: dict[str, Any], texts: dict[int, str]) -> None:
+        """A result that was parsed is still equal to its own text."""
+        for pair in self._compared:
+            for side, other in (pair, pair[::-1]):
+                text = texts.get(id(variables.get(side.ident.name)))
+                if text is not None and type(variables.get(other.ident.name, constant(other))) is str:
+                    variables[side.ident.name] = text
 
     def _unset_incomparable(self, variables: dict[str, Any]) -> Missing | None:
         why = None
@@ -93,10 +106,18 @@ class Expression:
                     variables.pop(side.ident.name, None)
         return why
 
-    def _as_text(self, variables: dict[str, Any]) -> dict[str, str]:
-        """A whole input or output that happens to be JSON is still a text, to `contains` and `matches`."""
-        whole = [slot for slot, path in self._reads if path.root in ("input", "output") and not path.keys]
-        return {slot: as_text(variables[slot]) for slot in whole if type(variables.get(slot)) in (dict, list)}
+    def _as_texts(self, variables: dict[str, Any], texts: dict[int, str]) -> dict[str, Any]:
+        """Returns the variables for a second try. A whole input or output that is data is a text to `contains`."""
+        changed = dict(variables)
+        for slot, path in self._reads:
+            value = variables.get(slot)
+            if id(value) in texts:
+                changed[slot] = texts[id(value)]
+            elif type(value) in (dict, list) and path.root in ("input", "output") and not path.keys:
+                changed[slot] = as_text(value)
+            elif type(value) in (dict, list) and path.tool and texts:
+                changed[slot] = _with_texts(value, texts)
+        return changed
 
     def test(self, scope: Scope) -> bool | Missing | Broken:
         value = self.evaluate(scope)
@@ -115,7 +136,7 @@ class Expression:
         return [part for side in self.operands for part in side.conjuncts] if self.function == "_&&_" else [self]
 
     def named(self) -> list[Any]:
-        """The keys and literals that the expression spells out."""
+        """Returns the keys and literals that the expression spells out."""
         literals = [constant(node) for node in cel.nodes(self.tree) if node.HasField("constant")]
         return [*literals, *[key for path in self.paths for key in path.keys if isinstance(key, str)]]
 
@@ -131,20 +152,13 @@ def compile_expression(source: str | bool, *, condition: bool, allowed: set[str]
     for node in cel.nodes(tree):
         if node.call.function == "matches" and isinstance(constant(node.call.args[-1]), str):
             _validate_pattern(node.call.args[-1])
-        if node.call.function == "stated" and (sort := constant(node.call.args[-1])) not in get_args(Sort):
-            raise ValueError(f"stated() takes a sort in quotes; {suggestion(str(sort), get_args(Sort))}")
+        if node.call.function == "stated" and (sort := constant(node.call.args[-1])) not in get_args(StatementSort):
+            raise ValueError(f"stated() takes a sort in quotes; {suggestion(str(sort), get_args(StatementSort))}")
     return Expression(tree, slots, text)
 
 
 def _validate(path: Path, allowed: set[str]) -> None:
-    if path.root == "item" and "item" not in allowed:
-        raise ValueError("'item' exists only under for_each; add for_each to the check")
-    if path.root == "that" and "that" not in allowed:
-        raise ValueError(
-            "'that' exists only in the 'where' of preceded_by, followed_by or falls_back_to, and in on_retry"
-        )
-    if path.root == "context" and not path.keys:
-        raise ValueError('context needs a key in quotes, as in context["app.user_id"]')
+    validate(path, allowed)
     if (path.root, *path.keys) in (("recorded",), ("that", "recorded")):
         raise ValueError("recorded needs the name that the application gave, as in recorded.order_matches")
     if path.root in ("step", "that"):
@@ -161,20 +175,15 @@ def _validate_pattern(pattern: cel.Tree) -> None:
         raise ValueError(f"{error.partition(': ')[2]}; patterns are RE2, which has no look-around")
 
 
-def _is_member(scope: Scope, item: Path, container: Path) -> bool:
-    items = scope.resolve(container)
-    if type(items) is not list or container.tool:  # A list of calls is built anew each time.
-        return False
-    key = (_is_member, id(items))
-    if key not in scope.trial.memo:
-        scope.trial.memo[key] = items, set(map(fingerprint, items))  # Holding the list keeps its id unique.
-    return fingerprint(scope.resolve(item)) in scope.trial.memo[key][1]
+def _with_texts(calls: Any, texts: dict[int, str]) -> Any:
+    """Returns a list of results or of calls, or one call, with each parsed result as its text."""
+    if type(calls) is list:
+        return [texts.get(id(one)) or (_with_texts(one, texts) if type(one) is dict else one) for one in calls]
+    return {key: texts.get(id(value), value) for key, value in calls.items()}
 
 
-def _affordable(scope: Scope, variables: dict[str, Any]) -> bool:
-    size = sum([len(value) for value in variables.values() if type(value) is list or type(value) is dict])
-    scope.trial.comparisons -= size // ITEMS_PER_COMPARISON
-    return scope.trial.comparisons >= 0
+def _items_in(variables: dict[str, Any]) -> int:
+    return sum([len(value) for value in variables.values() if type(value) is list or type(value) is dict])
 
 
 def _compared(tree: cel.Tree) -> Iterator[tuple[cel.Tree, cel.Tree]]:

@@ -6,12 +6,11 @@ from typing import Any
 
 from firstfault.conventions import RECORDED
 from firstfault.run.run import NO_SUCH_CONTEXT, Run
-from firstfault.run.step import HANDOFF, SPAN, TOOL, Step
+from firstfault.run.step import TOOL, Step
 from firstfault.run.usage import duration_ms
 from firstfault.values.content import DROPPED, Missing, decode
 
 NO_ERROR_TYPE = Missing("the error's type is not recorded")
-NOTHING_RECEIVED = Missing("the step belongs to no agent or executor")
 CANCEL_MAY_BE_LOST = Missing("the trace has gaps, which may hide a cancellation")
 OTHER_CLOCK = Missing("the two times are from different processes")
 NO_TIMES = Missing("the call has no span, and so no times")
@@ -88,16 +87,3 @@ def recorded(run: Run, step: Step, name: str) -> Any:
 
 def _recorded_value(value: Any) -> Any:
     return decode(value) if type(value) is str and value.startswith("{") else value
-
-
-def received(step: Step) -> Any:
-    """What was handed to the step's agent or executor."""
-    if agent := step.agent:
-        caller = agent.parent
-        while agent.delegated and caller and caller.kind is SPAN:  # Some frameworks put spans of their own in between.
-            caller = caller.parent
-        for transfer in (*agent.causes, caller):
-            if transfer and transfer.kind in (HANDOFF, TOOL) and agent in transfer.receivers:
-                return transfer.input
-    holder = step.executor if step.executor and not step.delegated else agent
-    return holder.input if holder else NOTHING_RECEIVED

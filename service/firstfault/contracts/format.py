@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from firstfault.model.report import Confidence, Severity
+from firstfault.run.roles import Declaration
 
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 OneOrMore = Name | Annotated[list[Name], msgspec.Meta(min_length=1)]
@@ -135,6 +136,7 @@ class ContractFile(Strict, frozen=True, kw_only=True):
     reveal: Name | list[Name] = []
     cancel_events: Name | list[Name] = []
     allow: list[Allowance] = []
+    tools: dict[Name, Declaration] | None = None
     checks: list[CheckEntry] = []
     learned: list[str] = []
     """What `learn` has proposed so far. Each is an id, `=` and a fingerprint."""

@@ -1,7 +1,7 @@
 """Load contract files. A mistake stops the load, with the file, the line and a suggestion."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -22,54 +22,90 @@ from firstfault.model.taxonomy import CATEGORIES
 from firstfault.otlp.patterns import Names
 from firstfault.rules.registry import all_rules, no_such_rule
 from firstfault.rules.rule import Rule
+from firstfault.run.roles import UNDECLARED, Declarations
 
 _SUFFIXES = (".yaml", ".yml")
 
 
-def contract_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The files that these paths stand for, each once. A folder stands for the YAML files in it."""
-    files: dict[Path, Path] = {}
+def contract_files(paths: Iterable[str | os.PathLike[str]]) -> dict[Path, str]:
+    """Returns the files that these paths stand for, each once, with the name of a workflow that gives none.
+
+    A folder stands for the YAML files in it, at any depth.
+    """
+    files: dict[Path, tuple[Path, str]] = {}
     for path in map(Path, paths):
-        found = [path]
+        found = {path: path.stem}
         if path.is_dir():
-            found = sorted(p for p in path.iterdir() if p.suffix.lower() in _SUFFIXES and not p.name.startswith("."))
+            found = {file: file.relative_to(path).with_suffix("").as_posix() for file in _yaml_files(path, set())}
             if not found:
                 raise ConfigError(f"{path}: this folder holds no .yaml or .yml file")
-        for file in found:
-            files.setdefault(file.resolve(), file)
-    return list(files.values())
+        for file, name in found.items():
+            files.setdefault(file.resolve(), (file, name))
+    return dict(files.values())
+
+
+def _yaml_files(folder: Path, entered: set[Path]) -> Iterator[Path]:
+    """Links are followed, and hidden names are not: Kubernetes links each file of a ConfigMap into `..data`."""
+    entered.add(folder.resolve())
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise ConfigError(f"{folder}: {error.strerror}") from error
+    for path in paths:
+        if not path.is_dir():
+            if path.suffix.lower() in _SUFFIXES:
+                yield path
+        elif path.resolve() not in entered:
+            yield from _yaml_files(path, entered)
+
+
+def read_contract_files(paths: Iterable[str | os.PathLike[str]]) -> list[YamlFile]:
+    return [YamlFile(path, name=name) for path, name in contract_files(paths).items()]
 
 
 def load_contracts(*paths: str | os.PathLike[str], rules: Iterable[Rule] = ()) -> list[Contract]:
     """Compile contract files, or folders of them. `rules` are your own, if `allow` names any. Raises ConfigError."""
     added = list(rules)
-    return [contract for path in contract_files(paths) for contract in compile_contracts(YamlFile(path), added)]
+    return [contract for file in read_contract_files(paths) for contract in compile_contracts(file, added)]
 
 
 def compile_contracts(source: YamlFile, rules: Iterable[Rule] = ()) -> list[Contract]:
-    """One for each document in the file."""
+    """Returns one for each document in the file."""
     known = list(all_rules(rules))
-    return [_Compiler(document).contract(known) for document in source.documents()]
+    return [_compile(document, known) for document in source.documents()]
+
+
+def _compile(source: YamlFile, rules: list[str]) -> Contract:
+    file = source.convert(ContractFile)
+    contract = _Compiler(source, file).contract(rules)
+    if contract.in_shadow or contract.shadow_clauses:
+        checks = [msgspec.structs.replace(entry, shadow=False) for entry in file.checks]
+        live = msgspec.structs.replace(file, shadow=False, checks=checks)
+        contract.as_if_live = _Compiler(source, live).contract(rules)
+    return contract
 
 
 class _Compiler:
-    def __init__(self, source: YamlFile) -> None:
+    def __init__(self, source: YamlFile, file: ContractFile) -> None:
         self._source = source
-        self._file = source.convert(ContractFile)
+        self._file = file
         self._versions = WorkflowVersions(self._file.version_attribute, listed(self._file.workflow_version))
         self._clauses = ClauseCompiler(source, listed(self._file.reveal), self._versions)
         self._shadowed = {entry.id for entry in self._file.checks if entry.shadow or self._file.shadow}
-        self._label = f"{self._file.workflow or source.path.stem}@{self._file.version}"
+        self._label = f"{self._file.workflow or source.name}@{self._file.version}"
 
     def contract(self, rules: list[str]) -> Contract:
         file = self._file
-        if not (file.checks or file.allow or file.learned) and not (
+        if not (file.checks or file.allow or file.tools or file.learned) and not (
             file.match and (file.policy or file.require_complete)
         ):
             advice = "add 'match', to say which traces it covers" if file.policy else "list some under 'checks'"
             raise self._source.error([], f"the file has no checks; {advice}")
         if file.fallback_owner in listed(file.retired_owners):
             raise self._source.error(["fallback_owner"], "the fallback owner is retired; name one that is not")
+        for tool, declaration in (file.tools or {}).items():
+            if declaration == UNDECLARED:
+                raise self._source.error(["tools", tool], f"'{tool}' declares nothing; add 'effect' or 'content'")
         checks = self._checks()
         clauses = [
             clause
@@ -102,6 +138,7 @@ class _Compiler:
             require_complete=file.require_complete and live,
             in_shadow=file.shadow,
             versions=self._versions,
+            tools=Declarations((live and file.tools) or {}),
         )
 
     def _policy_rule(self, number: int, entry: PolicyEntry, known: list[str]) -> PolicyRule:
@@ -122,6 +159,7 @@ class _Compiler:
 
     def _named_steps(self, clauses: list[Clause], allowances: list[tuple[str, Selector]]) -> list[Selector]:
         selectors = [selector for _, selector in allowances if not selector.selects_everything]
+        selectors += [Selector(Selection(tool=tool)) for tool in self._file.tools or ()]
         for clause in clauses:
             selectors += [selector for selector in (clause.at, *clause.form.selectors) if selector]
             for expression in clause.expressions:

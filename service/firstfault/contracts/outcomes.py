@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from firstfault.contracts.contract import Contract
-from firstfault.model.result import Result
+from firstfault.model.result import Check, Result
 
 
 class OutcomeNames:
@@ -19,16 +19,18 @@ class OutcomeNames:
             for check in [clause.check.id for clause in contract.clauses]
         }
         """By contract label and check id."""
-        self._by_check = {c.check: self.of[one.label, c.check.id] for one in contracts for c in one.clauses}
-        self._in_file = {id(one): [self._by_check[c.check] for c in one.clauses] for one in contracts}
+        self._in_file = {id(one): [self.name(clause.check) for clause in one.clauses] for one in contracts}
 
     def count(self, applied: Iterable[Contract], results: Iterable[Result]) -> dict[str, dict[str, int]]:
         outcomes: dict[str, dict[str, int]] = {name: {} for one in applied for name in self._in_file[id(one)]}
         for result in results:
-            if result.check.contract:
-                tally = outcomes[self._by_check[result.check]]
+            if result.check.contract and result.applied:
+                tally = outcomes[self.name(result.check)]
                 tally[result.outcome] = tally.get(result.outcome, 0) + 1
         return outcomes
 
+    def name(self, check: Check) -> str:
+        return self.of[check.contract, check.id]
+
     def in_shadow(self, applied: Iterable[Contract]) -> tuple[str, ...]:
-        return tuple({self.of[c.label, clause.check.id]: None for c in applied for clause in c.shadow_clauses})
+        return tuple({self.name(clause.check): None for one in applied for clause in one.shadow_clauses})

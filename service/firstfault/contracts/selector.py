@@ -41,6 +41,9 @@ class Selector:
         self._only_name = None
         if self.names and self.names.literal and not (self._agent or self._executor or self._span):
             self._only_name = self.names.patterns[0] if len(self.names.patterns) == 1 else None
+        self.is_one_tool = self.kinds == [TOOL] and bool(
+            self.names and self.names.literal and len(self.names.patterns) == 1
+        )
         self.text = _describe(selection)
         self.asked_for = _asked_for(selection)
         """Each name as it was written, with the key that it stands under."""

@@ -57,7 +57,7 @@ class AgentFrameworkWorkflow(Dialect):
             case "message.send" if "message.type" in keys or "message.source_id" in keys:
                 target = attributes.text("message.destination_executor_id") or attributes.text("message.target_id")
                 sender = attributes.text("message.source_id")
-                return Step(SEND, span.name, span, self, CONVENTION, sender=sender, targets=(target,) * bool(target))
+                return Step(SEND, span.name, span, self, CONVENTION, sender=sender, targets=(target,) if target else ())
             case "workflow.build" if "workflow.definition" in keys:
                 return Step(SPAN, span.name, span, self, CONVENTION)
             case name if name in _WORKFLOW_SPANS and ("workflow.id" in keys or "workflow.name" in keys):
@@ -69,7 +69,7 @@ class AgentFrameworkWorkflow(Dialect):
         status = attributes.text("edge_group.delivery_status").lower().replace("_", " ")
         target = attributes.text("message.target_id")
         step = Step(ROUTE, span.name, span, self, CONVENTION, attributes.text("edge_group.id"))
-        step.sender, step.targets = attributes.text("message.source_id"), (target,) * bool(target)
+        step.sender, step.targets = attributes.text("message.source_id"), (target,) if target else ()
         step.delivery = _DELIVERIES.get(status, Delivery.UNRECORDED)
         step.fan_in = step.delivery is Delivery.BUFFERED or "FanIn" in attributes.text("edge_group.type")
         if step.delivery is Delivery.EXCEPTION:

@@ -54,6 +54,9 @@ def make_plain(step: Step) -> None:
 
 
 class Dialect(Reader):
+    markers: tuple[str, ...] = ()
+    """Texts in the name or keys of the spans that it recognises, if those may have none of the usual keys."""
+
     def recognise(self, span: Span) -> Step | None:
         """What a span is, from that span alone. This runs for every span, so it decodes no content."""
         raise NotImplementedError

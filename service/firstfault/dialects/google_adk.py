@@ -76,6 +76,8 @@ class _Quirks(GenAI):
 
 
 class _FirstSchema(GenAI):
+    markers = ("call_llm", "agent_run [")
+
     def recognise(self, span: Span) -> Step | None:
         if span.name == "call_llm":
             return Step(MODEL, span.attributes.text("gen_ai.request.model") or span.name, span, self, CONVENTION)

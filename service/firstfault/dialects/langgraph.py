@@ -47,7 +47,8 @@ def _find_graphs(steps: list[Step], family: Family) -> None:
 def _join_empty_twin(graph: Step, name: str, family: Family) -> None:
     """OpenLLMetry puts a subgraph's `invoke_agent` span beside the graph, not around it."""
     node = family.parent(graph)
-    for twin in family.children(node) if node else ():
+    twins = family.children(node) if node else []
+    for twin in twins:
         surrounds = twin.span.start <= graph.span.start <= twin.span.end
         if twin is not graph and twin.kind is AGENT and twin.name == name and surrounds and not family.children(twin):
             twin.name = graph.name

@@ -9,13 +9,14 @@ from bisect import bisect_left
 from functools import lru_cache
 from typing import Any
 
+from firstfault.dialects.parts import read_other_part
 from firstfault.otlp.span import Span
 from firstfault.run.step import Call, Message, Messages
 from firstfault.values.content import DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, Missing, decode, is_redacted
 
 MAX_KEY_CHARS = 256
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
-_TEXT_TYPES = frozenset({"text", "input_text", "output_text", None})
+_TEXT_TYPES = frozenset({"text", "input_text", "output_text", "refusal", None})
 _CALL_TYPES = frozenset({"tool_call", "tool-call", "tool_use", "function_call", "function"})
 _RESPONSE_TYPES = frozenset({"tool_call_response", "tool-result", "tool_result", "function_call_output"})
 _CALL_WRAPPERS = ("toolUse", "function_call", "functionCall")
@@ -50,6 +51,8 @@ def _read_message(item: dict[str, Any], role: str, whole: bool, messages: list[M
     if type(named := item.get("role")) is str:
         role = _ROLES.get(named, named)
     message = Message(role, whole=whole)
+    if finish_reason := item.get("finish_reason") or item.get("stop_reason"):
+        message.finish_reason = str(finish_reason)
     messages.append(message)
     parts = item.get("parts") or item.get("content") or item.get("contents") or ()
     if role == "tool" and "parts" not in item and not _holds_responses(parts):
@@ -83,16 +86,18 @@ def _read_part(part: dict[str, Any], message: Message) -> None:
             if type(inner := part.get(key)) is dict:
                 part, kind = inner, "tool_call" if key in _CALL_WRAPPERS else "tool_result"
                 break
-    if kind in _CALL_TYPES:
-        if not part.get("providerExecuted"):
-            message.calls.append(read_call(part))
-    elif kind in _RESPONSE_TYPES:
+    is_hosted = part.get("providerExecuted") or part.get("builtin")
+    if kind in _CALL_TYPES and not is_hosted:
+        message.calls.append(read_call(part))
+    elif kind in _RESPONSE_TYPES and not is_hosted:
         message.responses.append(_response(part))
-    elif kind in _TEXT_TYPES and not part.get("thought"):
-        if type(text := part.get("content") or part.get("text")) is str:
+    elif kind in _TEXT_TYPES and type(text := part.get("content") or part.get("text") or part.get("refusal")) is str:
+        if not part.get("thought"):
             message.text = f"{message.text}\n{text}" if message.text else text
-        elif len(part) == 1 and "text" in (kind, part.get("kind")):
-            message.whole = False  # With content off, some instrumentations keep a text part's type and no more.
+    elif len(part) == 1 and "text" in (kind, part.get("kind")):
+        message.whole = False  # With content off, some instrumentations keep a text part's type and no more.
+    elif kind is None or kind not in _TEXT_TYPES:
+        read_other_part(part, kind, message)
 
 
 def _first(part: dict[str, Any], keys: tuple[str, ...]) -> Any:

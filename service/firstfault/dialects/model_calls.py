@@ -1,12 +1,14 @@
 """What a model call used, how it finished and which tools it was offered. The dialects differ only in their keys."""
 
+import re
 from functools import lru_cache
 from itertools import count, takewhile
 from typing import Any
 
 from firstfault.dialects.dialect import Dialect
-from firstfault.run.step import Step, Usage
-from firstfault.values.content import decode
+from firstfault.dialects.events import finish_reasons
+from firstfault.run.step import TOOL, Step, Usage
+from firstfault.values.content import Missing, decode
 
 _INPUT_TOKENS = (
     "gen_ai.usage.input_tokens",
@@ -35,15 +37,18 @@ _CACHED_TOKENS = (
 _COST = ("gen_ai.usage.cost", "llm.cost.total", "operation.cost")
 _FINISH = (
     "gen_ai.response.finish_reasons",
+    "gen_ai.response.finish_reason",
     "llm.finish_reason",
     "ai.response.finishReason",
     "gen_ai.completion.0.finish_reason",
+    "llm.output_messages.0.message.finish_reason",
 )
 _DEFINITIONS = ("gen_ai.tool.definitions", "ai.prompt.tools")
 _LISTED = "llm.tools.{}.tool.json_schema"
 _FIRST_LISTED = _LISTED.format(0)
 _OWN_SCHEMA = ("gen_ai.tool.json_schema", "tool.parameters")
 _SCHEMA_FIELDS = ("parameters", "inputSchema", "input_schema")
+_MAY_HOLD_HINTS = re.compile(r"(?:[Hh]int|annotations|metadata)$")
 _MAX_CACHED_CHARS = 200_000
 _MAX_AMOUNT = 1e15
 
@@ -69,33 +74,68 @@ class ModelCalls(Dialect):
         return Usage(int(given or 0), int(produced or 0), int(_amount(step, _CACHED_TOKENS) or 0), cost)
 
     def finish_reason(self, step: Step) -> str:
-        return str(_first(step, _FINISH) or "").lower()
+        reasons = [_first(step, _FINISH)]
+        if not reasons[0]:
+            reasons = finish_reasons(step.span)
+        if not isinstance(reply := step.reply, Missing):
+            reasons += [message.finish_reason for message in reply[-1:]]
+        return " ".join([str(reason) for reason in reasons if reason]).lower()
+
+    def read_only_hint(self, step: Step, tool: str) -> bool | None:
+        attributes = step.span.attributes
+        if step.kind is not TOOL or step.spanless:
+            return _hint(_definitions(_listed_tools(step)).get(tool))
+        keys = [key for key in attributes.wire if _MAY_HOLD_HINTS.search(key)]
+        return _hint({key.rpartition(".")[2]: decode(attributes.get(key)) for key in keys})
 
     def offered_tools(self, step: Step) -> dict[str, Any] | None:
-        attributes = step.span.attributes
-        recorded = _first(step, _DEFINITIONS)
-        if recorded is None:
-            if step.span.dropped_attributes or _FIRST_LISTED not in attributes.wire:
-                return None
-            recorded = list(takewhile(bool, (attributes.get(_LISTED.format(n)) for n in count())))
-        if type(recorded) is list and set(map(type, recorded)) <= {str}:
-            recorded = f"[{','.join(recorded)}]"
-        cached = type(recorded) is str and len(recorded) <= _MAX_CACHED_CHARS
-        return _cached_definitions(recorded) if cached else _definitions(recorded)
+        return _cached_schemas(listed) if _is_cached(listed := _listed_tools(step)) else _schemas(listed)
 
     def argument_schema(self, step: Step) -> Any:
         recorded = _first(step, _OWN_SCHEMA)
-        return _cached_decode(recorded) if type(recorded) is str and len(recorded) <= _MAX_CACHED_CHARS else None
+        return _cached_decode(recorded) if _is_cached(recorded) else None
 
 
-def _definitions(recorded: Any) -> dict[str, Any] | None:
-    tools = decode(recorded)
-    if type(tools) is not list or not tools or any(type(tool) is not dict for tool in tools):
+def _listed_tools(step: Step) -> Any:
+    attributes = step.span.attributes
+    recorded = _first(step, _DEFINITIONS)
+    if recorded is None:
+        if step.span.dropped_attributes or _FIRST_LISTED not in attributes.wire:
+            return None
+        recorded = list(takewhile(bool, (attributes.get(_LISTED.format(n)) for n in count())))
+    return f"[{','.join(recorded)}]" if type(recorded) is list and set(map(type, recorded)) <= {str} else recorded
+
+
+def _definitions(listed: Any) -> dict[str, dict[str, Any]]:
+    tools = _cached_decode(listed) if _is_cached(listed) else decode(listed)
+    if type(tools) is not list or any(type(tool) is not dict for tool in tools):
+        return {}
+    functions = [tool | tool["function"] if type(tool.get("function")) is dict else tool for tool in tools]
+    return {str(function.get("name")): function for function in functions}
+
+
+def _schemas(listed: Any) -> dict[str, Any] | None:
+    tools = _definitions(listed).items()
+    return {name: next((tool[key] for key in _SCHEMA_FIELDS if key in tool), None) for name, tool in tools} or None
+
+
+def _hint(holder: Any) -> bool | None:
+    """Returns MCP's `readOnlyHint`, from a definition or a span's attributes, or from the annotations in those."""
+    if type(holder) is not dict:
         return None
-    functions = [tool["function"] if type(tool.get("function")) is dict else tool for tool in tools]
-    return {str(f.get("name")): next((f[key] for key in _SCHEMA_FIELDS if key in f), None) for f in functions}
+    for key in ("readOnlyHint", "read_only_hint"):
+        if type(holder.get(key)) is bool:
+            return bool(holder[key])
+    if holder.get("destructiveHint") is True or holder.get("destructive_hint") is True:
+        return False
+    hints = [_hint(holder.get(key)) for key in ("annotations", "metadata")]
+    return next((hint for hint in hints if hint is not None), None)
+
+
+def _is_cached(recorded: Any) -> bool:
+    return type(recorded) is str and len(recorded) <= _MAX_CACHED_CHARS
 
 
 # An application sends the same definitions with every call. The same objects also let validators be reused.
-_cached_definitions = lru_cache(maxsize=64)(_definitions)
+_cached_schemas = lru_cache(maxsize=64)(_schemas)
 _cached_decode = lru_cache(maxsize=512)(decode)

@@ -39,6 +39,8 @@ def _parameters(text: str) -> _Parameters:
 
 
 class PydanticAI(GenAI):
+    markers = ("gen_ai.tool.name", "agent_name")
+
     def recognise(self, span: Span) -> Step | None:
         text, keys = span.attributes.text, span.attributes.wire
         step = super().recognise(span)

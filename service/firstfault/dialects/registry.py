@@ -33,7 +33,7 @@ from firstfault.otlp.span import OWN_SCOPE, Event, Log, Span, Trace
 from firstfault.run.grades import Gradings
 from firstfault.run.step import SPAN, Step
 
-VERSION = "1"
+VERSION = "2"
 """Raised whenever a change to a dialect can change a report."""
 
 _mcp = mcp.Mcp()
@@ -95,7 +95,8 @@ class Dialects:
 
     def markers(self) -> list[str]:
         """Texts of which the bytes of an agent's span hold at least one."""
-        built_in = [mcp.METHOD, *[key for key, _ in _BY_KEY], *_NAMES, "call_llm", "agent_run ["]
+        built_in = [mcp.METHOD, *[key for key, _ in _BY_KEY], *_NAMES]
+        built_in += [marker for dialect in _BY_SCOPE.values() for marker in dialect.markers]
         return built_in + [marker for mapped in self._mapped for marker in mapped.pattern.markers()]
 
     def read(self, trace: Trace) -> Reading:

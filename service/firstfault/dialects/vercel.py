@@ -43,7 +43,8 @@ class Vercel(GenAI):
         text = attributes.text("ai.response.text") or attributes.text("ai.response.object")
         calls = decode(attributes.get("ai.response.toolCalls"))
         if type(calls) is list:
-            return [Message("assistant", text, read_own_calls(calls), whole=False)]
+            own = read_own_calls(calls)
+            return [Message("assistant", text, own, whole=False, unanswered=len(calls) - len(own))]
         if type(calls) is Missing and (calls is not NOT_RECORDED or not text):
             return calls
         return [Message("assistant", text, whole=False)]

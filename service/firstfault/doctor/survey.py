@@ -9,6 +9,7 @@ from firstfault.contracts.contract import Contract
 from firstfault.doctor.producers import Producer, producer
 from firstfault.doctor.unmatched import MAX_NAMES, Unmatched
 from firstfault.engine.analysis import Analysis
+from firstfault.run.roles import Role
 from firstfault.run.step import MODEL, RETRIEVAL, SPAN, TOOL, Kind, Step
 from firstfault.values.content import Missing
 
@@ -27,10 +28,14 @@ class Survey:
         """For each sort of content: how often it is missing for each reason, and how often it is there (None)."""
         self.lacking: defaultdict[str, set[Producer]] = defaultdict(set)
         """For each of those reasons: whose spans it applies to."""
+        self.roles: defaultdict[str, Counter[Role]] = defaultdict(Counter)
+        """For each tool, the role that its calls were taken to have."""
         self.gaps: Counter[str] = Counter()
         """In how many traces each sort of gap shows."""
         self.outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.undecided: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.not_applied: Counter[str] = Counter()
+        """For each check, the traces in which its step ran and it had nothing to compare."""
 
     def add(self, analysis: Analysis) -> None:
         report = analysis.report
@@ -41,6 +46,7 @@ class Survey:
         self.gaps.update({_without_id(gap.reason) for gap in report.gaps})
         for check, tally in report.outcomes.items():
             self.outcomes[check].update(tally)
+        self.not_applied.update(report.not_applied.keys())
         for unknown in report.unknown:
             self.undecided[unknown.check][unknown.reason] += 1
         if run := analysis.run:
@@ -49,8 +55,10 @@ class Survey:
 
     def _add_step(self, step: Step) -> None:
         names = self.steps[step.kind]
-        name = step.label.partition(" ")[2] if step.sender and step.kind is not TOOL else step.name
+        name = step.label.partition(" ")[2] if step.sender and step.kind is not TOOL else step.shown_name
         names[name if name in names or len(names) < MAX_NAMES else "others"] += 1
+        if step.kind is TOOL and name in names:
+            self.roles[name][step.role] += 1
         if step.kind is SPAN or step.spanless:
             return
         source, made_by = step.span.source, producer(step)

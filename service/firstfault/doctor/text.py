@@ -7,18 +7,27 @@ from click import style
 
 from firstfault.contracts.outcomes import OutcomeNames
 from firstfault.doctor.survey import Survey
-from firstfault.model.phrases import count
+from firstfault.model.phrases import count, joined
 from firstfault.render.terminal import printable
-from firstfault.render.wording import sentence, some_inline
+from firstfault.render.wording import sentence, some, some_inline
+from firstfault.run.roles import Role
 from firstfault.run.step import SPAN, Kind
 from firstfault.values.content import CUT_SHORT, DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, UNNAMED
 
 MAX_LISTED = 12
 MAX_NAME_CHARS = 80
+MAX_TOOLS = 100
 
 _CONVENTIONS = {
     "genai": "GenAI conventions v1.37 or later",
     "genai-v1.36": "GenAI conventions v1.36 or earlier",
+}
+_BASES = {
+    "declared": "as declared",
+    "annotation": "by its MCP annotations",
+    "http": "by the methods of its HTTP requests",
+    "receipt": "by the receipts that it returns",
+    "name": "a guess from its name",
 }
 _REMEDIES = {
     CUT_SHORT.reason: "raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT",
@@ -38,6 +47,7 @@ def render(survey: Survey) -> str:
     sections = {
         "Instrumentation": _instrumentation(survey),
         "Steps": _steps(survey),
+        "Tool roles": _roles(survey),
         "Content": _content(survey),
         "Gaps": _gaps(survey),
         "Contracts": _contracts(survey),
@@ -73,11 +83,23 @@ def _steps(survey: Survey) -> Iterator[str]:
     return _columns([("other spans" if kind is SPAN else kind.value, _tally(survey.steps[kind])) for kind in found])
 
 
+def _roles(survey: Survey) -> Iterator[str]:
+    usual = {name: roles.most_common(1)[0][0] for name, roles in sorted(survey.roles.items())}
+    yield from some(list(_columns([(name[:MAX_NAME_CHARS], _role(role)) for name, role in usual.items()])), MAX_TOOLS)
+    if any(role.is_guess for role in usual.values()):
+        yield "A finding that rests on a guess only warns. Declare roles under `tools` in a contract file."
+
+
+def _role(role: Role) -> str:
+    effect = f"{role.effect}s, {_BASES[role.basis]}" if role.effect else "not known"
+    return joined("; ", effect, f"its content is {role.content}" if role.content else "")
+
+
 def _content(survey: Survey) -> Iterator[str]:
     rows = []
     for sort, reasons in sorted(survey.content.items()):
         missing = _tally(Counter({reason: number for reason, number in reasons.items() if reason}))
-        rows.append((sort, f"{reasons[None]} of {reasons.total()} recorded{'; ' * bool(missing)}{missing}"))
+        rows.append((sort, joined("; ", f"{reasons[None]} of {reasons.total()} recorded", missing)))
     return _columns(rows)
 
 
@@ -104,9 +126,8 @@ def _contracts(survey: Survey) -> Iterator[str]:
 def _outcomes(survey: Survey, name: str, check: str) -> str:
     outcomes, why = survey.outcomes[name], _tally(survey.undecided[check])
     said = ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in ("pass", "fail", "unknown") if outcomes[outcome])
-    if not said:
-        return "had nothing to judge: its steps failed, or `when` or `for_each` chose none"
-    return f"{said}{': ' * bool(why)}{why}"
+    idle = f"did not apply in {count(survey.not_applied[name], 'trace')}" if survey.not_applied[name] else ""
+    return joined("; ", joined(": ", said, why), idle) or "had nothing to judge: its steps failed"
 
 
 def _advice(survey: Survey) -> Iterator[str]:

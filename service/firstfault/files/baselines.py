@@ -30,7 +30,7 @@ def load_baseline(path: str | os.PathLike[str], settings: Settings | None = None
 
 def measure_baseline(traces: Iterable[Trace], settings: Settings | None = None) -> Baseline:
     analyser = Analyser((), settings)
-    runs = (analyser.read(trace)[0] for trace in traces)
+    runs = (analyser.read(trace) for trace in traces)
     baseline = Baseline.of(run for run in runs if run and run.has_agent_step)
     if not baseline.workflows:
         raise InputError(f"the baseline's files hold fewer than {MIN_RUNS} runs of any one agent")

@@ -6,7 +6,7 @@ import msgspec
 
 from firstfault.errors import InputError
 from firstfault.otlp.json_schema import Message, enum, hex_id
-from firstfault.otlp.span import Attributes, Event, Source, Span, parent_id
+from firstfault.otlp.span import Attributes, Emitter, Event, Span, parent_id
 
 
 class _Tag(Message):
@@ -85,7 +85,7 @@ def _span(wire: _Span, process: _Process) -> Span:
             parent = parent_id(target[1])
         else:
             links.append(target)
-    source = Source.of(
+    source = Emitter.of(
         {"service.name": process.service_name, **_values(process.tags)},
         _take(tags, "otel.scope.name", "otel.library.name"),
         _take(tags, "otel.scope.version", "otel.library.version"),

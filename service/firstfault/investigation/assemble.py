@@ -15,7 +15,6 @@ from firstfault.model.investigation import Edge, Investigation, OutlineStep
 from firstfault.model.phrases import count
 from firstfault.model.report import Report
 from firstfault.model.result import Result
-from firstfault.run.lineage import Lineage
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
 from firstfault.values.content import Missing
@@ -38,7 +37,6 @@ _EFFICIENCY = (
 def investigate(run: Run, report: Report, failures: Sequence[Result], contracts: Sequence[Contract]) -> Investigation:
     """`failures` are all the checks that failed, and `contracts` the files that applied."""
     case = Case(run, report, failures, contracts)
-    lineage = Lineage(run)
     events, omitted = timeline.build(case)
     efficiency, notes = [], _unmeasured(case)
     for look in _EFFICIENCY:
@@ -47,9 +45,7 @@ def investigate(run: Run, report: Report, failures: Sequence[Result], contracts:
         if len(found) > MAX_OF_A_KIND:
             notes.append(f"of {len(found)} {found[0].kind} findings, the {MAX_OF_A_KIND} that save most are listed")
     return Investigation(
-        steps=tuple(
-            _detailed(plain, step, case, lineage) for plain, step in zip(outline(run), run.tree.top_down, strict=True)
-        ),
+        steps=tuple(_detailed(plain, step, case) for plain, step in zip(outline(run), run.tree.top_down, strict=True)),
         timeline=events,
         events_omitted=omitted,
         spent=case.spend(run.steps),
@@ -60,11 +56,11 @@ def investigate(run: Run, report: Report, failures: Sequence[Result], contracts:
     )
 
 
-def _detailed(plain: OutlineStep, step: Step, case: Case, lineage: Lineage) -> OutlineStep:
+def _detailed(plain: OutlineStep, step: Step, case: Case) -> OutlineStep:
     edges = [Edge(cause.span.span_id, "transfer") for cause in step.causes[:MAX_EDGES]]
     if step.request:
         edges.append(Edge(step.request.model.span.span_id, "request"))
-    suppliers = lineage.sources(step, step.input) if step.kind is TOOL or step.kind is RETRIEVAL else []
+    suppliers = case.run.origins.suppliers(step, step.input) if step.kind is TOOL or step.kind is RETRIEVAL else []
     if step.fed_by and not step.causes:
         suppliers.append(step.fed_by)
     edges += [Edge(supplier.span.span_id, "value") for supplier in sorted(suppliers, key=_order)[:MAX_EDGES]]
@@ -92,4 +88,6 @@ def _unmeasured(case: Case) -> list[str]:
         ),
     }
     notes = [note.format(count(number, "model call")) for note, number in lacks.items() if number]
-    return notes + ["the trace has gaps, so the run may have spent more"] * bool(case.run.gaps)
+    if case.run.gaps:
+        notes.append("the trace has gaps, so the run may have spent more")
+    return notes

@@ -32,7 +32,7 @@ class Case:
     @cached_property
     def findings(self) -> dict[Result, Finding]:
         """The report's findings, in its order, by the failure behind each."""
-        behind = {(r.check.id, r.step.span.span_id, r.item, r.detail): r for r in reversed(self.failures)}
+        behind = {(r.check.id, r.step.span.span_id, r.item, r.evidence): r for r in reversed(self.failures)}
         return {behind[f.check, f.span_id, f.item, f.evidence]: f for f in self.report.findings}
 
     @cached_property

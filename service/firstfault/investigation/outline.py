@@ -9,7 +9,7 @@ MAX_LABEL_CHARS = 100
 
 
 def label(step: Step) -> str:
-    text = step.name if step.kind is SPAN else step.label
+    text = step.shown_name if step.kind is SPAN else step.label
     if step.kind is ROUTE and step.delivery is not Delivery.DELIVERED:
         text = f"{text}: {step.delivery}"
     return text[:MAX_LABEL_CHARS]

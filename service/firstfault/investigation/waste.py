@@ -106,7 +106,7 @@ def unabsorbed_fault(case: Case) -> Iterator[Inefficiency]:
     if not run.task_failed and run.root.error is None:
         return  # The run coped, after a fashion, and there may be nothing to run again.
     for failure, finding in case.findings.items():
-        if not finding.recovered and finding.category in _ABSORBABLE:
+        if finding.stands and finding.category in _ABSORBABLE:
             earlier = [step for step in run.steps if step.kind in _CALLS and ended(step) <= began(failure.step)]
             saved = case.spend(step for step in earlier if step.succeeded and step is not failure.step)
             yield Inefficiency(

@@ -8,15 +8,15 @@ from itertools import permutations
 from math import floor, log10
 from typing import Any, NamedTuple
 
-from firstfault.contracts.source_text import spell
 from firstfault.learn.chance import by_drawing, is_significant
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import Link, cel_path, links, values_at
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import demands
 from firstfault.run.step import TOOL
-from firstfault.values.equality import number
+from firstfault.values.english.fields import demands
+from firstfault.values.numbers import number
+from firstfault.values.paths import spell
 
 MIN_CASES = 3
 ROUND_LIMIT = 5
@@ -148,7 +148,7 @@ def best_condition(holds: Mapping[Case, bool], known: Sequence[Feature]) -> Cond
                 text = f"has({feature.path}) && {text}"
             if whole := feature.within(text):
                 probability = by_drawing(held, len(cases), holding, len(holds))
-                # It needs no proof that what is free is not paid for, or that `approval_required` means it.
+                # Two conditions need few runs: an amount above zero, and a flag such as `approval_required`.
                 is_free = (
                     feature.layout.is_money and text.endswith(" > 0") and held == len(cases) == holding < len(holds)
                 )

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, permutations, product
 
-from firstfault.contracts.sources import EACH_VALUE, sizes, total
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.layout import Sort
 from firstfault.learn.origins import Row
 from firstfault.learn.payload import Payload, Place
 from firstfault.learn.sites import Case
-from firstfault.values.equality import number
+from firstfault.values.numbers import number
+from firstfault.values.paths import EACH_VALUE, sizes, summed
 
 MAX_TERMS = 60
 MAX_ROWS = 12
@@ -34,7 +34,7 @@ def terms_in(payload: Payload, start: Place, *, without: object = None) -> Terms
         elif layout and layout.scalars and layout.sort is Sort.NUMBER and keys != without:
             terms[place.text] = numbers = [n for n in map(number, payload[keys]) if n is not None]
             if layout.in_list:
-                terms[place._replace(function="sum").text] = _plain(total(numbers))
+                terms[place._replace(function="sum").text] = _plain(summed(numbers))
                 listed[place] = numbers
     for (first, ours), (second, theirs) in combinations(listed.items(), 2):
         if _list_of(first) == _list_of(second) and len(ours) == len(theirs):

@@ -7,23 +7,27 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
-from firstfault.contracts.sources import EACH_KEY, EACH_VALUE, Keys
 from firstfault.learn.chance import nearly_all
-from firstfault.learn.vocabulary import (
+from firstfault.values.dates import moment
+from firstfault.values.english.fields import (
+    EMPTY_WORDS,
+    ENVELOPES,
     good_flag,
     is_approval,
     is_category,
     is_measure,
+    is_money,
     is_personal,
     is_status,
     may_name_a_thing,
-    stems,
+    names_an_id,
+    names_prose,
 )
-from firstfault.localise.subjects import names_an_id, names_prose
-from firstfault.run.lineage import is_distinctive
-from firstfault.values.dates import moment
-from firstfault.values.equality import id_format, is_money, number
-from firstfault.values.statements import reports_success, reports_trouble
+from firstfault.values.english.names import stems
+from firstfault.values.english.prose import reports_success, reports_trouble
+from firstfault.values.numbers import number
+from firstfault.values.paths import EACH_KEY, EACH_VALUE, Keys
+from firstfault.values.statements import id_format, is_distinctive
 
 MAX_DEPTH = 8
 MAX_ITEMS = 200
@@ -34,7 +38,6 @@ MAX_CATEGORIES = 12
 MIN_DIFFERENT_IDS = 3
 MAX_PREFIX_CHARS = 6
 MAX_ENVELOPE_FIELDS = 4
-_ENVELOPE_KEYS = ("body", "data", "payload", "response", "result")
 _SAMPLE = 200
 _NO = ("false", "n", "no")
 _FIELD_NAME = re.compile(r"[@$_]?[^\W\d_]+\d{0,3}(?:[_ -][^\W\d_]+\d{0,2}|(?<=\d)[^\W\d_]+\d{0,2}|_\d{1,2}[a-z]?){0,8}")
@@ -103,7 +106,7 @@ class Layout:
     @property
     def core(self) -> "Layout":
         """What an envelope such as `{data, errors, meta}` holds; without one, this."""
-        inner = [layout for key, layout in self.inner.items() if key in _ENVELOPE_KEYS and layout.maps]
+        inner = [layout for key, layout in self.inner.items() if key in ENVELOPES and layout.maps]
         return inner[0].core if len(inner) == 1 and len(self.inner) <= MAX_ENVELOPE_FIELDS else self
 
     def fields(self) -> list["Layout"]:
@@ -280,8 +283,5 @@ def related(first: Keys, second: Keys) -> bool:
 
 def _tail_words(keys: Keys) -> frozenset[str]:
     names = [key for key in keys if type(key) is str and key not in ("input", "output")]
-    found = stems(names[-1]) - _EMPTY_WORDS if names else frozenset()
-    return found or (stems(names[-2]) - _EMPTY_WORDS if len(names) > 1 else stems("".join(names)))
-
-
-_EMPTY_WORDS = frozenset("at code id new no number ref value".split())
+    found = stems(names[-1]) - EMPTY_WORDS if names else frozenset()
+    return found or (stems(names[-2]) - EMPTY_WORDS if len(names) > 1 else stems("".join(names)))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,8 @@ from firstfault.config.settings import Settings
 from firstfault.config.yamlfile import YamlFile
 from firstfault.contracts.contract import Contract
 from firstfault.contracts.loading import compile_contracts
-from firstfault.contracts.scope import Trial
-from firstfault.engine.analysis import Analyser
+from firstfault.contracts.workspace import Workspace
+from firstfault.engine.analysis import Analyser, Edit
 from firstfault.errors import InputError
 from firstfault.investigation.baseline import Baseline
 from firstfault.learn import writing
@@ -71,15 +72,16 @@ def learn(
     text = Text(path, present)
     existing = _contracts(path, present)
     analyser, sampler = Analyser((), settings), Sampler()
+    declared = partial(Run.declare, files=[contract.tools for contract in existing])
     for trace in traces():
-        sampler.add(analyser.analyse(trace))
+        sampler.add(analyser.analyse(trace, declared))
     lessons = [Lesson(propose(workflow)) for workflow in watch(sampler.workflows())]
     _require_something(lessons)
     _place(text, existing, lessons)
     draft = text.edited()
     contracts = _contracts(path, draft)
     sampled = [(one.trace_id, one.run) for lesson in lessons for one in lesson.proposal.workflow.sample]
-    _count(lessons, contracts, sampled if sampler.is_whole else _runs(analyser, traces()))
+    _count(lessons, contracts, sampled if sampler.is_whole else _runs(analyser, traces(), declared))
     healthy = [run for lesson in lessons for run in _healthy(lesson)]
     return Learned(_with_support(Text(path, draft), lessons), lessons, Baseline.of(healthy))
 
@@ -99,7 +101,7 @@ def _require_something(lessons: list[Lesson]) -> None:
         reasons = ", ".join([f"{runs:,} {reason}" for reason, runs in left_out.items() if runs])
         runs = count(sum(workflow.runs for workflow in workflows), "run")
         advice = "switch content capture on" if left_out["without content"] else "it takes more healthy runs"
-        raise InputError(f"nothing can be learned from {runs}{f' ({reasons})' * bool(reasons)}; {advice}")
+        raise InputError(f"nothing can be learned from {runs}{f' ({reasons})' if reasons else ''}; {advice}")
 
 
 def _place(text: Text, existing: list[Contract], lessons: list[Lesson]) -> None:
@@ -121,9 +123,8 @@ def _place(text: Text, existing: list[Contract], lessons: list[Lesson]) -> None:
             taken.add(covering[0])
             lesson.changes = Merger(text, text.documents[covering[0]], proposal).merge()
         elif proposal.checks or (proposal.allowed and proposal.match):
-            name = next(
-                one for n in range(1, len(names) + 2) if (one := proposal.name + f"-{n}" * (n > 1)) not in names
-            )
+            numbered = [f"{proposal.name}-{number}" for number in range(2, len(names) + 2)]
+            name = next(one for one in (proposal.name, *numbered) if one not in names)
             names.add(name)
             start = ["", "---"] if documents else writing.HEADER.splitlines()
             lesson.changes = add_document(text, proposal, name, start)
@@ -132,12 +133,12 @@ def _place(text: Text, existing: list[Contract], lessons: list[Lesson]) -> None:
 
 def _covers(contract: Contract, proposal: Proposal) -> bool:
     runs = [run for _, run in proposal.runs]
-    return 2 * sum(contract.applies(Trial(run)) for run in runs) > len(runs)
+    return 2 * sum(contract.applies(Workspace(run)) for run in runs) > len(runs)
 
 
-def _runs(analyser: Analyser, traces: Iterable[Trace]) -> Iterable[tuple[str, Run]]:
+def _runs(analyser: Analyser, traces: Iterable[Trace], edit: Edit) -> Iterable[tuple[str, Run]]:
     for trace in traces:
-        run = analyser.read(trace)[0]
+        run = analyser.read(trace, edit)
         if run and run.has_agent_step and not why_left_out(run):
             yield trace.trace_id, run
 

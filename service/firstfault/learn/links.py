@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from firstfault.contracts.source_text import spell
-from firstfault.contracts.sources import EACH_ENTRY, EACH_KEY, EACH_VALUE, Each, Keys, walk
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.origins import argument_origins
 from firstfault.learn.payload import Payload, Place
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.values.equality import Pool
+from firstfault.values.paths import EACH_ENTRY, EACH_KEY, EACH_VALUE, Each, Keys, spell, walk
+from firstfault.values.pool import Pool
 
 MIN_RUNS = 3
 _STEP = re.compile(r'([.[])((?:"(?:[^"\\]|\\.)*")?)')

@@ -34,6 +34,7 @@ def add_document(text: Text, proposal: Proposal, name: str, start: list[str]) ->
     checks = [line for check in kept for line in (*writing.check_lines(check, _DASH), "")]
     lines = [
         *writing.lines_of(head, 0),
+        *writing.tool_lines(proposal.effects),
         *(["", "allow:", *allowed] if allowed else []),
         *(["", "checks:", *checks] if checks else [""]),
     ]

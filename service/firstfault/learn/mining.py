@@ -22,7 +22,7 @@ from firstfault.learn.invariants import (
     wishes,
 )
 from firstfault.learn.sites import Sites
-from firstfault.learn.trial import Record, Trials
+from firstfault.learn.trial import Tally, Trials
 from firstfault.run.run import Run
 
 INVARIANTS = (
@@ -37,7 +37,7 @@ _EXCEPTIONS = {Doubt.RUN: (6, 0.05), Doubt.EITHER: (12, 0.01), Doubt.PATTERN: (1
 """From how many runs on a pattern survives one exception, and the share of further ones."""
 
 Runs = Sequence[tuple[int, Run]]
-Tried = list[tuple[Candidate, Record]]
+Tried = list[tuple[Candidate, Tally]]
 
 
 def mine(runs: Runs, trials: Trials, *, dirty: bool = False) -> Tried:
@@ -85,7 +85,7 @@ def _without_answer(candidate: Candidate) -> Candidate:
     return msgspec.structs.replace(candidate, body=body | ({"unless": " || ".join(excuses)} if excuses else {}))
 
 
-def _stands(candidate: Candidate, record: Record, *, dirty: bool) -> bool:
+def _stands(candidate: Candidate, record: Tally, *, dirty: bool) -> bool:
     cases = len(record.held) + len(record.broke)
     enough, share = _EXCEPTIONS[candidate.doubt if dirty or candidate.doubt is Doubt.RUN else Doubt.PATTERN]
     allowed = (cases >= enough) + int(share * cases)

@@ -9,8 +9,8 @@ from firstfault.learn.chance import by_luck, is_significant, nearly_all, rate
 from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.payload import Payload, Place
 from firstfault.learn.sites import Case
-from firstfault.run.lineage import is_distinctive
-from firstfault.values.equality import DIGITS, number
+from firstfault.values.numbers import number
+from firstfault.values.statements import is_distinctive
 
 MAX_VALUES_OF_A_CASE = 3
 SHUFFLES = 3
@@ -28,7 +28,7 @@ def rows_of(field: Layout, cases: Iterable[Case], payload: Callable[[Case], Payl
     return [(case, value) for case in cases for value in payload(case)[field.keys][:MAX_VALUES_OF_A_CASE]]
 
 
-class Origins:
+class FieldOrigins:
     def __init__(self, field: Layout, rows: list[Row], find: Finder) -> None:
         self.field, self.rows, self._find = field, rows, find
         self.at: dict[Place, set[int]] = {}
@@ -44,7 +44,7 @@ class Origins:
             for scale in SCALES:
                 for sign, other in (("*", amount / scale), ("/", amount * scale)):
                     if other == round(other, 3):
-                        found = self._find(case, round(other, DIGITS))
+                        found = self._find(case, round(other, 3))
                         places += [p._replace(scale=f" {sign} {scale}") for p in found if p.function != "size"]
         return places
 
@@ -102,5 +102,5 @@ class Origins:
         return sorted(self.at, key=lambda place: self.rank(place, rows))
 
 
-def argument_origins(field: Layout, cases: Iterable[Case]) -> Origins:
-    return Origins(field, rows_of(field, cases, lambda case: case.made), Case.places)
+def argument_origins(field: Layout, cases: Iterable[Case]) -> FieldOrigins:
+    return FieldOrigins(field, rows_of(field, cases, lambda case: case.made), Case.places)

@@ -5,11 +5,11 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from firstfault.contracts.source_text import spell
-from firstfault.contracts.sources import EACH_VALUE, Keys, sizes, total
 from firstfault.learn.layout import Layout
 from firstfault.values.content import Missing
-from firstfault.values.equality import forms, is_mentioned, is_text
+from firstfault.values.mentions import mentions
+from firstfault.values.paths import EACH_VALUE, Keys, sizes, spell, summed
+from firstfault.values.pool import forms, is_text
 
 
 class Place(NamedTuple):
@@ -56,7 +56,7 @@ class Payload:
     def find(self, value: Any) -> set[tuple[Keys, str]]:
         """Each path that holds the value, with `size` or `sum` if it takes that to get it."""
         found = {where for form in forms(value, offered=False) for where in self._index.get(form, ())}
-        found.update([(keys, "") for keys, text in self._texts if is_mentioned(text, value)])
+        found.update([(keys, "") for keys, text in self._texts if mentions(text, value)])
         return found
 
     @cached_property
@@ -64,9 +64,10 @@ class Payload:
         index: dict[Hashable, list[tuple[Keys, str]]] = {}
         for keys, held in self._held.items():
             counted = sizes([value for value in held if type(value) is list])
-            summed = total(held) if EACH_VALUE in keys and type(held[0]) is not dict else []
-            for function, values in (("", self[keys]), ("size", counted), ("sum", summed)):
-                assert not isinstance(values, Missing)
+            totals = summed(held) if EACH_VALUE in keys and type(held[0]) is not dict else []
+            for function, values in (("", self[keys]), ("size", counted), ("sum", totals)):
+                if isinstance(values, Missing):
+                    continue
                 for form in {form for value in values for form in forms(value, offered=True)}:
                     index.setdefault(form, []).append((keys, function))
         return index

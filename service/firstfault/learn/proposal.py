@@ -10,8 +10,9 @@ from firstfault.learn.candidate import Candidate, Doubt, combined
 from firstfault.learn.mining import MAX_FAULTY, Runs, mine
 from firstfault.learn.sampling import Breach, Workflow
 from firstfault.learn.sites import Sites, slug
-from firstfault.learn.trial import Record, Trials, compiled
+from firstfault.learn.trial import Tally, Trials, compiled
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL
+from firstfault.values.english.tools import Effect, calculates
 
 ENOUGH_RUNS = 20
 FOLDS = 5
@@ -43,6 +44,8 @@ class Proposal(msgspec.Struct, kw_only=True):
     trials: Trials
     checks: list[Candidate]
     allowed: dict[Breach, int]
+    effects: dict[str, Effect]
+    """Of the tools whose role is guessed or recorded, and not declared already."""
     estimate: Estimate | None
 
     def contradicts(self, entry: dict[str, Any]) -> bool:
@@ -52,7 +55,7 @@ class Proposal(msgspec.Struct, kw_only=True):
     def is_broken(self, entry: dict[str, Any]) -> bool:
         return bool(self._record(entry).broke)
 
-    def _record(self, entry: dict[str, Any]) -> Record:
+    def _record(self, entry: dict[str, Any]) -> Tally:
         body = {key: value for key, value in entry.items() if key not in ("id", "at", "depends_on")}
         return self.trials.records([Candidate(id="", about="", at=entry["at"], body=body, doubt=Doubt.RUN)])[0]
 
@@ -68,6 +71,7 @@ def propose(workflow: Workflow) -> Proposal:
         check for check, record in zip(checks, trials.records(checks), strict=True) if not _is_contradicted(record)
     ]
     broken = {number for _, record in tried for number in record.broke}
+    sites = Sites(runs)
     agents = sorted(name for kind, name in workflow.entries if kind == "agent")
     return Proposal(
         workflow=workflow,
@@ -75,13 +79,21 @@ def propose(workflow: Workflow) -> Proposal:
         match={"agent": agents[0] if len(agents) == 1 else agents} if agents else None,
         runs=runs,
         trials=trials,
-        checks=_in_reading_order(checks, runs),
+        checks=_in_reading_order(checks, sites),
+        effects=_effects(sites),
         allowed=allowed,
         estimate=_cross_validate(runs, trials, broken, dirty=dirty) if checks else None,
     )
 
 
-def _is_contradicted(record: Record) -> bool:
+def _effects(sites: Sites) -> dict[str, Effect]:
+    """A tool that calculates is left out. Declared as a read, its own failures would be taken for data."""
+    listed = [site for site in sites.of(TOOL) if not site.delegates and not calculates(site.name)]
+    undeclared = [site for site in listed if not site.cases[0].step.declaration.effect and "*" not in site.name]
+    return {site.name: "write" if site.acts else "read" for site in undeclared if site.acts or site.effect}
+
+
+def _is_contradicted(record: Tally) -> bool:
     return len(record.broke) > 1 + MAX_FAULTY * (len(record.held) + len(record.broke))
 
 
@@ -96,7 +108,7 @@ def _cross_validate(runs: Runs, trials: Trials, broken: set[int], *, dirty: bool
     return Estimate(alarms, judged) if judged else None
 
 
-def _in_reading_order(checks: list[Candidate], runs: Runs) -> list[Candidate]:
+def _in_reading_order(checks: list[Candidate], sites: Sites) -> list[Candidate]:
     """Step by step, the arguments before the result. Each check is tied to the basic one at its boundary."""
     if not checks:
         return []
@@ -106,7 +118,6 @@ def _in_reading_order(checks: list[Candidate], runs: Runs) -> list[Candidate]:
     for check in checks:
         if (basic := basics.get(place[check], check.id)) != check.id and "schema" not in check.body:
             check.body = check.body | {"depends_on": basic}
-    sites = Sites(runs)
     order = {
         str(site.at): position for position, site in enumerate([*sites.of(TOOL, HANDOFF, ROUTE), *sites.of(AGENT)])
     }

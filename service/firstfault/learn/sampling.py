@@ -8,6 +8,7 @@ from typing import NamedTuple
 import networkx
 
 from firstfault.engine.analysis import Analysis
+from firstfault.localise.findings import stands
 from firstfault.run.run import Run
 from firstfault.run.step import AGENT, EXECUTOR, MODEL, RETRIEVAL, TOOL, Step
 from firstfault.values.content import Missing
@@ -96,12 +97,12 @@ class Sampler:
         if reason := why_left_out(run):
             part.left_out[reason] += 1
             return
-        standing = {finding.span_id for finding in analysis.report.findings if not finding.recovered}
+        standing = {finding.span_id for finding in analysis.report.findings if finding.stands}
         breaches = frozenset(
             [
                 Breach(one.check.id, *_selector(one.step))
                 for one in analysis.failures
-                if not one.recovered and one.step.span.span_id in standing
+                if stands(one) and one.step.span.span_id in standing
             ]
         )
         part.faulty |= {analysis.report.trace_id: breaches} if breaches else {}

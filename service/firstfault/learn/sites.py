@@ -1,20 +1,21 @@
 """Sort the steps of many runs by site: one tool, handoff, route or agent. Each step there is a case."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from firstfault.contracts.facts import received
-from firstfault.contracts.seen import surroundings
-from firstfault.contracts.sources import Keys
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import REQUEST, Payload, Place
-from firstfault.learn.vocabulary import acts, guards, hands_over, is_approval, is_plumbing, is_status, is_verdict
 from firstfault.run.run import Run
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL, Delivery, Kind, Step
+from firstfault.run.surroundings import received
 from firstfault.values.content import NOT_RECORDED, Missing
-from firstfault.values.equality import is_mentioned
+from firstfault.values.english.fields import is_approval, is_plumbing, is_status, is_verdict
+from firstfault.values.english.tools import Effect, guards, hands_over
+from firstfault.values.mentions import mentions
+from firstfault.values.paths import Keys
 
 MAX_CASES = 120
 """Of one site, to propose from. Candidates are then tried on all."""
@@ -49,7 +50,7 @@ class Case:
 
     @cached_property
     def context(self) -> Payload:
-        around = {key: value for key, value in surroundings(self.step).items() if _ATTRIBUTE.fullmatch(key)}
+        around = {key: value for key, value in self.run.origins.context(self.step).items() if _ATTRIBUTE.fullmatch(key)}
         return Payload(around, Layout.flat(around))
 
     @cached_property
@@ -84,7 +85,7 @@ class Case:
         key = (type(value), value)
         if (found := self._found.get(key)) is None:
             places = {place for start, payload in self.offers() for place in places_in(payload, start, value)}
-            found = self._found[key] = frozenset(places | ({REQUEST} if is_mentioned(self.request, value) else set()))
+            found = self._found[key] = frozenset(places | ({REQUEST} if mentions(self.request, value) else set()))
         return found
 
     def mints(self, value: Any) -> bool:
@@ -156,10 +157,17 @@ class Site:
         )
 
     @cached_property
+    def effect(self) -> Effect | None:
+        """What most of the tool's calls are declared, recorded or named as."""
+        return Counter([case.step.role.effect for case in self._examples]).most_common(1)[0][0]
+
+    @cached_property
     def acts(self) -> bool:
         """Where the name does not say, a call has done something if it returns a new id, a status or only words."""
-        if self.kind is not TOOL or self.delegates or acts(self.name) is not None:
-            return self.kind is TOOL and not self.delegates and bool(acts(self.name))
+        if self.kind is not TOOL or self.delegates:
+            return False
+        if self.effect:
+            return self.effect == "write"
         for field in self.result.fields():
             if not field.in_list and not is_plumbing(field.name) and not _DAY_STAMP.fullmatch(str(field.scalars[0])):
                 ids = [(case, one) for case in self.cases for one in case.result[field.keys] if field.sort is Sort.ID]

@@ -21,7 +21,7 @@ _FATES: dict[Fate, str] = {
 
 def summary(lesson: Lesson, *, first_time: bool, all_outliers: bool) -> Iterator[str]:
     proposal, workflow = lesson.proposal, lesson.proposal.workflow
-    allowances = f" and {count(len(proposal.allowed), 'allowance')}" * bool(proposal.allowed)
+    allowances = f" and {count(len(proposal.allowed), 'allowance')}" if proposal.allowed else ""
     yield f"{proposal.name}: {count(len(proposal.checks), 'check')}{allowances} from {count(workflow.runs, 'run')}"
     if workflow.left_out:
         yield f"  left out: {', '.join([f'{runs:,} {reason}' for reason, runs in workflow.left_out.items()])}"

@@ -8,7 +8,7 @@ import msgspec
 from firstfault.config.yamlfile import YamlFile
 from firstfault.contracts.contract import Contract
 from firstfault.contracts.loading import compile_contracts
-from firstfault.contracts.scope import Trial
+from firstfault.contracts.workspace import Workspace
 from firstfault.errors import ConfigError
 from firstfault.learn.candidate import Candidate
 from firstfault.localise.recovery import mark_recovered
@@ -16,31 +16,31 @@ from firstfault.model.result import Result
 from firstfault.run.run import Run
 
 
-class Record(msgspec.Struct):
+class Tally(msgspec.Struct):
     """The numbers of the runs in which a check applied."""
 
     held: set[int] = set()
     broke: set[int] = set()
     undecided: set[int] = set()
 
-    def among(self, runs: set[int]) -> "Record":
-        return Record(self.held & runs, self.broke & runs, self.undecided & runs)
+    def among(self, runs: set[int]) -> "Tally":
+        return Tally(self.held & runs, self.broke & runs, self.undecided & runs)
 
 
 def compiled(entries: Sequence[dict[str, Any]]) -> Contract:
     return compile_contracts(YamlFile.holding({"match": {"span": "*"}, "checks": list(entries)}))[0]
 
 
-def outcomes(contract: Contract, run: Run, trial: Trial | None = None) -> dict[str, str]:
+def outcomes(contract: Contract, run: Run) -> dict[str, str]:
     """The worst of each check. A failure that a later call made up for is none."""
-    trial = trial or Trial(run)
+    workspace = Workspace(run)
     results: list[Result] = []
     for clause in contract.clauses:
-        clause.evaluate(trial, results, show_values=False)
-    worst = {result.check.id: "pass" for result in results}
+        clause.evaluate(workspace, results, show_values=False)
+    worst = {result.check.id: "pass" for result in results if result.applied}
     doubtful = [result for result in results if result.outcome != "pass"]
     if any(result.outcome == "fail" for result in doubtful):
-        mark_recovered(run, results, {})
+        mark_recovered(run, results)
     for result in doubtful:
         if not result.recovered and worst[result.check.id] != "fail":
             worst[result.check.id] = result.outcome
@@ -52,19 +52,17 @@ class Trials:
 
     def __init__(self, runs: Sequence[tuple[int, Run]]) -> None:
         self._runs = runs
-        self._records: dict[str, Record] = {}
+        self._records: dict[str, Tally] = {}
 
-    def records(self, candidates: Sequence[Candidate]) -> list[Record]:
+    def records(self, candidates: Sequence[Candidate]) -> list[Tally]:
         new = {candidate.key: candidate for candidate in candidates if candidate.key not in self._records}
-        self._records |= {key: Record() for key in new}
+        self._records |= {key: Tally() for key in new}
         keys = list(new)
         for contract in _compile_each([new[key].entry | {"id": str(number)} for number, key in enumerate(keys)]):
             for number, run in self._runs:
                 for name, outcome in outcomes(contract, run).items():
                     record = self._records[keys[int(name)]]
-                    (record.held if outcome == "pass" else record.broke if outcome == "fail" else record.undecided).add(
-                        number
-                    )
+                    {"pass": record.held, "fail": record.broke, "unknown": record.undecided}[outcome].add(number)
         return [self._records[candidate.key] for candidate in candidates]
 
 

@@ -11,6 +11,7 @@ from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
 from firstfault.learn.candidate import Candidate
 from firstfault.render.terminal import printable
+from firstfault.values.english.tools import Effect
 
 WIDTH = 120
 SUPPORT = re.compile(r"held in ([\d,]+) of [\d,]+ runs?")
@@ -18,10 +19,11 @@ HEADER = """\
 # Learned from healthy runs. Each check only warns until you give it `severity: block`, and an `owner`.
 # Edit or delete what is wrong: `firstfault learn` keeps that when it learns onto this file again.
 """
+_TOOLS_COMMENT = "# These roles are guesses. Correct them: a write that reports a failure blocks, and a read does not."
 
 
 def support(held: int, runs: int) -> str:
-    return f"held in {held:,} of {runs:,} run{'s' * (runs != 1)}"
+    return f"held in {held:,} of {runs:,} {'run' if runs == 1 else 'runs'}"
 
 
 def lines_of(value: Any, indent: int) -> list[str]:
@@ -31,6 +33,13 @@ def lines_of(value: Any, indent: int) -> list[str]:
     text = io.StringIO()
     yaml.dump(_styled(value, WIDTH - indent, top=True), text)
     return [" " * indent + line for line in text.getvalue().splitlines()]
+
+
+def tool_lines(effects: dict[str, Effect]) -> list[str]:
+    if not effects:
+        return []
+    entries = [line for tool, effect in effects.items() for line in lines_of({tool: {"effect": effect}}, 2)]
+    return ["", _TOOLS_COMMENT, "tools:", *entries]
 
 
 def check_lines(check: Candidate, dash: int) -> list[str]:

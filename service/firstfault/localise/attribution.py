@@ -6,7 +6,7 @@
              * 1.15  for the earliest fault that stands
              * 0.5   for a later one whose step had seen that fault
 
-Shares are those weights as fractions of their sum. They are not probabilities.
+Shares are those weights as fractions of their sum. They are not probabilities. An `info` finding has none.
 """
 
 import msgspec
@@ -28,8 +28,10 @@ NO_FAILURE = Attribution(status="no_failure")
 
 def attribute(run: Run, found: list[Found]) -> tuple[tuple[Finding, ...], Attribution]:
     """The findings with their shares, likeliest cause first. `found` is in run order."""
+    listed = tuple([msgspec.structs.replace(one.finding, share=0) for one in found if one.finding.severity == "info"])
+    found = [one for one in found if one.finding.severity != "info"]
     if not found:
-        return (), NO_FAILURE
+        return listed, NO_FAILURE
     weights = _weights(run, found)
     total = sum(weights)
     by_span: dict[str, float] = {}
@@ -44,6 +46,7 @@ def attribute(run: Run, found: list[Found]) -> tuple[tuple[Finding, ...], Attrib
         key=lambda pair: (pair[0].finding.recovered, -round(by_span[pair[0].finding.span_id], 9), -pair[1]),
     )
     findings = tuple([msgspec.structs.replace(f.finding, share=round(weight / total, DIGITS)) for f, weight in ranked])
+    findings += listed
     top = ranked[0][0]
     if top.finding.category == "incomplete_task":
         return findings, Attribution(status="unattributed")

@@ -13,7 +13,6 @@ from enum import Enum, auto
 
 from firstfault.lazy import lazy
 from firstfault.model.result import AFTERWARDS, APART, CONDUCT, INPUT, OUTPUT, Boundary, Check, Result, Suspects
-from firstfault.run.lineage import Lineage
 from firstfault.run.order import MILLISECOND, position_of
 from firstfault.run.run import Run
 from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
@@ -137,11 +136,7 @@ class Dependencies:
         return None
 
     def _sources(self, step: Step, used: object) -> list[Node]:
-        return [(source, DONE) for source in self._lineage.sources(step, used)] if used else []
-
-    @lazy
-    def _lineage(self) -> Lineage:
-        return Lineage(self._run)
+        return [(supplier, DONE) for supplier in self._run.origins.suppliers(step, used)] if used else []
 
     def _before(self, step: Step) -> list[Node]:
         nodes = list(self._gaps.get(step, ()))

@@ -9,6 +9,7 @@ from firstfault.model.report import SEVERITY_RANK, Finding, Severity, Symptom, U
 from firstfault.model.result import Result
 from firstfault.model.taxonomy import category
 from firstfault.run.run import Run
+from firstfault.values.names import without_content
 
 UNASSIGNED = "unassigned"
 MAX_LABEL_CHARS = 200
@@ -50,7 +51,8 @@ def _result(node: Node) -> Result:
 
 def _state(node: Node) -> State:
     if isinstance(node, Result):
-        return "recovered" if node.recovered_by else node.outcome
+        # What is only listed must not hide a later fault, so it explains as little as a recovered failure does.
+        return "recovered" if node.outcome == "fail" and not stands(node) else node.outcome
     return "pass"
 
 
@@ -60,7 +62,12 @@ def _position(result: Result) -> tuple[float, int]:
 
 def severity_of(result: Result) -> Severity:
     severity = result.severity or result.check.severity or category(result.category or result.check.category).severity
-    return "warn" if result.recovered and severity == "block" else severity
+    return "warn" if severity == "block" and (result.recovered or result.assumption) else severity
+
+
+def stands(failure: Result) -> bool:
+    """Whether a failure counts against the run: nothing made up for it, and it is more than `info`."""
+    return not failure.recovered and severity_of(failure) != "info"
 
 
 def _found(found: Located[Node], fallback_owner: str) -> Found:
@@ -73,7 +80,7 @@ def _found(found: Located[Node], fallback_owner: str) -> Found:
         span_id=step.span.span_id,
         item=result.item,
         step=step.label[:MAX_LABEL_CHARS],
-        agent=agent.name if agent else step.sender or None,
+        agent=agent.shown_name if agent else without_content(step.sender) or None,
         agent_id=(agent and agent.id) or None,
         owner=check.owner or fallback_owner,
         category=result.category or check.category,
@@ -81,7 +88,7 @@ def _found(found: Located[Node], fallback_owner: str) -> Found:
         recovered=result.recovered,
         recovered_by=result.recovered_by.span.span_id if result.recovered_by else None,
         severity=max(map(severity_of, [result, *symptoms]), key=SEVERITY_RANK.__getitem__),
-        evidence=result.detail,
+        evidence=result.evidence,
         next_step=category(result.category or check.category).next_step,
         contract=check.contract,
         check_version=check.version,

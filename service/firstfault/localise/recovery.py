@@ -1,44 +1,29 @@
-"""Mark the failures that a later call made up for, and tie repeated attempts to the first."""
+"""Mark the failures that a later call made up for, and tie repeated attempts to the first.
 
-from collections.abc import Hashable, Iterable, Mapping
-from itertools import islice
+Each check of a contract is followed on its own, so that one check's retry never depends on another check. What the
+built-in rules find at a step is one event, and is followed as one.
+"""
+
+from collections.abc import Hashable
+from typing import Any
 
 from firstfault.lazy import lazy
-from firstfault.localise.subjects import blamed_keys, is_lookup, subject_keys
+from firstfault.localise.retries import Retries
+from firstfault.localise.subjects import does_the_same_job, error_text, is_call, subject, subject_keys
 from firstfault.model.result import INPUT, Check, Result
-from firstfault.run.lineage import Lineage
 from firstfault.run.run import Run
-from firstfault.run.step import MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
+from firstfault.run.step import MODEL, ROUTE, SEND, SPAN, TOOL, Step
 from firstfault.values.content import Missing, fingerprint
-from firstfault.values.mentions import mentions
-
-MAX_CANDIDATES = 32
-"""How many overlapping calls to look past for a retry."""
+from firstfault.values.english.fields import is_per_attempt
+from firstfault.values.english.prose import NOTHING_FOUND, TIMEOUT
 
 RETRY_IS_THE_SAME = Check(id="recovery", category="telemetry_gap", decides_verdict=True)
-_URL_KEYS = ("url.full", "http.url")
+UNCOMPARED = "a later call succeeded, but its subject cannot be compared: arguments not recorded"
 
 
-def mark_recovered(run: Run, results: list[Result], stand_ins: Mapping[Step, Step]) -> list[Result]:
-    """Set `recovered_by` and `repeats` on failures. Returns an unknown for each recovery that could not be verified."""
-    return _Recovery(run, results).mark(stand_ins)
-
-
-def failed_attempts_before(run: Run, steps: Iterable[Step]) -> dict[Step, Step]:
-    """For each of `steps` that is a retry, the failed attempt just before it. `steps` are in run order."""
-    # For each operation, and each way in which its failed attempts name their subject, the latest of them.
-    waiting: dict[Hashable, dict[tuple[str, ...], dict[Hashable, Step]]] = {}
-    attempts: dict[Step, Step] = {}
-    for step in steps:
-        failed = waiting.setdefault((step.kind, step.name, step.agent and step.agent.name), {})
-        for keys, by_subject in islice(reversed(failed.items()), MAX_CANDIDATES):
-            before = by_subject.pop(_subject(step, keys), None)
-            if before and run.order.precedes(before, step):
-                attempts.setdefault(step, before)
-        if not step.succeeded and step.stop is None:
-            keys = subject_keys(step) if _is_call(step) and type(step.input) is dict else ()
-            failed.setdefault(keys, {})[_subject(step, keys)] = step
-    return attempts
+def mark_recovered(run: Run, results: list[Result]) -> list[Result]:
+    """Sets `recovered_by` and `repeats` on failures. Returns an unknown for each recovery that cannot be verified."""
+    return _Recovery(run, results).mark()
 
 
 class _Recovery:
@@ -48,194 +33,154 @@ class _Recovery:
         for result in results:
             if result.outcome == "fail":
                 self._failures.setdefault(result.step, []).append(result)
-        self._results = results
-        self._retry_spans = _retry_spans(run)
-        self._indexes: dict[Hashable, dict[Hashable, list[Step]]] = {}
-        self._retries: dict[Step, Step] = {}
-        """For each recovered step, the one that took its place."""
+        self._stand_ins = {result.step: result.stand_in for result in results if result.stand_in}
+        self._retries = Retries(run, results)
+        self._first_attempts: dict[Hashable, Result] = {}
+        self._replaced: dict[Step, Step] = {}
+        """For each step that failed and was recovered, the one that took its place."""
+        self._unverified: dict[tuple[Step, str], None] = {}
 
-    def mark(self, stand_ins: Mapping[Step, Step]) -> list[Result]:
-        unverified = []
-        first_attempts: dict[Hashable, Result] = {}
+    def mark(self) -> list[Result]:
         for step in sorted(self._failures, key=lambda step: step.order):
-            if step not in stand_ins and not self._may_be_repeated(step):
-                continue
-            failures = self._failures[step]
-            keys = self._subject_keys(step, failures)
-            redeemable = [failure for failure in failures if _can_be_redeemed(failure)]
-            if redeemable and step.succeeded and _is_call(step) and step in self._acted_on:
-                redeemable = []  # A better result comes too late.
-            retry = self._retry(step, keys, frozenset(f.check for f in redeemable)) if redeemable else None
-            if retry and not retry.is_retry and _is_call(step) and Missing in (type(step.input), type(retry.input)):
-                reason = "a later call succeeded, but its subject cannot be compared: arguments not recorded"
-                unverified.append(Result(RETRY_IS_THE_SAME, step, INPUT, "unknown", reason))
-            retry = retry or stand_ins.get(step)
-            for failure in redeemable:
-                failure.recovered_by = retry
-                subject = _subject(step, keys) if failure.check.contract is None else fingerprint(step.input)
-                attempt = (failure.check, failure.item, step.kind, step.name, step.agent, subject, retry)
-                first = first_attempts.setdefault(attempt, failure)
-                if first is not failure and self._run.order.precedes(first.step, step):
-                    failure.repeats = first
-            if retry:
-                self._retries[step] = retry
+            if step in self._stand_ins or self._retries.may_exist(step):
+                self._mark_step(step)
         self._follow_retry_spans()
-        if self._retries:
+        if self._replaced:
             self._spread()
-        return unverified
+        return [Result(RETRY_IS_THE_SAME, step, INPUT, "unknown", reason) for step, reason in self._unverified]
 
-    def _may_be_repeated(self, step: Step) -> bool:
-        """Most failed steps are the only one of their name, which spares working out their subject."""
-        run = self._run
-        if step.kind is MODEL or step in self._retry_spans or run.lost_calls or run.refused_calls:
-            return True
-        return run.named(step.kind, step.name) != [step]
+    def _mark_step(self, step: Step) -> None:
+        groups: dict[Check | None, list[Result]] = {}
+        for failure in filter(self._can_be_redeemed, self._failures[step]):
+            groups.setdefault(failure.check if failure.check.contract else None, []).append(failure)
+        of_rules = groups.pop(None, [])
+        # A call that was refused for a wrong argument is made good by the call that corrects that argument.
+        corrected = None
+        for failures in groups.values():
+            retry = self._follow(step, failures, None)
+            corrected = corrected or (retry if failures[0].boundary is INPUT else None)
+        retry = self._follow(step, of_rules, corrected) if of_rules else None
+        if retry and not step.succeeded:
+            self._replaced[step] = retry
 
-    def _subject_keys(self, step: Step, failures: list[Result]) -> tuple[str, ...]:
-        if not _is_call(step) or type(step.input) is not dict:
-            return ()
-        wrong = {
-            fingerprint(value)
-            for f in failures
-            if f.boundary is INPUT and not f.check.judges_order
-            for value in f.read_inputs
-        }
-        return subject_keys(step, wrong)
+    def _follow(self, step: Step, failures: list[Result], otherwise: Step | None) -> Step | None:
+        """Marks one group of failures, and returns the step that made up for them."""
+        checks = frozenset([failure.check for failure in failures])
+        keys = _keys_to_keep(step, failures, only_reads=step.only_reads)
+        found = self._retries.find(step, keys, checks)
+        if isinstance(found, Step) and not found.is_retry and is_call(step) and _lacks_arguments(step, found):
+            self._unverified[step, UNCOMPARED] = None
+        retry = found if isinstance(found, Step) else self._stand_ins.get(step, otherwise)
+        if retry is None and isinstance(found, Missing):
+            self._leave_undecided(step, failures, found)
+            return None
+        if retry is None and not failures[0].check.contract and self._rests_on_a_guess(step, failures, keys):
+            for failure in failures:
+                failure.assumption = failure.assumption or step.role.assumption(step.shown_name)
+        for failure in failures:
+            failure.recovered_by = retry
+            self._tie_to_first_attempt(failure, keys)
+        return retry
 
-    def _retry(self, step: Step, keys: tuple[str, ...], checks: frozenset[Check]) -> Step | None:
-        """The first later success of the same operation on the same subject, at which none of `checks` failed."""
-        if declared := next((span for span in self._retry_spans.get(step, ()) if _ended_well(span)), None):
-            return declared
-        if step.kind is SPAN and step.error and step.parent and step.parent.error == step.error:
-            return None  # An ordinary span says little of its subject, and this error went on to end its parent.
-        index = self._index(step, keys, checks)
-        for subject in (_subject(step, keys), _UNKNOWN_SUBJECT):
-            if retry := self._next(index.get(subject), step):
-                return retry
-        if keys and (blamed := blamed_keys(step, keys)):
-            # Those arguments were the mistake, unless the user had asked about both values.
-            kept = tuple([key for key in keys if key not in blamed])
-            retry = self._next(self._index(step, kept, checks).get(_subject(step, kept)), step)
-            if retry and not self._both_requested(step, retry, keys):
-                return retry
-        return None
+    def _leave_undecided(self, step: Step, failures: list[Result], why: Missing) -> None:
+        self._unverified[step, why.reason] = None
+        for failure in failures:
+            failure.outcome, failure.detail = "unknown", f"{failure.detail}, but {why.reason}"
+
+    def _rests_on_a_guess(self, step: Step, failures: list[Result], keys: tuple[str, ...]) -> bool:
+        """Whether a later call would count as a retry, but for what the tool's name suggests."""
+        if step.kind is not TOOL or step.only_reads or not step.role.is_guess:
+            return False
+        fewer = _keys_to_keep(step, failures, only_reads=True)
+        checks = frozenset([failure.check for failure in failures])
+        return fewer != keys and isinstance(self._retries.find(step, fewer, checks), Step)
+
+    def _tie_to_first_attempt(self, failure: Result, keys: tuple[str, ...]) -> None:
+        step = failure.step
+        about = fingerprint(step.input) if failure.check.contract else subject(step, keys)
+        attempt = (failure.check, failure.item, step.kind, step.name, step.agent, about, failure.recovered_by)
+        first = self._first_attempts.setdefault(attempt, failure)
+        if first is failure:
+            return
+        if not does_the_same_job(first.step, step):
+            self._first_attempts[attempt] = failure
+        elif self._run.order.precedes(first.step, step):
+            failure.repeats = first
+
+    def _can_be_redeemed(self, failure: Result) -> bool:
+        """A failed call can be repeated, and a bad result replaced. A call that went through has had its effect."""
+        step, check = failure.step, failure.check
+        if not check.recoverable or step.kind is ROUTE or step.kind is SEND:
+            return False  # The next edge or message is a different one, however alike the spans are.
+        is_forbidden = failure.boundary is INPUT and check.contract is not None
+        if not step.succeeded:
+            return not (is_forbidden and _may_have_gone_through(step))
+        if is_forbidden:
+            return False
+        if is_call(step):
+            return step.only_reads and step not in self._acted_on
+        # After a reply that broke a contract, the next model call is the next step, not another try.
+        return failure.boundary is not INPUT and (step.kind is not MODEL or check.contract is None)
 
     @lazy
     def _acted_on(self) -> set[Step]:
-        """The calls whose results supplied a value to an action that was carried out."""
-        actions = [step for step in self._run.all(TOOL) if step.succeeded and not is_lookup(step)]
-        if not actions:
-            return set()
-        lineage = Lineage(self._run)
-        return {source for action in actions for source in lineage.sources(action, action.input)}
-
-    @lazy
-    def _checked(self) -> set[tuple[Check, Step]]:
-        return {(result.check, result.step) for result in self._results if result.outcome == "pass"}
-
-    def _clears(self, peer: Step, checks: frozenset[Check], *, must_pass: bool) -> bool:
-        if not peer.succeeded or any(failure.check in checks for failure in self._failures.get(peer, ())):
-            return False
-        return not must_pass or all((check, peer) in self._checked for check in checks if check.contract)
-
-    def _next(self, candidates: list[Step] | None, step: Step) -> Step | None:
-        later = islice(self._run.order.after(candidates or (), step), MAX_CANDIDATES)
-        return next((other for other, follows in later if follows is not False), None)
-
-    def _index(self, step: Step, keys: tuple[str, ...], checks: frozenset[Check]) -> dict[Hashable, list[Step]]:
-        name = None if step.kind is MODEL else step.name  # Another model may stand in.
-        index = self._indexes.get((step.kind, name, keys, checks, step.succeeded))
-        if index is None:
-            index = self._indexes[step.kind, name, keys, checks, step.succeeded] = {}
-            peers = self._run.all(MODEL) if name is None else self._run.named(step.kind, name)
-            if step.kind is TOOL and self._run.lost_calls:
-                peers = [peer for peer in self._run.calls_in_order() if peer.kind is TOOL and peer.name == name]
-            for peer in peers:
-                # A call that was refused may be retried in a form that its checks do not apply to.
-                if self._clears(peer, checks, must_pass=step.succeeded):
-                    index.setdefault(_subject(peer, keys), []).append(peer)
-        return index
-
-    def _both_requested(self, step: Step, retry: Step, keys: tuple[str, ...]) -> bool:
-        request = self._run.request(step)
-        if type(retry.input) is not dict:
-            return True
-        changed = [key for key in keys if retry.input.get(key) != step.input[key]]
-        if isinstance(request, Missing):
-            return len(changed) == len(keys)  # Nothing shows that the second call has to do with the first.
-        return any(mentions(request, step.input[key]) and mentions(request, retry.input.get(key)) for key in changed)
+        """The calls that supplied a value to an action that was carried out. A better result comes too late."""
+        actions = [step for step in self._run.all(TOOL) if step.succeeded and not step.only_reads]
+        return {supplier for action in actions for supplier in self._run.origins.suppliers(action, action.input)}
 
     def _follow_retry_spans(self) -> None:
         """What fails in a retry span is another attempt at the step that it retries."""
-        for step, spans in self._retry_spans.items():
-            first = next(iter(self._failures.get(step, ())), None)
-            for attempt in [inner for span in spans for inner in (span, *span.children)] if first else ():
+        for step, spans in self._retries.declared.items():
+            if step not in self._failures:
+                continue
+            for attempt in [inner for span in spans for inner in (span, *span.children)]:
                 for failure in self._failures.get(attempt, ()):
-                    failure.repeats, failure.recovered_by = first, self._retries.get(step)
+                    if not failure.check.contract or self._can_be_redeemed(failure):
+                        failure.repeats, failure.recovered_by = self._failures[step][0], self._replaced.get(step)
 
     def _spread(self) -> None:
         """What failed inside a retried step was retried with it. So was a wrapper that only passed an error on."""
         top_down = self._run.tree.top_down
         for step in top_down:
-            if step.parent in self._retries and step.parent:
-                self._recover(step, self._retries[step.parent])
+            if step.parent and step.parent in self._replaced:
+                self._recover(step, self._replaced[step.parent])
         for step in reversed(top_down):
             if step.kind is SPAN and step.error is not None and step.parent and step.parent.error is None:
                 raised = [child for child in step.children if child.error is not None]
-                if raised and all(child in self._retries for child in raised):
-                    self._recover(step, self._retries[raised[-1]])
+                if raised and all(child in self._replaced for child in raised):
+                    self._recover(step, self._replaced[raised[-1]])
 
     def _recover(self, step: Step, retry: Step) -> None:
-        retry = self._retries.setdefault(step, retry)
-        for failure in filter(_can_be_redeemed, self._failures.get(step, ())):
-            failure.recovered_by = retry
+        retry = self._replaced.setdefault(step, retry)
+        for failure in self._failures.get(step, ()):
+            if failure.outcome == "fail" and self._can_be_redeemed(failure):
+                failure.recovered_by, failure.assumption = retry, None
 
 
-def _retry_spans(run: Run) -> dict[Step, list[Step]]:
-    """For each step, the spans that the application marked as further attempts at it."""
-    spans: dict[Step, list[Step]] = {}
-    last_failed: dict[Step | None, Step] = {}
-    for step in run.steps:
-        if step.is_retry:
-            retried = step.parent if step.parent and step.parent.error is not None else last_failed.get(step.parent)
-            if retried:
-                spans.setdefault(retried, []).append(step)
-        elif step.error is not None:
-            last_failed[step.parent] = step
-    return spans
+def _keys_to_keep(step: Step, failures: list[Result], *, only_reads: bool) -> tuple[str, ...]:
+    if step.succeeded and failures[0].check.contract and type(step.input) is dict and not _is_empty(step.output):
+        # The result may be one that the agent should never have had. Only the same question can replace it.
+        return tuple([key for key in sorted(step.input) if not is_per_attempt(key)]) if is_call(step) else ()
+    rejected = [failure for failure in failures if failure.boundary is INPUT and not failure.check.judges_order]
+    wrong = {fingerprint(value) for failure in rejected for value in failure.read_inputs}
+    return subject_keys(step, wrong, only_reads=only_reads)
 
 
-def _ended_well(retry: Step) -> bool:
-    return retry.succeeded and (not retry.children or retry.children[-1].succeeded)
+def _is_empty(result: Any) -> bool:
+    """Whether a lookup found nothing. Its result may still repeat the question, or have a status."""
+    if type(result) is dict:
+        lists = [value for value in result.values() if type(value) is list]
+        maps = [value for value in result.values() if type(value) is dict]
+        if lists or maps:
+            return not any(lists) if lists else all(map(_is_empty, maps))
+        return not any(result.values()) or result.get("found") is False
+    return NOTHING_FOUND.fullmatch(result) is not None if type(result) is str and result else not result
 
 
-_UNKNOWN_SUBJECT = object()
+def _may_have_gone_through(call: Step) -> bool:
+    """A write that timed out may have been carried out all the same."""
+    return call.kind is TOOL and not call.only_reads and TIMEOUT.search(error_text(call)) is not None
 
 
-def _is_call(step: Step) -> bool:
-    return step.kind is TOOL or step.kind is RETRIEVAL
-
-
-def _subject(step: Step, keys: tuple[str, ...]) -> Hashable:
-    if _is_call(step):
-        if keys and type(step.input) is not dict:
-            return _UNKNOWN_SUBJECT
-        return tuple([fingerprint(step.input.get(key)) for key in keys])
-    if step.kind is MODEL:
-        return step.agent or step.parent
-    return step.parent, fingerprint(step.input), *[step.span.attributes.text(key) for key in _URL_KEYS]
-
-
-def _can_be_redeemed(failure: Result) -> bool:
-    """A failed call can be repeated, and a bad lookup replaced. An action that was carried out has had its effect."""
-    step = failure.step
-    if not failure.check.recoverable or step.kind is ROUTE or step.kind is SEND:
-        return False  # The next edge or message is a different one, however alike the spans are.
-    if not step.succeeded:
-        return True
-    if failure.check.judges_order:
-        return False
-    if _is_call(step):
-        return is_lookup(step)
-    # After a reply that broke a contract, the next model call is the next step, not another try.
-    return failure.boundary is not INPUT and (step.kind is not MODEL or failure.check.contract is None)
+def _lacks_arguments(*calls: Step) -> bool:
+    return any(type(call.input) is Missing for call in calls)

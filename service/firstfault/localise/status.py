@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from firstfault.localise.findings import severity_of
 from firstfault.model.report import Standing, Status
 from firstfault.model.result import Result
 from firstfault.run.run import Run
 from firstfault.run.step import WORKFLOW
 
 _TECHNICAL = frozenset({"routing_failure", "timeout", "retry_exhausted", "injected_fault", "telemetry_gap"})
-_OF_THE_WHOLE = frozenset({"incomplete_task", "uncovered_version"})
+_OF_THE_WHOLE = frozenset({"incomplete_task", "uncovered_version", "uncovered_content"})
 _WORST_LAST: tuple[Standing, ...] = ("unchecked", "passed", "recovered", "unknown", "failed")
 _UNCHECKED, _PASSED, _RECOVERED, _UNKNOWN, _FAILED = range(5)
 _RANKS = {"pass": _PASSED, "unknown": _UNKNOWN, "fail": _FAILED}
@@ -18,6 +19,8 @@ _EXECUTION, _BEHAVIOUR, _WORKFLOW = range(3)
 def status(run: Run, results: Sequence[Result]) -> Status:
     ranks = [_UNKNOWN if run.gaps else _PASSED, _UNCHECKED, _UNCHECKED]
     for result in results:
+        if not result.applied or (result.outcome == "fail" and severity_of(result) == "info"):
+            continue
         aspect, rank = _aspect(run, result), _RECOVERED if result.recovered_by else _RANKS[result.outcome]
         if rank > ranks[aspect]:
             ranks[aspect] = rank

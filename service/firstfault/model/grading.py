@@ -44,7 +44,8 @@ def describe(grade: Grade, redactor: Redactor) -> str:
     versions = {"grader": grade.grader_version, "rubric": grade.rubric, "reference": grade.reference_version}
     basis = ", ".join(f"{name} {_identifier(text, name, redactor)}" for name, text in versions.items() if text)
     who = "" if grade.reviewer is None else "a reviewer of "
-    return f"{who}{grade.name[:MAX_NAME_CHARS]} gave {', '.join(filter(None, given))}" + f" ({basis})" * bool(basis)
+    told = f"{who}{grade.name[:MAX_NAME_CHARS]} gave {', '.join(filter(None, given))}"
+    return f"{told} ({basis})" if basis else told
 
 
 def evaluations(run: Run, redactor: Redactor) -> Iterator[Evaluation]:

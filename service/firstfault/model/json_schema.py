@@ -6,8 +6,9 @@ from typing import Any, NoReturn
 
 import jsonschema_rs
 
-from firstfault.model.redaction import Redactor, literal, path_text
+from firstfault.model.redaction import Redactor, literal
 from firstfault.values.content import REDACTED, TOO_DEEP, Missing, holds_redaction
+from firstfault.values.paths import spell
 
 _MAX_ERRORS = 100
 
@@ -57,10 +58,10 @@ class JsonSchema:
         """The validator's own message quotes the value, so it is not used."""
         keys = [redactor.key(key) if isinstance(key, str) else key for key in error.instance_path]
         if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
-            return f"{path_text(root, [*keys, error.kind.property])} is missing"
+            return f"{spell(root, [*keys, error.kind.property])} is missing"
         rule: Any = self._schema
         for part in error.schema_path:
             rule = rule[int(part)] if isinstance(rule, list) else isinstance(rule, dict) and rule.get(str(part))
         keyword = error.schema_path[-1] if error.schema_path else "schema"
         shown = redactor.show(error.instance, revealed=redactor.reveals(error.instance_path))
-        return f"{path_text(root, keys)} is {shown}, expected {keyword}: {literal(rule)}"
+        return f"{spell(root, keys)} is {shown}, expected {keyword}: {literal(rule)}"

@@ -75,6 +75,15 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     unverified: tuple[Unknown, ...] = ()
     """Undecided prerequisites: why the finding is uncertain."""
 
+    @property
+    def stands(self) -> bool:
+        """Whether it makes the verdict `failed`: nothing made up for it, and it is more than `info`."""
+        return not self.recovered and self.severity != "info"
+
+    @property
+    def kind(self) -> Literal["fault", "recovered", "info"]:
+        return "fault" if self.stands else "recovered" if self.recovered else "info"
+
 
 class Attribution(msgspec.Struct, frozen=True, kw_only=True):
     """The step and agent that carry the most blame."""
@@ -183,8 +192,10 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """`workflow@version` of each contract file that applied."""
     outcomes: dict[str, dict[str, int]] = {}
     """For each check of those files, how often it gave `pass`, `fail` and `unknown`. Empty if it matched nothing."""
+    not_applied: dict[str, str] = {}
+    """Those of them whose step ran, and which had nothing to compare anywhere in the run, with the reason."""
     in_shadow: tuple[str, ...] = ()
-    """Those of them that ran in shadow mode."""
+    """The checks that ran in shadow mode."""
     versions: Versions = Versions()
     shows_values: bool = False
     """Whether evidence quotes recorded values."""

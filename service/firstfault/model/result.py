@@ -89,6 +89,14 @@ class Result(msgspec.Struct, eq=False):
     stand_in: Step | None = None
     """The declared fallback that took this step's place."""
     suspects: Suspects | None = None
+    applied: bool = True
+    """False for a check that had nothing to compare. It breaks nothing, but is not counted as a pass."""
+    assumption: str | None = None
+    """The guess that a rule's failure rests on. Such a failure never blocks."""
+
+    @property
+    def evidence(self) -> str:
+        return f"{self.detail}; assumed: {self.assumption}" if self.assumption else self.detail
 
     @property
     def recovered(self) -> bool:

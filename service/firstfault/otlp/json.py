@@ -8,7 +8,7 @@ import msgspec
 from firstfault.errors import InputError
 from firstfault.otlp import json_schema as schema
 from firstfault.otlp.json_schema import enum, hex_id
-from firstfault.otlp.span import STATUS_ERROR, Attributes, Event, Log, Source, Span, parent_id
+from firstfault.otlp.span import STATUS_ERROR, Attributes, Emitter, Event, Log, Span, parent_id
 
 MAX_VALUE_DEPTH = 64
 _any_value = schema.ANY_VALUE.decode
@@ -61,13 +61,13 @@ def unpack_attributes(keys: list[str], values: bytes) -> Attributes:
 
 
 @lru_cache(maxsize=256)
-def _source(resource: bytes, scope: bytes) -> Source:
+def _source(resource: bytes, scope: bytes) -> Emitter:
     named = schema.SCOPE.decode(scope) or schema.Scope()
     attributes = _attributes((schema.RESOURCE.decode(resource) or schema.Resource()).attributes)
-    return Source.of(attributes, named.name or "", named.version or "")
+    return Emitter.of(attributes, named.name or "", named.version or "")
 
 
-def _span(wire: schema.Span, source: Source) -> Span:
+def _span(wire: schema.Span, source: Emitter) -> Span:
     span = Span(
         hex_id(wire.trace_id),
         hex_id(wire.span_id),

@@ -11,7 +11,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from firstfault.errors import InputError
 from firstfault.otlp import views
-from firstfault.otlp.span import STATUS_ERROR, Attributes, Event, Log, Source, Span, parent_id
+from firstfault.otlp.span import STATUS_ERROR, Attributes, Emitter, Event, Log, Span, parent_id
 
 
 def _value(wire: Any) -> Any:
@@ -31,14 +31,14 @@ def _value(wire: Any) -> Any:
 
 
 @lru_cache(maxsize=256)
-def decode_source(resource: bytes, scope: bytes) -> Source:
+def decode_source(resource: bytes, scope: bytes) -> Emitter:
     """From a serialised Resource and InstrumentationScope. Raises DecodeError."""
     named = views.Scope.FromString(scope)
     attributes = Attributes(views.Resource.FromString(resource).attributes, _value)
-    return Source.of(attributes, named.name.decode("utf-8", "replace"), named.version.decode("utf-8", "replace"))
+    return Emitter.of(attributes, named.name.decode("utf-8", "replace"), named.version.decode("utf-8", "replace"))
 
 
-def decode_span(data: bytes, source: Source) -> Span:
+def decode_span(data: bytes, source: Emitter) -> Span:
     """From one serialised Span. Raises DecodeError."""
     wire = views.Span.FromString(data)
     span = Span(

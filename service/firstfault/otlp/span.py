@@ -63,7 +63,7 @@ class Attributes(Mapping[str, Any], msgspec.Struct, gc=False, eq=False, metaclas
         return f"<{len(self.wire)} attributes>"
 
 
-class Source(msgspec.Struct, frozen=True, gc=False):
+class Emitter(msgspec.Struct, frozen=True, gc=False):
     """Who produced a span: its resource and its instrumentation scope."""
 
     resource: Mapping[str, Any]
@@ -73,7 +73,7 @@ class Source(msgspec.Struct, frozen=True, gc=False):
     scope_version: str
 
     @classmethod
-    def of(cls, resource: Mapping[str, Any], scope: str = "", scope_version: str = "") -> "Source":
+    def of(cls, resource: Mapping[str, Any], scope: str = "", scope_version: str = "") -> "Emitter":
         return cls(dict(resource), repr(sorted(resource.items())), scope, scope_version)
 
 
@@ -94,7 +94,7 @@ class Span(msgspec.Struct, gc=False):
     start: int
     end: int
     attributes: Attributes
-    source: Source
+    source: Emitter
     kind: int = 0
     flags: int = 0
     dropped_attributes: int = 0

@@ -23,7 +23,7 @@ from firstfault.pipeline.buffer.upkeep import Upkeep
 from firstfault.pipeline.credentials import Access
 from firstfault.pipeline.export.destinations import dead_letter_file, senders, settle_departed
 from firstfault.pipeline.export.lane import Lane
-from firstfault.pipeline.judge.pool import Pool, Printer
+from firstfault.pipeline.judge.pool import Printer, Workers
 from firstfault.pipeline.judge.rulebook import Rulebook
 from firstfault.pipeline.kafka.consumer import Consumer, consumer_client
 from firstfault.pipeline.kafka.feeder import Feeder
@@ -101,7 +101,7 @@ class Service:
         stack.push_async_callback(_drain, lanes)
         self._spawn(stack, upkeep.run())
         self._spawn(stack, rulebook.watch())
-        pool = Pool(config, rulebook, buffer, self._printer)
+        pool = Workers(config, rulebook, buffer, self._printer)
         for number in range(config.workers):
             self._spawn(stack, pool.run_worker(number))
         if config.own_metrics_interval:

@@ -113,7 +113,8 @@ def _finished(report: Report) -> Draft:
 
 
 def _priority(group: Group) -> tuple[bool, int, int, int]:
-    return not group.unrecovered, -SEVERITY_RANK[group.severity], -group.unrecovered, -len(group.runs)
+    is_harmless = not group.unrecovered or group.severity == "info"
+    return is_harmless, -SEVERITY_RANK[group.severity], -group.unrecovered, -len(group.runs)
 
 
 def _add(group: Group, finding: Finding, trace_id: str, in_full: Callable[[], Report], *, keep: bool) -> None:

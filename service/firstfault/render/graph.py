@@ -28,7 +28,7 @@ EDGE_NAMES = {
 
 class Mark(NamedTuple):
     role: str
-    """`cause`, `fault`, `recovered`, `symptom`, `unknown`, `error` or `plain`."""
+    """`cause`, `fault`, `recovered`, `info`, `symptom`, `unknown`, `error` or `plain`."""
     text: str
 
 
@@ -82,13 +82,14 @@ def draw(report: Report, steps: Sequence[OutlineStep]) -> Graph:
 
 def _marks(report: Report) -> Iterator[tuple[str, Mark]]:
     """A step with several takes the first."""
-    numbered = [(n, f, f" [{n}]" * (len(report.findings) > 1)) for n, f in enumerate(report.findings, 1)]
+    numbered = [(n, f, f" [{n}]" if len(report.findings) > 1 else "") for n, f in enumerate(report.findings, 1)]
     for number, finding, tag in numbered:
-        role = "recovered" if finding.recovered else "cause" if number == 1 else "fault"
+        role = "cause" if number == 1 and finding.stands else finding.kind
         yield finding.span_id, Mark(role, f"{title(number, finding).upper()}{tag}: {finding.check}")
     for _, finding, tag in numbered:
         for symptom in finding.symptoms:
-            yield symptom.span_id, Mark("symptom", f"symptom{' of' * bool(tag)}{tag}: {symptom.check}")
+            whose = f"symptom of{tag}" if tag else "symptom"
+            yield symptom.span_id, Mark("symptom", f"{whose}: {symptom.check}")
     for unknown in (*report.unknown, *[u for finding in report.findings for u in finding.unverified]):
         yield unknown.span_id, Mark("unknown", f"unknown: {unknown.check}")
     for gap in report.gaps:

@@ -20,7 +20,7 @@ class Suite:
 
     def add(self, report: Report, *, fails: bool) -> None:
         case = self._case(", ".join(report.contracts) or NAME, f"trace {report.trace_id}")
-        if report.verdict == "passed" and not fails and not report.shadow:
+        if report.verdict == "passed" and not (fails or report.shadow or report.findings):
             return
         details = unstyle(text.render(report))
         if fails:

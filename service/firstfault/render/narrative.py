@@ -30,6 +30,7 @@ _NO_FINDING = {
     "unknown": "No check failed, but the trace holds too little to say that the run was sound.",
     "passed": "No check failed.",
 }
+_TITLES = {"fault": "First fault", "recovered": "Recovered fault", "info": "For information"}
 
 
 class Section(NamedTuple):
@@ -51,7 +52,7 @@ class Narrative:
         """Of the first finding."""
         if self.report.attribution.status == "unattributed":
             return "Unexplained failure"
-        return "Recovered fault" if self.cause and self.cause.recovered else "First fault"
+        return _TITLES[self.cause.kind if self.cause else "fault"]
 
     @property
     def summary(self) -> str:
@@ -63,7 +64,7 @@ class Narrative:
         if report.attribution.status == "unattributed":
             return "The task failed, and no recorded step explains why."
         told = what_failed(cause)
-        if cause.symptoms and not cause.recovered:
+        if cause.symptoms and cause.stands:
             told += f" That explains {count(len(cause.symptoms), 'other failed check')}."
         if others := len(report.findings) - 1:
             told += f" The run has {count(others, 'other finding')}."
@@ -141,10 +142,12 @@ class Narrative:
 
 
 def _standing(finding: Finding) -> str:
-    return f"{'recovered' if finding.recovered else finding.confidence}, {_blame(finding)}"
+    return f"{finding.confidence if finding.stands else finding.kind}, {_blame(finding)}"
 
 
 def _blame(finding: Finding) -> str:
+    if finding.severity == "info":
+        return "none of the blame"
     return f"{finding.share:.0%} of the blame" if finding.share >= 0.01 else "under 1% of the blame"
 
 

@@ -16,12 +16,13 @@ from firstfault.render.wording import names_of, place, some
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, SPAN, TOOL, Step
 from firstfault.values.content import Missing
+from firstfault.values.names import TYPE_KEYS, is_type_name, without_content
 
 MAX_KEY_WIDTH = 40
 
 _METADATA = re.compile(
     r"gen_ai\.(?:operation\.name|provider\.name|system|(?:request|response)\.model|(?:agent|tool)\.name|tool\.type)"
-    r"|openinference\.span\.kind|llm\.(?:model_name|provider|system)|tool\.name|exception\.type|error\.type"
+    r"|openinference\.span\.kind|llm\.(?:model_name|provider|system)|tool\.name"
     r"|service\.(?:name|version)|telemetry\.sdk\.\w+|http\.(?:request\.method|response\.status_code)"
 )
 _COUNTER = re.compile(r"(?:gen_ai\.usage|llm\.token_count|ai\.usage)\..*")
@@ -66,7 +67,7 @@ def _summary(report: Report, step: OutlineStep, names: dict[str, str]) -> Fields
     fields += [(_CAUSES[edge.kind], place(edge.span_id, names)) for edge in step.causes]
     for finding in report.findings:
         if finding.span_id == here:
-            fields.append(("recovered" if finding.recovered else "fault", f"{finding.check}: {finding.evidence}"))
+            fields.append((finding.kind, f"{finding.check}: {finding.evidence}"))
         origin = f"{finding.check} at {place(finding.span_id, names)}"
         fields += [("symptom", f"{s.check}, from {origin}") for s in finding.symptoms if s.span_id == here]
     fields += [("unknown", u) for u in some([f"{u.check}: {u.reason}" for u in report.unknown if u.span_id == here])]
@@ -89,12 +90,17 @@ class _View:
 
     def attributes(self, attributes: Mapping[str, Any]) -> Fields:
         return [
-            (key, str(value) if _is_metadata(key, value) else self.value(value))
+            (key, self._name(str(value)) if _is_metadata(key, value) else self.value(value))
             for key, value in sorted(attributes.items())
         ]
 
+    def _name(self, name: str) -> str:
+        return name if self.show_values else without_content(name)
+
 
 def _is_metadata(key: str, value: Any) -> bool:
+    if key in TYPE_KEYS:
+        return is_type_name(str(value))
     return bool(_METADATA.fullmatch(key) or (type(value) is int and _COUNTER.fullmatch(key)))
 
 
@@ -103,7 +109,7 @@ def _content(run: Run, step: Step, view: _View) -> Iterator[tuple[str, str]]:
         return
     if step.kind is TOOL and type(step.input) is dict and step.input:
         # Keys can be content too, so only those that the tool's schema declares are spelled out.
-        schema = (run.offered_tools(step) or {}).get(step.name) or step.reader.argument_schema(step)
+        schema = run.argument_schema(step)
         declared = schema.get("properties") if type(schema) is dict else None
         keys = Redactor(named=declared if type(declared) is dict else (), show_values=view.show_values)
         yield from ((f"input.{keys.key(key)}", view.value(value)) for key, value in step.input.items())

@@ -76,7 +76,7 @@ def revise(
         seen[place] += 1  # One check can fail at both boundaries of a step.
         key = f"{place}.{seen[place]}"
         faulty[key] = finding.span_id
-        name = f"{'recovered' if finding.recovered else 'fault'}: {finding.check}"
+        name = f"{finding.kind}: {finding.check}"
         circumstances: Facts = {
             "firstfault.rank": rank,
             "firstfault.key": f"{finding.span_id}/{key}",
@@ -86,7 +86,7 @@ def revise(
         say(key, finding.span_id, name, _finding_facts(finding), circumstances, finding)
 
     withdrawn = tuple(span_id for key, (_, span_id) in before.spans.items() if key != _VERDICT and key not in standing)
-    first = next((finding for finding in report.findings if not finding.recovered), None)
+    first = next((finding for finding in report.findings if finding.stands), None)
     facts = _verdict_facts(report, first) | {"firstfault.findings": tuple(span_id for _, span_id in standing.values())}
     circumstances = {
         "firstfault.close_reason": close_reason,
@@ -157,6 +157,7 @@ def _verdict_facts(report: Report, first: Finding | None) -> Facts:
             dict.fromkeys(f"{e.name} at {e.span_id}: {e.outcome}" for e in report.evaluations)
         ),
         "firstfault.unknown": _some(f"{u.check} at {u.span_id}: {u.reason}" for u in report.unknown),
+        "firstfault.not_applied": _some(f"{check}: {reason}" for check, reason in report.not_applied.items()),
         "firstfault.gaps": _some(f"{gap.span_id}: {gap.reason}" for gap in report.gaps),
         "firstfault.anomalies": _some(
             f"{a.step}: {a.metric} {a.value:g}, usually {a.median:g}" for a in report.anomalies
@@ -205,7 +206,7 @@ def _span(parent_bytes: bytes, span_id: str, name: str, facts: Facts, finding: F
     facts = facts | {"openinference.span.kind": "EVALUATOR"}
     if finding:
         facts |= {
-            "langfuse.observation.level": "WARNING",
+            "langfuse.observation.level": None if finding.kind == "info" else "WARNING",
             "langfuse.observation.metadata.owner": finding.owner,  # Langfuse can filter on no other attribute.
             "evaluations.0.evaluation.name": finding.check,
             "evaluations.0.evaluation.label": _label(finding),
@@ -239,7 +240,7 @@ def _attribute(key: str, value: Fact) -> bytes:
 
 
 def _label(finding: Finding) -> str:
-    return "recovered" if finding.recovered else "fail"
+    return "fail" if finding.stands else finding.kind
 
 
 def _add_evaluation(span: Any, finding: Finding, more: Facts) -> Any:

@@ -46,7 +46,9 @@ def render(report: Report, run: Run | None = None) -> str:
         lines += ["", style("  Unusual against the baseline", bold=True)]
         lines += [f"    - {printable(line)}" for line in unusual(report)]
     if unproven := limits(report, names):
-        lines += [""] * bool(report.findings) + [style("  Not established", bold=True)]
+        if report.findings:
+            lines.append("")
+        lines.append(style("  Not established", bold=True))
         lines += [f"    - {printable(limit)}" for limit in unproven]
     return "\n".join(lines)
 
@@ -55,7 +57,7 @@ def _marks(report: Report) -> dict[str, list[str]]:
     marks: dict[str, list[str]] = {}
     for number, finding in enumerate(report.findings, 1):
         text = f"<- [{number}] {title(number, finding)}: {printable(finding.check)}"
-        marks.setdefault(finding.span_id, []).append(style(text, fg="cyan" if finding.recovered else "red", bold=True))
+        marks.setdefault(finding.span_id, []).append(style(text, fg="red" if finding.stands else "cyan", bold=True))
     for number, finding in enumerate(report.findings, 1):
         for symptom in finding.symptoms:
             marks.setdefault(symptom.span_id, [style(f"<- symptom of [{number}]", fg="yellow")])
@@ -67,9 +69,10 @@ def tree(report: Report, steps: Sequence[OutlineStep], *, whole: bool = False, i
     shown = steps if whole else worth_showing(report, steps)
     for step, _, branches in rows(shown):
         start = style(f"  {printable(step.span_id)}  ", dim=True) if ids else "  "
-        status = [style(printable(step.status), fg="red" if step.status == "error" else None)] * (step.status != "ok")
-        took = style("  ".join(metrics(step)), dim=True)
-        yield "  ".join([start + branches + printable(step.label), took, *status, *marks.get(step.span_id, ())[:3]])
+        columns = [start + branches + printable(step.label), style("  ".join(metrics(step)), dim=True)]
+        if step.status != "ok":
+            columns.append(style(printable(step.status), fg="red" if step.status == "error" else None))
+        yield "  ".join([*columns, *marks.get(step.span_id, ())[:3]])
     if hidden := len(steps) - len(shown):
         yield f"  … and {count(hidden, 'more span')}"
 
@@ -83,7 +86,7 @@ def timeline(investigation: Investigation) -> Iterator[str]:
     width = max((len(milliseconds(event.offset_ms)) for event in investigation.timeline), default=0)
     for event in investigation.timeline:
         kind = style(f"{event.kind.replace('_', ' '):<14}", fg=_EVENT_COLOURS.get(event.kind))
-        mark = style("  <- CAUSE", fg="red", bold=True) * event.cause
+        mark = style("  <- CAUSE", fg="red", bold=True) if event.cause else ""
         span = style(printable(event.span_id), dim=True)
         yield f"  {milliseconds(event.offset_ms):>{width}}  {span}  {kind}  {printable(event.text)}{mark}"
     if investigation.events_omitted:
@@ -93,7 +96,7 @@ def timeline(investigation: Investigation) -> Iterator[str]:
 def _finding(number: int, finding: Finding, names: dict[str, str]) -> Iterator[str]:
     heading = f"[{number}] {title(number, finding)}: {printable(finding.check)}"
     facts = printable(f"{finding.confidence}, {finding.severity}, {finding.category}")
-    yield f"  {style(heading, fg='cyan' if finding.recovered else 'red', bold=True)}  ({facts})"
+    yield f"  {style(heading, fg='red' if finding.stands else 'cyan', bold=True)}  ({facts})"
     agent = f", in {finding.agent}" if finding.agent else ""
     fields = {
         "at": [f"{finding.step} (span {finding.span_id}){item_suffix(finding.item)}{agent}"],

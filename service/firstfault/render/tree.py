@@ -19,7 +19,9 @@ class Row(NamedTuple):
 
 
 def title(number: int, finding: Finding) -> str:
-    return "recovered" if finding.recovered else "FIRST FAULT" if number == 1 else "FAULT"
+    if not finding.stands:
+        return finding.kind
+    return "FIRST FAULT" if number == 1 else "FAULT"
 
 
 def rows(steps: Sequence[OutlineStep]) -> Iterator[Row]:
@@ -37,7 +39,7 @@ def rows(steps: Sequence[OutlineStep]) -> Iterator[Row]:
         inside = children[step.span_id]
         for child in reversed(inside):
             branch, trunk = ("└─ ", "   ") if child is inside[-1] else ("├─ ", "│  ")
-            stack.append((child, indent + branch, indent + trunk * (depth < MAX_INDENT), depth + 1))
+            stack.append((child, indent + branch, indent + trunk if depth < MAX_INDENT else indent, depth + 1))
 
 
 def worth_showing(report: Report, steps: Sequence[OutlineStep]) -> Sequence[OutlineStep]:

@@ -49,7 +49,7 @@ def in_shadow(report: Report, names: dict[str, str]) -> list[str]:
 def limits(report: Report, names: dict[str, str]) -> list[str]:
     """What the report does not establish."""
     lines = []
-    if any(not finding.recovered for finding in report.findings):
+    if any(finding.stands for finding in report.findings):
         lines.append("Why it broke. The trace shows the boundary, not the code, data or prompt behind it.")
     lines += [f"Blocked: {reason}." for reason in report.blocked]
     lines += [f"Cut short by {name}: {what}." for name, what in report.guardrails.items()]

@@ -23,7 +23,7 @@ DOES_NOT_PROVE = (
 )
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class CheckChange(msgspec.Struct, frozen=True):
     fate: Fate
     check: str
     span_id: str
@@ -38,7 +38,7 @@ class Replay(msgspec.Struct, frozen=True, kw_only=True):
     step: str
     verdict_before: Verdict
     verdict_after: Verdict
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[CheckChange, ...]
     proves: str = PROVES
     does_not_prove: str = DOES_NOT_PROVE
 
@@ -67,7 +67,7 @@ def replay(analyser: Analyser, trace: Trace, before: Analysis, step: Step, chang
     )
 
 
-def _outcomes(before: Analysis, after: Analysis, span_id: str, *, only_input: bool) -> Iterator[Outcome]:
+def _outcomes(before: Analysis, after: Analysis, span_id: str, *, only_input: bool) -> Iterator[CheckChange]:
     def is_at_the_change(result: Result) -> bool:
         """A step's recorded output, and any grade of it, came before the change just as later steps did."""
         stale = result.check.graded or (only_input and result.boundary is not INPUT)
@@ -93,7 +93,7 @@ def _outcomes(before: Analysis, after: Analysis, span_id: str, *, only_input: bo
             fate = "still_fails" if key in old else "now_fails"
         else:
             fate = "needs_rerun" if key not in old or place in consequences or place[1] == span_id else "unrelated"
-        yield Outcome(fate, *place, result.item, evidence)
+        yield CheckChange(fate, *place, result.item, evidence)
 
 
 def _key(result: Result) -> Key:

@@ -6,7 +6,6 @@ pause, cancel or redirect a run are not failures. An ordinary span, such as an H
 step which succeeded only warns, and a 404 there is no failure.
 """
 
-import re
 from collections.abc import Iterator
 
 from firstfault.config.settings import Settings
@@ -16,8 +15,9 @@ from firstfault.rules.injected_fault import is_injected
 from firstfault.rules.timeout import overrun
 from firstfault.run.run import Run
 from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, ROUTE, SEND, SPAN, TOOL, Step
+from firstfault.values.english.prose import TIMEOUT
 
-CHECK = Check(id="failed_span", category="step_error", severity="block")
+CHECK = Check(id="failed_span", category="step_error", severity="block", version=2)
 
 _CATEGORIES = {
     TOOL: "tool_error",
@@ -28,7 +28,6 @@ _CATEGORIES = {
     SEND: "routing_failure",
 }
 _CERTAINTIES = {"injected_fault": 1.0, "timeout": 0.9}
-_TIMEOUT = re.compile(r"time[d ]*out|deadline.?exceeded", re.IGNORECASE)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -48,7 +47,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
 def _category(step: Step, settings: Settings) -> str:
     if is_injected(step):
         return "injected_fault"
-    if _TIMEOUT.search(f"{step.error} {step.span.status_message[:200]}"):
+    if TIMEOUT.search(f"{step.error} {step.span.status_message[:200]}"):
         return "timeout"
     if step.kind in _CATEGORIES:
         return "timeout" if overrun(step, settings) else _CATEGORIES[step.kind]

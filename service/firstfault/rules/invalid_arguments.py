@@ -15,7 +15,7 @@ from firstfault.model.json_schema import JsonSchema
 from firstfault.model.redaction import Redactor
 from firstfault.model.result import INPUT, Check, Result
 from firstfault.run.run import Run
-from firstfault.run.step import TOOL, Step
+from firstfault.run.step import TOOL
 from firstfault.values.content import decode
 
 CHECK = Check(id="invalid_arguments", category="invalid_arguments")
@@ -38,7 +38,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for step in (*run.all(TOOL), *run.lost_calls):
         if (step.spanless and not run.seems_refused(step)) or type(step.input) is not dict:
             continue
-        compiled = _compile(_recorded_schema(run, step))
+        compiled = _compile(run.argument_schema(step))
         if compiled.schema is None:
             continue
         redactor = _SHOW_VALUES if settings.show_values else compiled.redactor
@@ -51,10 +51,6 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             # A value of the wrong type cannot be the subject that a retry has to keep.
             wrong = [] if accepted else [value for value in step.input.values() if type(value) is not str]
             yield Result(CHECK, step, INPUT, "fail", evidence, read_inputs=wrong, severity="warn" if accepted else None)
-
-
-def _recorded_schema(run: Run, step: Step) -> Any:
-    return step.reader.argument_schema(step) or (run.offered_tools(step) or {}).get(step.name)
 
 
 def _compile(source: Any) -> _Compiled:

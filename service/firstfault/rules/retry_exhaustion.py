@@ -21,4 +21,5 @@ def review(run: Run, settings: Settings, failures: list[Result]) -> Iterator[Res
     for first, later in retries.items():
         if len(later) + 1 >= settings.retry_threshold:
             evidence = f"all {len(later) + 1} attempts at {first.step.label} failed"
-            yield Result(CHECK, max(later, key=lambda r: r.step.order).step, OUTPUT, "fail", evidence, repeats=first)
+            last = max(later, key=lambda failure: failure.step.order).step
+            yield Result(CHECK, last, OUTPUT, "fail", evidence, repeats=first, assumption=first.assumption)

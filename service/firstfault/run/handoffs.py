@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 
 from firstfault.run.step import HANDOFF, TOOL, Request, Step
-from firstfault.values.names import words
+from firstfault.values.english.names import words
 
 _TRANSFER = re.compile(r"(?:transfer(?:_back)?|hand_?off|delegate)_to_(.+)", re.IGNORECASE)
 

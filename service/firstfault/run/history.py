@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
+from firstfault.run.roles import Declaration
 from firstfault.run.step import EXECUTOR, HANDOFF, TOOL, Call, Kind, Message, Reader, Step
 from firstfault.values.content import NOT_RECORDED, Missing, decode, fingerprint
 
@@ -23,8 +24,15 @@ class _FromMessages(Reader):
 
 
 class History:
-    def __init__(self, first_models: list[Step], of_kind: Callable[[Kind], list[Step]], steps: list[Step]) -> None:
+    def __init__(
+        self,
+        first_models: list[Step],
+        of_kind: Callable[[Kind], list[Step]],
+        steps: list[Step],
+        declared: Callable[[str], Declaration],
+    ) -> None:
         tools = of_kind(TOOL)
+        self._declared = declared
         self.calls: list[Step] = []
         """The tool calls of earlier turns, oldest first."""
         self.evident = False
@@ -41,6 +49,7 @@ class History:
             if not isinstance(prompt, Missing):
                 for message in prompt:
                     self.evident |= message.role == "assistant" and model is first_models[0]
+                    self.unrecorded |= message.summarises
                     has_calls |= bool(message.calls or message.responses)
                 if has_calls:
                     self._read(model, prompt)
@@ -64,6 +73,7 @@ class History:
         for call, response in reversed(exchanges):
             step = Step(TOOL, call.name, model.span, _FromMessages(call, response), id=call.id, spanless=True)
             step.order, step.agent, step.error = EARLIER, model.agent, "" if response.failed else None
+            step.declare(self._declared(call.name))
             identities = _identities(step)
             if match := next((key for key in identities if own[key] > 0), None):
                 own[match] -= 1

@@ -2,21 +2,28 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from firstfault.conventions import CANCELLED
 from firstfault.lazy import lazy
+from firstfault.otlp.patterns import Names
+from firstfault.otlp.span import Span
 from firstfault.run.calls import link_models, pair_calls
+from firstfault.run.derivations import Derivations
 from firstfault.run.grades import Gradings
 from firstfault.run.handoffs import is_handoff, link_handoffs
 from firstfault.run.history import History
 from firstfault.run.order import Order, position_of
+from firstfault.run.origins import Origins
+from firstfault.run.roles import UNDECLARED, Declaration, Declarations, declared
 from firstfault.run.step import (
     AGENT,
     EXECUTOR,
     HANDOFF,
     MODEL,
+    RETRIEVAL,
     ROUTE,
     SEND,
     SPAN,
@@ -35,6 +42,9 @@ from firstfault.values.content import Missing
 
 NO_ANSWER = Missing("no final answer recorded")
 NO_SUCH_CONTEXT = Missing("context key not recorded")
+GAPS = Missing("the trace has gaps, which may hide the step")
+REMOTE_AGENT = Missing("the calling agent is in another process, and its spans are not in the trace")
+EARLIER_TURNS = Missing("earlier turns of the conversation are not recorded")
 _TASK_SUCCESS = ("task_success", "agenticlens.task_success")
 
 
@@ -51,17 +61,21 @@ class Run:
         self.order = Order(tree.top_down, one_clock=tree.one_clock)
         self.root = tree.root
         self.gaps: list[tuple[Step, str]] = [(step, "its parent span is missing") for step in tree.orphans]
-        self.notes: list[str] = ["the spans' parents form a cycle, which was broken"] * tree.had_cycle
+        self.notes: list[str] = ["the spans' parents form a cycle, which was broken"] if tree.had_cycle else []
         self.lost_calls: list[Step] = []
         """Tool calls that a model asked for and no span ran."""
         self.refused_calls: list[Step] = []
         """Those that have no span because the framework would not run them."""
         self._of_kind: dict[Kind, list[Step]] = defaultdict(list)
-        self.all: Callable[[Kind], list[Step]] = self._of_kind.__getitem__
-        """The steps of one kind in run order, handoffs without a span included. No method: it is asked too often."""
         self.stopped: list[Step] = []
         """The steps that were paused, cancelled or redirected, or that saw the run being cancelled."""
         self.gradings: Gradings = {}
+        self.limits_reached: dict[str, str] = {}
+        """For each limit on the spans that the trace went past, what it cut."""
+        self.left_out: Sequence[Span] = ()
+        """The spans that a limit cut from the trace."""
+        self._declarations: Sequence[Declarations] = ()
+        self._successful: dict[tuple[str, bool], list[Step]] = {}
         self._cancel_event: tuple[Step, int] | None = None
         self._offered: dict[Step, dict[str, Any] | None] = {}
         self._named: dict[Kind, dict[str, list[Step]]] = {}
@@ -83,6 +97,10 @@ class Run:
         routed = of_kind[SEND] or of_kind[ROUTE] or of_kind[EXECUTOR]
         self.workflow = Workflow(self.steps, lambda step, why: self.gaps.append((step, why))) if routed else None
 
+    def all(self, kind: Kind) -> list[Step]:
+        """Returns the steps of one kind in run order, handoffs without a span included."""
+        return self._of_kind[kind]
+
     @property
     def of_kind(self) -> dict[Kind, list[Step]]:
         """`all` for each kind that the run has."""
@@ -94,6 +112,55 @@ class Run:
             for step in self.all(kind):
                 index.setdefault(step.name, []).append(step)
         return index.get(name) or []
+
+    def calls_of(self, tool: str) -> list[Step]:
+        """Returns a tool's calls in run order, with those whose spans were lost. `*` in the name matches any text."""
+        if "*" not in tool and not self.lost_calls:
+            return self.named(TOOL, tool)
+        names = _names(tool)
+        return sorted([call for call in (*self.all(TOOL), *self.lost_calls) if call.name in names], key=position_of)
+
+    def successful_calls(self, tool: str, *, recalled: bool) -> list[Step]:
+        """Returns those of this trace or, if `recalled`, those of earlier turns."""
+        if (calls := self._successful.get((tool, recalled))) is None:
+            calls = [c for c in self.history.calls if c.name in _names(tool)] if recalled else self.calls_of(tool)
+            calls = self._successful[tool, recalled] = [call for call in calls if call.succeeded]
+        return calls
+
+    def declare(self, files: Sequence[Declarations]) -> None:
+        """Gives each tool the role that the contract files declare. Call it before any check."""
+        self._declarations = files
+        for call in (*self.all(TOOL), *self.lost_calls):
+            call.declare(self._declared(call.name))
+
+    def _declared(self, tool: str) -> Declaration:
+        return declared(tool, self._declarations) if self._declarations else UNDECLARED
+
+    def doubt_about_absence(self, *, earlier_turns: bool) -> Missing | None:
+        """Returns why a step that is not in the trace may have happened all the same."""
+        if self.gaps:
+            return GAPS
+        if self.serves_remote_agent:
+            return REMOTE_AGENT
+        return EARLIER_TURNS if earlier_turns and self.history.unrecorded else None
+
+    @lazy
+    def origins(self) -> Origins:
+        return Origins(self)
+
+    @lazy
+    def derivations(self) -> Derivations:
+        return Derivations(self)
+
+    @lazy
+    def last_inside(self) -> dict[Step, float]:
+        """For each step that holds others, or is their agent, the position of the last of them."""
+        last: dict[Step, float] = {}
+        for step in reversed(self.tree.top_down):
+            for outer in (step.parent, step.agent):
+                if outer:
+                    last[outer] = max(last.get(outer, outer.order), last.get(step, step.order))
+        return last
 
     @property
     def has_agent_step(self) -> bool:
@@ -156,7 +223,7 @@ class Run:
 
     @lazy
     def history(self) -> History:
-        return History(self.first_models, self.all, self.steps)
+        return History(self.first_models, self.all, self.steps, self._declared)
 
     def calls_in_order(self) -> list[Step]:
         """Every step of this trace, with the calls whose spans were lost."""
@@ -173,12 +240,17 @@ class Run:
                     return offered
         return None
 
+    def argument_schema(self, call: Step) -> Any:
+        """Returns the JSON Schema of a tool's arguments, if its span or its model's records one."""
+        return call.reader.argument_schema(call) or (self.offered_tools(call) or {}).get(call.name)
+
     def seems_refused(self, lost: Step) -> bool:
         """Whether a call with no span may never have run: the model was told so, or got no data back."""
-        return type(lost.output) is Missing or type(lost.output) is str or not lost.succeeded
+        return type(lost.output) is Missing or type(lost.recorded_output) is str or not lost.succeeded
 
     def count_as_refused(self, steps: set[Step]) -> None:
         """A call that had no span because it was invalid leaves no gap."""
+        self._successful.clear()
         self.refused_calls += [step for step in self.lost_calls if step in steps]
         self.lost_calls = [step for step in self.lost_calls if step not in steps]
         self.gaps = [(step, reason) for step, reason in self.gaps if not (step.spanless and step in steps)]
@@ -240,6 +312,11 @@ class Run:
         last = self.answer[0].agent
         return [agent.speaker for agent in outermost if agent.speaker and agent is not last and agent.succeeded]
 
+    @lazy
+    def is_pure_batch(self) -> bool:
+        """Whether the run is a batch in which every call belongs to one of the invocations."""
+        return bool(self.earlier_answers) and all(step.agent for k in (TOOL, RETRIEVAL, MODEL) for step in self.all(k))
+
     def is_behind_answer(self, call: Step, answer: Step) -> bool:
         """False for a call that belongs to another invocation of a batch."""
         agent = answer.agent
@@ -300,6 +377,11 @@ class Run:
     @lazy
     def user_words(self) -> UserWords:
         return UserWords(self.all(MODEL) or self.all(AGENT))
+
+
+@lru_cache(maxsize=256)
+def _names(pattern: str) -> Names:
+    return Names([pattern])
 
 
 def _last_outermost(steps: list[Step]) -> Step | None:

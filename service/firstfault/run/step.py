@@ -9,9 +9,13 @@ from typing import Any
 import msgspec
 
 from firstfault.otlp.span import Span
-from firstfault.run.envelopes import could_wrap, wraps
-from firstfault.run.errors_in_results import reported_error
-from firstfault.values.content import NOT_RECORDED, Missing, decode, decode_text
+from firstfault.run.errors_in_results import ERROR_TEXT, Sign, sign_of_error
+from firstfault.run.results import Reading, could_wrap, read_result, wraps
+from firstfault.run.roles import UNDECLARED, Declaration, Role, role_of
+from firstfault.values.content import NOT_RECORDED, UNREAD_PART, Missing, decode, decode_text
+from firstfault.values.english import tools
+from firstfault.values.names import without_content
+from firstfault.values.paths import Keys, has_key
 
 _UNREAD: Any = object()
 
@@ -72,16 +76,28 @@ class Message(msgspec.Struct, gc=False):
     responses: list[Call] = []
     whole: bool = True
     """False when the text was an attribute of its own, which a length limit may have cut without a trace."""
+    given: Sequence[Any] = ()
+    """What the model was given in parts of other kinds: a hosted tool's result, a summary, an attachment."""
+    unread: bool = False
+    """Whether one of those parts holds more than was recorded, or than we can read."""
+    unanswered: int = 0
+    """The calls of hosted tools, less their results."""
+    summarises: bool = False
+    """Whether it stands in for earlier messages that were dropped."""
+    finish_reason: str = ""
 
 
 Messages = list[Message] | Missing
 
 
 def calls_in(messages: Messages) -> list[Call]:
-    calls: list[Call] = []
-    for message in () if isinstance(messages, Missing) else messages:
-        calls += message.calls
-    return calls
+    return [] if isinstance(messages, Missing) else [call for message in messages for call in message.calls]
+
+
+def has_unread_part(messages: Messages) -> bool:
+    if isinstance(messages, Missing):
+        return False
+    return any(message.unread for message in messages) or sum(message.unanswered for message in messages) > 0
 
 
 class Usage(msgspec.Struct, frozen=True):
@@ -126,6 +142,10 @@ class Reader:
     def finish_reason(self, step: Step) -> str:
         """In lower case and in the provider's own words."""
         return ""
+
+    def read_only_hint(self, step: Step, tool: str) -> bool | None:
+        """What a tool's MCP annotations say, if this span records them."""
+        return None
 
     def usage(self, step: Step) -> Usage | None:
         return None
@@ -236,22 +256,32 @@ class Step(msgspec.Struct, eq=False):
     """The steps that `targets` names, where they are in the trace."""
     spanless: bool = False
     """Known only from a model's messages; `span` is that model's."""
+    declaration: Declaration = UNDECLARED
+    """What the contract files say of this step's tool."""
 
     _input: Any = _UNREAD
-    _output: Any = _UNREAD
+    _output: Reading | None = None
     _prompt: Any = _UNREAD
     _reply: Any = _UNREAD
     _responses: Any = _UNREAD
     _reported_error: Any = _UNREAD
+    _role: Role | None = None
 
     def __repr__(self) -> str:
         return f"<{self.label} {self.span.span_id}>"
 
     @property
     def label(self) -> str:
-        if self.sender and self.kind is not TOOL:
-            return f"{self.kind} from {self.sender}{' to ' * bool(self.targets)}{', '.join(self.targets)}"
-        return f"{self.kind} {self.name}"
+        """The kind and name, as findings and reports give them."""
+        if not self.sender or self.kind is TOOL:
+            return f"{self.kind} {self.shown_name}"
+        to = f" to {', '.join(self.targets)}" if self.targets else ""
+        return without_content(f"{self.kind} from {self.sender}{to}")
+
+    @property
+    def shown_name(self) -> str:
+        attributes = self.span.attributes
+        return without_content(self.name, attributes.text("http.route") or attributes.text("url.template"))
 
     @property
     def recalled(self) -> bool:
@@ -271,9 +301,33 @@ class Step(msgspec.Struct, eq=False):
     @property
     def output(self) -> Any:
         """A JSON value, or `Missing`."""
-        if self._output is _UNREAD:
-            self._output = self._read_output()
-        return self._output
+        return (self._output or self._read_once()).value
+
+    @property
+    def text(self) -> str | None:
+        """The text of a result that was YAML, CSV or a table, and whose `output` is therefore data."""
+        return (self._output or self._read_once()).text
+
+    def output_with(self, keys: Keys) -> Any:
+        """Returns the output to look for some keys in. That is its wrapper, for a field that only the wrapper has."""
+        reading = self._output or self._read_once()
+        if reading.wrapper and keys and not has_key(reading.value, keys[0]) and has_key(reading.wrapper, keys[0]):
+            return reading.wrapper
+        return reading.value
+
+    def sides(self, keys: Keys = ()) -> dict[str, Any]:
+        """Returns a call as `calls()` gives it, to look for some keys in."""
+        return {"input": self.input, "output": self.output_with(keys[1:])}
+
+    @property
+    def role(self) -> Role:
+        if self._role is None:
+            self._role = Role("read", "declared") if self.kind is RETRIEVAL else role_of(self)
+        return self._role
+
+    @property
+    def only_reads(self) -> bool:
+        return (self.kind is TOOL or self.kind is RETRIEVAL) and self.role.effect == "read"
 
     @property
     def prompt(self) -> Messages:
@@ -290,12 +344,31 @@ class Step(msgspec.Struct, eq=False):
         return self._reply  # type: ignore[no-any-return]
 
     @property
-    def reported_error(self) -> str | None:
+    def reported_error(self) -> Sign | None:
         """How the result of a tool that did not raise says that it failed, if it does."""
         if self._reported_error is _UNREAD:
-            completed = self.kind is TOOL and self.error is None
-            self._reported_error = reported_error(self.name, self.output) if completed else None
+            sign = self.sign_of_error
+            self._reported_error = None if sign and sign.may_be_data and self._only_found(sign) else sign
         return self._reported_error  # type: ignore[no-any-return]
+
+    @property
+    def sign_of_error(self) -> Sign | None:
+        """As `reported_error`, but also for a failure that a lookup only tells of."""
+        if self.kind is not TOOL or self.error is not None:
+            return None
+        reading = self._output or self._read_once()
+        if reading.text is None and reading.wrapper is None:
+            return sign_of_error(reading.value)
+        return sign_of_error(reading.text or reading.wrapper) or sign_of_error(reading.value)
+
+    def _only_found(self, sign: Sign) -> bool:
+        """Asked about a failed job, a lookup that says so has worked. A failed verification has not."""
+        role = self.role
+        if role.effect != "read":
+            return False
+        if sign is ERROR_TEXT:
+            return tools.reads_logs(self.name)
+        return not (role.is_guess and tools.calculates(self.name))
 
     @property
     def succeeded(self) -> bool:
@@ -307,25 +380,33 @@ class Step(msgspec.Struct, eq=False):
         """The tool results that end a model's prompt, by call id and by position."""
         if self._responses is _UNREAD:
             responses: list[Call] = []
-            for message in () if isinstance(prompt := self.prompt, Missing) else prompt:
+            prompt = [] if isinstance(self.prompt, Missing) else self.prompt
+            for message in prompt:
                 if message.calls:
                     responses.clear()
                 responses += message.responses
             self._responses = dict(enumerate(responses)) | {response.id: response for response in responses}
         return self._responses  # type: ignore[no-any-return]
 
-    def unwrapped_output(self) -> Any:
-        """The result as the model was given it, if the span's output is a wrapper around that; else None."""
-        if self.request and self.error is None and could_wrap(output := self.output):
-            given = (response := self.request.response()) and decode(response.content)
-            return given if given != output and wraps(output, given) else None
-        return None
-
     def replace_input(self, value: Any) -> None:
         self._input = value
 
     def replace_output(self, value: Any) -> None:
-        self._output, self._reported_error = value, _UNREAD
+        self._output, self._reported_error, self._role = Reading(value), _UNREAD, None
+
+    def declare(self, declaration: Declaration) -> None:
+        self.declaration, self._reported_error, self._role = declaration, _UNREAD, None
+
+    def _read_once(self) -> Reading:
+        recorded = self.recorded_output
+        is_result = self.kind is TOOL or self.kind is RETRIEVAL
+        self._output = read_result(recorded, self._as_given) if is_result else Reading(recorded)
+        return self._output
+
+    def _as_given(self) -> Any:
+        """Returns the result as the next model call was given it."""
+        response = self.request and self.request.response()
+        return decode(response.content) if response else NOT_RECORDED
 
     def _or_twins(self, value: Any, field: str) -> Any:
         if type(value) is Missing:
@@ -358,7 +439,9 @@ class Step(msgspec.Struct, eq=False):
                 return decode_text(said[-1].text, whole=said[-1].whole)
         return self.fed_by.output if self.fed_by else value
 
-    def _read_output(self) -> Any:
+    @property
+    def recorded_output(self) -> Any:
+        """The output before a result's wrapper comes off and its text is parsed."""
         if self.kind is MODEL:
             return _last_words(self.reply, final=False)
         if self.kind is SEND:
@@ -367,7 +450,7 @@ class Step(msgspec.Struct, eq=False):
             return spoken
         value = self.reader.output(self)
         if self.twins:
-            value = self._or_twins(value, "output")
+            value = self._or_twins(value, "recorded_output")
         if type(value) is not Missing:
             return value
         if self.kind is AGENT:
@@ -385,9 +468,7 @@ def _last_words(reply: Messages, *, final: bool) -> Any:
         reply = [message for message in reply[-1:] if message.text and not message.calls]
     if not reply:
         return NOT_RECORDED
-    texts, whole = [], True
-    for message in reply:
-        whole = whole and message.whole
-        if message.text:
-            texts.append(message.text)
-    return decode_text("\n".join(texts), whole=whole)
+    texts = [message.text for message in reply if message.text]
+    if not texts and has_unread_part(reply):
+        return UNREAD_PART
+    return decode_text("\n".join(texts), whole=all(message.whole for message in reply))

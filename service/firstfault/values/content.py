@@ -26,6 +26,7 @@ CUT_SHORT = Missing("content cut short")
 REDACTED = Missing("content redacted")
 OBJECT_TEXT = Missing("content recorded as object text, not as data")
 TOO_DEEP = Missing("content nested too deeply to read")
+UNREAD_PART = Missing("a message has a part that cannot be read, such as a file or a hosted tool's result")
 UNNAMED = Missing("arguments recorded without their names")
 
 _MARKER = r"__REDACTED__|[\[<](?:redacted|masked|filtered|hidden|scrubbed)\b[^\]>]{0,60}[\]>]"
@@ -39,6 +40,8 @@ _OPENS_DATA = re.compile(
     re.DOTALL,
 )
 _OBJECT = re.compile(r"\[?(?:[A-Z][\w.]*\((?:\w+=|\))|<[\w.]+ object at 0x|\[object Object\])|\w+='[^']*' \w+=")
+_MEDIA_TYPES = ("image", "image_url", "input_image", "audio", "blob", "binary")
+_MEDIA_KEYS = frozenset({"data", "source", "image_url", "content"})
 _decode_json = msgspec.json.Decoder().decode
 
 
@@ -118,13 +121,25 @@ def holds_redaction(value: Any) -> bool:
     return any(map(_PARTLY_REDACTED.search, texts))
 
 
-def leaves(value: Any) -> list[Any]:
-    """Every scalar inside a value."""
-    found, stack = [], [value]
+def holds_media(value: Any) -> bool:
+    """Whether a result is, or lists, a picture or a sound. A model reads values in those, and we cannot."""
+    blocks = value.get("content", [value]) if type(value) is dict else value
+    return type(blocks) is list and any(
+        type(block) is dict and block.get("type") in _MEDIA_TYPES and not _MEDIA_KEYS.isdisjoint(block)
+        for block in blocks
+    )
+
+
+def leaves(value: Any, *, with_keys: bool = False) -> list[Any]:
+    """Returns every scalar inside a value, the last first."""
+    found: list[Any] = []
+    stack = [value]
     while stack:
         item = stack.pop()
         if type(item) is dict:
             stack += item.values()
+            if with_keys:
+                found += item
         elif type(item) is list:
             stack += item
         else:
@@ -133,7 +148,7 @@ def leaves(value: Any) -> list[Any]:
 
 
 def fingerprint(value: Any, depth: int = 0) -> Hashable:
-    """Equal for values that are equal as JSON: key order does not count, and 5 is 5.0 but true is not 1."""
+    """Returns a key that copies of a value share. Key order does not count, and 5 is 5.0, but "5" is another value."""
     kind = type(value)
     if kind is bool:
         return (bool, value)

@@ -1,80 +1,77 @@
-"""The dates and times of day in a text, in ISO, numeric or English spelling."""
+"""Dates and times of day, in ISO, numeric or English spelling: finding them in a text, and comparing them."""
 
 import re
-from collections.abc import Iterator
 from datetime import date, datetime
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
+
+from firstfault.values.english.prose import AROUND_A_MOMENT, MONTH, MONTHS
 
 MAX_MOMENT_CHARS = 48
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?:,?[ -]((?:19|20)\d\d)(?![\d:]|[.,]\d))?"
 DATE = re.compile(
     r"(?<![\w./-])(?=\d|[a-z]{3,9}\.? [\dt])(?:"
     r"((?:19|20)\d\d)[-/.](\d\d?)[-/.](\d\d?)(?!\d)"
     r"|(\d\d?)(?:[-.](\d\d?)[-.]((?:19|20)\d\d)|/(\d\d?)(?:/((?:19|20)?\d\d))?)(?![\w/])"
-    rf"|{_DAY}(?: of |\.? |-)?({_MONTH})(?![a-z]){_YEAR}"
-    rf"|({_MONTH})\.? (?:the )?{_DAY}(?![\w:]){_YEAR})",
+    rf"|{_DAY}(?: of |\.? |-)?({MONTH})(?![a-z]){_YEAR}"
+    rf"|({MONTH})\.? (?:the )?{_DAY}(?![\w:]){_YEAR})",
     re.IGNORECASE | re.ASCII,
 )
 TIME = re.compile(
     r"(\d(?<![\d:.+]\d)\d?)"  # A pattern that starts with a digit skips the rest of a text much faster.
-    r"(?:(?:[:.](\d\d))?[ \u202f]?([ap])\.?m\b|:(\d\d)(?::\d\d(?:\.\d+)?)?(?!\d)"
+    r"(?:(?:[:.](\d\d))?[ \u202f]?([ap])\.?m\b|:(\d\d)(?::(\d\d(?:\.\d+)?))?(?!\d)"
     r"(?:Z\b|(?<=:\d\d:\d\d)[+-]\d\d:?\d\d)?)",
     re.IGNORECASE | re.ASCII,
 )
 _YEAR_AND_MONTH = re.compile(r"((?:19|20)\d\d)-(0[1-9]|1[0-2])")
-_NAMED_MONTH = re.compile(rf"\b({_MONTH})\b{_YEAR}", re.IGNORECASE)
+_NAMED_MONTH = re.compile(rf"\b({MONTH})\b{_YEAR}", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
-_AROUND_A_MOMENT = re.compile(
-    r"(?:[\sT,]|at|utc|(?:mon|tue|wed|thu|fri|sat|sun)(?>[a-z]*)|[+-]\d\d:?\d\d)*", re.IGNORECASE
-)
 
 Day = tuple[int, int, int]
 """Year, month and day. The year is 0 if it was not given."""
 
 
 class Moment(NamedTuple):
+    """A day, a time of day, or both. It stands for the whole of the smallest unit that it gives."""
+
     days: tuple[Day, ...]
-    """Each reading of the date: 03/04 has two. None for a bare time of day."""
-    minute: int | None
+    """Each reading of the date: 03/04 has two, and a bare time of day has none."""
+    minute: int | None = None
+    second: str = ""
+    """As it was written, so that 07 stands for the whole second and 07.250 does not."""
     instant: int | None = None
     """Minutes since 1970, if it is in ISO form with a time zone."""
+    mark: str = ""
+    """What stands between the numbers of a date with two readings."""
 
 
-@lru_cache(maxsize=8)
-def days_in(text: str) -> frozenset[Day]:
-    return frozenset([day for match in DATE.finditer(text) for day in _days(match)])
+def days_in(text: str) -> frozenset[Moment]:
+    return frozenset(map(_day, DATE.finditer(text)))
 
 
-@lru_cache(maxsize=8)
 def minutes_in(text: str) -> frozenset[int]:
     return frozenset(map(_minute, TIME.finditer(text)))
 
 
 def moment(text: str) -> Moment | None:
-    """The date, time or both that a whole value spells."""
+    """Returns the date, time or both that a whole value spells."""
     return _moment(text) if 3 <= len(text) <= MAX_MOMENT_CHARS and "_" not in text and _DIGIT.search(text) else None
 
 
 # The checks of one run ask about the same values.
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def _moment(text: str) -> Moment | None:
-    day = DATE.search(text)
-    rest = text[: day.start()] + " " + text[day.end() :] if day else text
-    time = TIME.search(rest) if len(rest) > 1 else None
-    if not day and not time:
+    written = DATE.search(text)
+    rest = text[: written.start()] + " " + text[written.end() :] if written else text
+    time = TIME.search(rest)
+    day = _day(written) if written else Moment(())
+    if time:
+        rest = rest[: time.start()] + rest[time.end() :]
+    if not (day.days if written else time) or not AROUND_A_MOMENT.fullmatch(rest):
         return None
-    days = tuple(_days(day)) if day else ()
-    rest = rest[: time.start()] + rest[time.end() :] if time else rest
-    if (day and not days) or not _AROUND_A_MOMENT.fullmatch(rest):
-        return None
-    return Moment(days, _minute(time) if time else None, _instant(text) if days and time else None)
+    return Moment(day.days, _minute(time), time[5] or "", _instant(text), day.mark) if time else day
 
 
 def _instant(text: str) -> int | None:
@@ -85,24 +82,59 @@ def _instant(text: str) -> int | None:
     return int(when.timestamp() // 60) if when.tzinfo else None
 
 
-def states_moment(text: str, wanted: Moment) -> bool:
-    """A text that gives no year means any year, and one that gives no time of day means the whole day."""
-    if wanted.days:
-        days = days_in(text)
-        if not any(
-            day[1:] == other[1:] and (day == other or 0 in (day[0], other[0])) for day in wanted.days for other in days
-        ):
-            return False
-    if wanted.minute is None:
-        return True
-    return wanted.minute in minutes_in(text) or bool(wanted.days and not (wanted.minute and minutes_in(text)))
+def same_day(first: Moment, second: Moment) -> bool:
+    """Whether some reading of the two dates is one day. A date without a year is in any year."""
+    return any(
+        one[1:] == other[1:] and (one == other or not one[0] or not other[0]) for one, other in _pairs(first, second)
+    )
 
 
-def days_between(first: str, second: str) -> int:
-    """Raises ValueError unless both are dates with a year. Of several readings, the first counts."""
-    days = [when.days[0] for when in map(moment, (first, second)) if when and when.days]
-    start, end = [date(*day) for day in days]
-    return (end - start).days
+def same_moment(first: Moment, second: Moment) -> bool:
+    """A day is the same as each moment within it, but two moments of one day are not."""
+    if first.instant is not None and second.instant is not None:
+        return order_moments(first, second) == 0
+    ours, theirs = _clocks(first, second)
+    return ours == theirs and (same_day(first, second) if first.days else not second.days)
+
+
+def order_moments(first: Moment, second: Moment) -> int | None:
+    """Returns -1, 0 or 1, or None if a year is not given or the readings of a date disagree."""
+    ours, theirs = _clocks(first, second)
+    if first.instant is not None and second.instant is not None:
+        return _sign((first.instant, ours[1]), (second.instant, theirs[1]))
+    if not first.days and not second.days:
+        return _sign(ours, theirs)
+    orders = {_sign((one, ours), (other, theirs)) for one, other in _pairs(first, second) if one[0] and other[0]}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def days_between(first: Moment, second: Moment) -> int | None:
+    """Returns None if a year is not given or the readings disagree. Raises ValueError for a day such as 31 February."""
+    counts = {(date(*other) - date(*one)).days for one, other in _pairs(first, second) if one[0] and other[0]}
+    return counts.pop() if len(counts) == 1 else None
+
+
+def _pairs(first: Moment, second: Moment) -> list[tuple[Day, Day]]:
+    """Two dates in one style are read in the same way, so 3/4 is never 4/3."""
+    if first.mark and first.mark == second.mark:
+        return list(zip(first.days, second.days, strict=True))
+    return list(product(first.days, second.days))
+
+
+def _clocks(first: Moment, second: Moment) -> tuple[tuple[int, float], tuple[int, float]]:
+    """Returns both times of day as minute and second, to the precision of the coarser."""
+    if first.minute is None or second.minute is None:
+        return (0, 0), (0, 0)
+    ours, theirs = first.second, second.second
+    if not ours or not theirs:
+        ours = theirs = "0"
+    elif "." not in ours or "." not in theirs:
+        ours, theirs = ours[:2], theirs[:2]
+    return (first.minute, float(ours)), (second.minute, float(theirs))
+
+
+def _sign(one: Any, other: Any) -> int:
+    return int(one > other) - int(one < other)
 
 
 def is_month(value: str) -> bool:
@@ -114,12 +146,12 @@ def states_month(text: str, value: str) -> bool:
     if not (month := _YEAR_AND_MONTH.fullmatch(value)):
         return False
     return any(
-        name[:3].lower() == _MONTHS[int(month[2]) - 1] and year in ("", month[1])
+        name[:3].lower() == MONTHS[int(month[2]) - 1] and year in ("", month[1])
         for name, year in _NAMED_MONTH.findall(text)
     )
 
 
-def _days(match: re.Match[str]) -> Iterator[Day]:
+def _day(match: re.Match[str]) -> Moment:
     year, month, day, first, second, long_year, slashed, short_year, day1, name1, year1, name2, day2, year2 = (
         match.groups()
     )
@@ -130,12 +162,13 @@ def _days(match: re.Match[str]) -> Iterator[Day]:
         given += 2000 if 0 < given < 100 else 0
         readings = [(given, int(first), int(second or slashed)), (given, int(second or slashed), int(first))]
     else:
-        readings = [(int(year1 or year2 or 0), _MONTHS.index((name1 or name2)[:3].lower()) + 1, int(day1 or day2))]
-    return (reading for reading in readings if 1 <= reading[1] <= 12 and 1 <= reading[2] <= 31)
+        readings = [(int(year1 or year2 or 0), MONTHS.index((name1 or name2)[:3].lower()) + 1, int(day1 or day2))]
+    days = tuple({reading: None for reading in readings if 1 <= reading[1] <= 12 and 1 <= reading[2] <= 31})
+    return Moment(days, mark=match[0][len(first)] if len(days) > 1 else "")
 
 
 def _minute(match: re.Match[str]) -> int:
-    hour, minute, half, plain_minute = match.groups()
+    hour, minute, half, plain_minute, _ = match.groups()
     if half:
         return (int(hour) % 12 + (12 if half in "pP" else 0)) * 60 + int(minute or 0)
     return int(hour) * 60 + int(plain_minute)

@@ -7,8 +7,11 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from firstfault.lazy import lazy
 from firstfault.values.content import leaves
-from firstfault.values.dates import moment, states_moment, states_month
+from firstfault.values.dates import Moment, days_in, minutes_in, moment, same_day, states_month
+from firstfault.values.english.prose import NUMBER_WORDS
+from firstfault.values.numbers import MAX_NUMBER_CHARS, magnitude, readings
 
 # Scripts from here on are written without spaces, so their letters do not extend a token.
 FIRST_UNSPACED = "\u0e00"
@@ -23,16 +26,14 @@ _NUMBER = re.compile(
 )
 _MARKDOWN_ESCAPE = re.compile(r"\\(?=[_*#.\-])")
 _SPACE = re.compile("[ \u00a0\u202f]")
-_GROUP_MARK = re.compile("[.,'\u2019 \u00a0\u202f]")
-_GROUPED = re.compile(r"\d{1,3}(?:(\D)\d{2,3})?(?:\1\d{2,3})*(?<=\D\d{3})")
-_DECIMAL_TEXT = re.compile(r"-?\d+\.\d+", re.ASCII)
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve".split()
-NUMBER_WORDS = {word: Decimal(value) for value, word in (*enumerate(_SMALL), (2, "both"), (12, "dozen"))}
 _WORDED = frozenset(NUMBER_WORDS.values())
 _NUMBER_WORD = re.compile(rf"\b(?:{'|'.join(NUMBER_WORDS)})\b")
 _THOUSANDS = re.compile(r"(\d(?<![\w.,-]\d)\d{0,2}(?:[.,]\d{1,2})?)[kK]\b")
+_MYRIADS = re.compile(r"(\d(?<![\d.,]\d)\d{0,3}(?:\.\d{1,4})?)[万萬만]", re.ASCII)
 _SEPARATORS = re.compile(r"[ _()-]+")
-MAX_NUMBER_CHARS = 40
+_NO_SEPARATORS = str.maketrans("", "", " _()-")
+_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?:https?://|www\.)\S+", re.IGNORECASE)
+_BEFORE_THE_HOST = re.compile(r"^(?:https?://)?(?:www\.)?")
 MAX_OVERLAPS = 200
 MIN_SPACED_ID_CHARS = 8
 PHONE_DIGITS = range(11, 14)
@@ -45,48 +46,111 @@ def mentions(text: Any, value: Any) -> bool:
     """
     if type(text) is not str:
         text = "\n".join([str(leaf) for leaf in leaves(text) if leaf is not None])
-    if type(value) is list:
-        return all(mentions(text, item) for item in leaves(value))
-    if type(value) is bool:
-        value = str(value)
-    if type(value) is str:
-        if not (token := plain(value).strip().casefold()):
-            return False
-        if _has_token(folded(text), token):
+    return all(map(_prose(text).mentions, leaves(value))) if type(value) is list else _prose(text).mentions(value)
+
+
+class Prose:
+    """A text to look for values in. Each reading of it is made once, when a value first needs it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def mentions(self, value: Any) -> bool:
+        if type(value) is bool:
+            value = str(value)
+        if type(value) is str:
+            if not (token := token_of(value)):
+                return False
+            if is_address(value):
+                return _has_address(self.folded, token)
+            if _has_token(self.folded, token):
+                return True
+        if (amount := magnitude(value)) is not None and self._states_number(amount):
             return True
-    if (amount := magnitude(value)) is not None:
-        return _states_number(text, amount)
-    if type(value) is not str:
-        return False
-    if when := moment(value):
-        return states_moment(text, when)
-    return states_month(text, value) or _has_spaced(folded(text), token)
+        if type(value) is not str:
+            return False
+        if when := moment(value):
+            return self._states_moment(when)
+        return states_month(self.text, value) or self._has_spaced(token)
+
+    @lazy
+    def folded(self) -> str:
+        return plain(self.text).casefold()
+
+    @lazy
+    def days(self) -> frozenset[Moment]:
+        return days_in(self.text)
+
+    @lazy
+    def minutes(self) -> frozenset[int]:
+        return minutes_in(self.text)
+
+    @lazy
+    def numbers_in_digits(self) -> frozenset[Decimal]:
+        tokens = {token for token, more in _NUMBER.findall(plain(self.text)) if not more}
+        # "3 100" may be one number or two, and "4,5,6" is a list.
+        tokens.update([part for token in tokens if not token.isdigit() for part in _SPACE.split(token)])
+        numbers: set[Decimal] = set()
+        for token in tokens:
+            numbers.update(readings(token) or [number for part in token.split(",") for number in readings(part)])
+        for pattern, scale in ((_THOUSANDS, 1000), (_MYRIADS, 10_000)):
+            numbers.update([number * scale for token in pattern.findall(self.text) for number in readings(token)])
+        return frozenset(numbers)
+
+    @lazy
+    def numbers_in_words(self) -> frozenset[Decimal]:
+        return frozenset([NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(self.folded)])
+
+    @lazy
+    def _squeezed(self) -> str:
+        return self.folded.translate(_NO_SEPARATORS)
+
+    def _states_number(self, amount: Decimal) -> bool:
+        return amount in self.numbers_in_digits or (amount in _WORDED and amount in self.numbers_in_words)
+
+    def _states_moment(self, wanted: Moment) -> bool:
+        """A text that gives no year means any year, and one that gives no time of day means the whole day."""
+        if wanted.days and not any(same_day(wanted, day) for day in self.days):
+            return False
+        if wanted.minute is None or wanted.minute in self.minutes:
+            return True
+        return bool(wanted.days) and (wanted.minute == 0 or not self.minutes)
+
+    def _has_spaced(self, token: str) -> bool:
+        """People write `premium_economy` as two words, and an account or phone number in groups."""
+        if token.isalpha() or not token.strip(" _()-"):
+            return False
+        if not any(map(str.isdigit, token)):
+            return any(_has_token(self.folded, _SEPARATORS.sub(mark, token)) for mark in " -")
+        joined = _SEPARATORS.sub("", token)
+        if len(joined) > MAX_NUMBER_CHARS or (len(joined) < MIN_SPACED_ID_CHARS and " " not in token):
+            return False
+        return any(one in self._squeezed and _has_in_groups(self.folded, one) for one in (joined, *at_home(joined)))
 
 
-def magnitude(value: Any) -> Decimal | None:
-    """Of a number, or of a decimal that is written as text."""
-    if type(value) is float:
-        # Fifteen digits are all that a float holds; the rest is noise from arithmetic.
-        return Decimal(f"{abs(value):.15g}")
-    is_number = type(value) is int or (type(value) is str and _DECIMAL_TEXT.fullmatch(value))
-    return Decimal(value).copy_abs() if is_number else None
+# `for_each` asks about one text many times.
+_prose = lru_cache(maxsize=8)(Prose)
 
 
-def _has_spaced(text: str, token: str) -> bool:
-    """People write `premium_economy` as two words, and an account or phone number in groups."""
-    if token.isalpha():
-        return False
-    if not any(map(str.isdigit, token)):
-        return any(_has_token(text, _SEPARATORS.sub(mark, token)) for mark in " -" if token.strip(" _()-"))
-    joined = _SEPARATORS.sub("", token)
-    if len(joined) > MAX_NUMBER_CHARS or (len(joined) < MIN_SPACED_ID_CHARS and " " not in token):
-        return False
-    squeezed = _squeezed(text)
-    return any(one in squeezed and _has_in_groups(text, one) for one in (joined, *at_home(joined)))
+def plain(text: str) -> str:
+    """Returns a text without Markdown's escapes, and with full-width and decomposed characters in their usual form."""
+    text = _MARKDOWN_ESCAPE.sub("", text) if "\\" in text else text
+    return text if text.isascii() else unicodedata.normalize("NFKC", text)
+
+
+def token_of(value: str) -> str:
+    """Returns what to look for in a folded text. People leave out what comes before a URL's host."""
+    token = plain(value).strip().casefold()
+    return _BEFORE_THE_HOST.sub("", token).rstrip("/") if "@" not in token and is_address(value) else token
+
+
+def is_address(value: str) -> bool:
+    """Whether a value is an email address or a URL."""
+    return "." in value and _ADDRESS.fullmatch(value) is not None
 
 
 def at_home(number: str) -> list[str]:
-    """An international phone number as it may be written in its own country."""
+    """Returns the ways in which an international phone number may be written in its own country."""
     digits = number.removeprefix("+")
     if not digits.isdigit() or len(digits) not in PHONE_DIGITS:
         return []
@@ -96,6 +160,22 @@ def at_home(number: str) -> list[str]:
 def _has_in_groups(text: str, joined: str) -> bool:
     spaced = r"[ ()-]{0,2}".join(map(re.escape, joined))
     return any(_has_token(text, match[0]) for match in islice(re.finditer(spaced, text), 3))
+
+
+def _has_address(text: str, token: str) -> bool:
+    """Dots do not end an address: `eve@a.com` is in neither `old.eve@a.com` nor `eve@a.com.b.org`."""
+    start = text.find(token)
+    while start >= 0:
+        end = start + len(token)
+        before, after = text[max(start - 6, 0) : start].removesuffix("www.")[::-1][:2], text[end : end + 2]
+        if not _continues_address(before) and not _continues_address(after):
+            return True
+        start = text.find(token, end)
+    return False
+
+
+def _continues_address(beyond: str) -> bool:
+    return _is_letter(beyond[1:] if beyond[:1] in "._-+@" else beyond[0])
 
 
 def _has_token(text: str, token: str) -> bool:
@@ -123,65 +203,3 @@ def _continues(edge: str, beyond: str) -> bool:
 
 def _is_letter(char: str) -> bool:
     return char == "_" or (char.isalnum() and char < FIRST_UNSPACED)
-
-
-# `for_each` asks about one text many times.
-@lru_cache(maxsize=8)
-def folded(text: str) -> str:
-    return plain(text).casefold()
-
-
-@lru_cache(maxsize=8)
-def _squeezed(text: str) -> str:
-    return text.replace(" ", "").replace("_", "").replace("-", "").replace("(", "").replace(")", "")
-
-
-def plain(text: str) -> str:
-    """Without Markdown's escapes, and with full-width and decomposed characters in their usual form."""
-    text = _MARKDOWN_ESCAPE.sub("", text) if "\\" in text else text
-    return text if text.isascii() else unicodedata.normalize("NFKC", text)
-
-
-def numbers_in(text: str) -> frozenset[Decimal]:
-    return _in_digits(text) | _in_words(text)
-
-
-def _states_number(text: str, amount: Decimal) -> bool:
-    return amount in _in_digits(text) or (amount in _WORDED and amount in _in_words(text))
-
-
-@lru_cache(maxsize=8)
-def _in_digits(text: str) -> frozenset[Decimal]:
-    tokens = {token for token, more in _NUMBER.findall(plain(text)) if not more}
-    # "3 100" may be one number or two, and "4,5,6" is a list.
-    tokens.update([part for token in tokens if not token.isdigit() for part in _SPACE.split(token)])
-    numbers: set[Decimal] = set()
-    for token in tokens:
-        numbers.update(readings(token) or [number for part in token.split(",") for number in readings(part)])
-    for token in _THOUSANDS.findall(text):
-        numbers.update([number * 1000 for number in readings(token)])
-    return frozenset(numbers)
-
-
-@lru_cache(maxsize=8)
-def _in_words(text: str) -> frozenset[Decimal]:
-    return frozenset([NUMBER_WORDS[word] for word in _NUMBER_WORD.findall(folded(text))])
-
-
-def readings(token: str) -> list[Decimal]:
-    """What a token can mean. "1,084" is a thousand and more in English, and just over one in German."""
-    if len(token) > MAX_NUMBER_CHARS:
-        return []
-    if token.isdecimal():
-        return [Decimal(token)]
-    found = [Decimal(digits)] if (digits := _ungrouped(token)) else []
-    point = max(token.rfind("."), token.rfind(","))
-    whole, fraction = token[:point], token[point + 1 :]
-    if point > 0 and fraction.isdigit() and token[point] not in whole and (digits := _ungrouped(whole)):
-        found.append(Decimal(f"{digits}.{fraction}"))
-    return found
-
-
-def _ungrouped(token: str) -> str:
-    """The digits of a whole number; empty if its groups are not those of one."""
-    return token if token.isdecimal() else _GROUP_MARK.sub("", token) if _GROUPED.fullmatch(token) else ""

@@ -2,8 +2,9 @@
 
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.forms.related import Related
-from firstfault.contracts.scope import Scope, Trial
+from firstfault.contracts.scope import Scope
 from firstfault.contracts.selector import Selector
+from firstfault.contracts.workspace import Workspace
 from firstfault.run.step import Step
 
 
@@ -13,7 +14,7 @@ class FallsBackTo(Related):
     def __init__(self, selector: Selector, where: Expression | None, *, nearest: bool) -> None:
         super().__init__(selector, where, earlier=False, nearest=nearest)
 
-    def concerns(self, trial: Trial, step: Step) -> bool:
+    def concerns(self, workspace: Workspace, step: Step) -> bool:
         return not step.succeeded and step.stop is None
 
     def _found(self, scope: Scope, that: Step, *, certain: bool) -> None:

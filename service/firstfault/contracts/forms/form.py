@@ -1,7 +1,7 @@
 """What every form of check provides."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.format import Selection
@@ -12,8 +12,32 @@ from firstfault.contracts.sources import Constant, Source
 from firstfault.model.redaction import Redactor
 from firstfault.values.content import CUT_SHORT, REDACTED, Missing, decode, holds_redaction
 
-Judgement = str | Missing | None
-"""The evidence of a failure, the reason for an unknown, or None for a pass."""
+
+class NotApplied(NamedTuple):
+    """The check had nothing to compare. That is no pass, and no doubt either."""
+
+    reason: str
+
+
+Judgement = str | Missing | NotApplied | None
+"""The evidence of a failure, the reason for an unknown or for not applying, or None for a pass."""
+
+
+def combined(parts: Iterable[Judgement]) -> Judgement:
+    """Returns the first failure, else the first unknown. A form applies if any of its parts does."""
+    unknown: Missing | None = None
+    idle: NotApplied | None = None
+    passed = False
+    for part in parts:
+        if isinstance(part, str):
+            return part
+        if isinstance(part, Missing):
+            unknown = unknown or part
+        elif part is None:
+            passed = True
+        else:
+            idle = idle or part
+    return unknown or (None if passed else idle)
 
 
 class Form:
@@ -22,6 +46,8 @@ class Form:
     selectors: Sequence[Selector] = ()
     literals: Sequence[Any] = ()
     """The keys and values that the form spells out beside its expressions. Evidence may show them."""
+    fields: Sequence[str] = ()
+    """The names in its sources, which may show what kind of id a value is."""
     reads_output = False
     keeps_count = False
     """Whether `judge` must also see the calls that cannot be blamed: those of earlier turns, and those with no span."""
@@ -31,7 +57,7 @@ class Form:
 
 
 def damage(scope: Scope, paths: Iterable[Path]) -> Missing | None:
-    """Harm to the telemetry that would explain a failure. It is only looked for once there is one."""
+    """Returns harm to the telemetry that would explain a failure. It is only looked for once there is one."""
     values: list[Any] = [scope.resolve(path) for path in paths]
     if any(type(value) is not Missing and holds_redaction(value) for value in values):
         return REDACTED
@@ -49,10 +75,13 @@ class SourceForm(Form):
     """A form that is written with sources, and not with expressions."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self.reads_output = any("output" in source.roots for source in sources)
-        self.selectors = [Selector(Selection(tool=tool)) for source in sources for tool in source.tools]
+        paths = [path for source in sources for path in source.paths]
+        self.reads_output = any(path.root == "output" for path in paths)
+        self.selectors = [Selector(Selection(tool=path.tool)) for path in paths if path.tool]
         self.literals = [source.value for source in sources if isinstance(source, Constant)]
+        self.fields = [key for path in paths for key in path.keys if isinstance(key, str)]
 
 
-def shown(source: Source, value: Any, redactor: Redactor) -> str:
-    return redactor.show(value, revealed=source.text.startswith("size(") or redactor.reveals([source.name]))
+def shown(source: Source, value: Any, redactor: Redactor, field: str = "") -> str:
+    revealed = source.text.startswith("size(") or redactor.reveals([source.name])
+    return redactor.show(value, revealed=revealed, field=field)

@@ -5,15 +5,14 @@ from itertools import combinations
 from typing import Any, Literal
 
 from firstfault.contracts.format import listed
-from firstfault.contracts.forms.form import Judgement, SourceForm, shown
+from firstfault.contracts.forms.form import Judgement, NotApplied, SourceForm, shown
+from firstfault.contracts.mismatch import MAX_COMPARED, mismatch
 from firstfault.contracts.scope import Scope
-from firstfault.contracts.seen import was_implied
 from firstfault.contracts.source_text import Parse
-from firstfault.contracts.sources import Calls, Field, Source
-from firstfault.localise.subjects import names_an_id
+from firstfault.contracts.sources import Field, Source
 from firstfault.model.redaction import Redactor
-from firstfault.model.result import INPUT
 from firstfault.values.content import REDACTED, Missing, holds_redaction, leaves
+from firstfault.values.english.fields import names_an_id
 from firstfault.values.mentions import mentions
 
 IN_WORDS = Missing("the user gave a date or number in words, which may mean this value")
@@ -27,25 +26,27 @@ class FoundIn(SourceForm):
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
         unknown: Missing | None = None
+        compared = False
         strays: list[tuple[Source, Source, Any]] = []
         for field, sources in self._fields:
             values = field.values(scope)
             if isinstance(values, Missing):
                 unknown = unknown or values
                 continue
-            is_scalar = len(values) == 1 and type(values[0]) is not dict and type(values[0]) is not list
-            for value in values if is_scalar else leaves(values[::-1]):
-                found = None if value is None or value == "" else _look_for(value, sources, scope)
-                if found is sources[0] and not sources[0].forbidden:
+            for value in reversed(leaves(values)):
+                if value is None or value == "":
                     continue
-                if found is False or (isinstance(found, Source) and found.forbidden):
-                    scope.read_inputs[:] = [value] if scope.boundary is INPUT else []
-                    return _evidence(value, field, sources, found or None, scope, redactor)
+                compared, found = True, _look_for(value, sources, scope)
                 if isinstance(found, Missing):
                     unknown = unknown or found
-                elif found and found.text in _LOOSE and sources[0].text not in _LOOSE and len(values) == 1:
+                elif found is False or found.forbidden:
+                    scope.read_inputs[:] = [value] if scope.at_input else []
+                    return _evidence(value, field, sources, found or None, scope, redactor)
+                elif found.text in _LOOSE and sources[0].text not in _LOOSE and len(values) == 1:
                     strays.append((field, sources[0], value))
-        return (_swapped(strays, scope) if len(strays) > 1 else None) or unknown
+        if not compared and not unknown:
+            return scope.doubt or NotApplied(f"{self._fields[0][0].text} has no value")
+        return _swapped(strays, scope) or unknown
 
 
 def _sources(texts: list[str], parse: Parse) -> list[Source]:
@@ -58,7 +59,7 @@ def _sources(texts: list[str], parse: Parse) -> list[Source]:
 
 
 def _look_for(value: Any, sources: list[Source], scope: Scope) -> Source | Missing | Literal[False]:
-    """The first source that has the value."""
+    """Returns the first source that has the value."""
     doubt_before = scope.doubt
     unknown: Missing | None = None
     for source in sources:
@@ -70,14 +71,14 @@ def _look_for(value: Any, sources: list[Source], scope: Scope) -> Source | Missi
             return (source.forbidden and (unknown or doubt)) or source
         unknown = unknown or (found if isinstance(found, Missing) and not source.forbidden else None)
     doubt, scope.doubt = scope.doubt, doubt_before
-    if not unknown and any(source.text == "seen" or "request" in source.roots for source in sources):
-        unknown = IN_WORDS if was_implied(scope, value) else None
+    if not unknown and any(source.text == "seen" or source.reads("request") for source in sources):
+        unknown = IN_WORDS if scope.run.user_words.may_imply(value, scope.step) else None
     return unknown or doubt or (REDACTED if holds_redaction(value) else False)
 
 
 def _is_asked_for(source: Source, scope: Scope) -> bool:
     """Whether the user named the very field, as in "from the reserve account"."""
-    request = scope.trial.run.request(scope.step)
+    request = scope.run.request(scope.step)
     return isinstance(request, str) and not names_an_id(source.name) and mentions(request, source.name)
 
 
@@ -92,22 +93,31 @@ def _swapped(strays: list[tuple[Source, Source, Any]], scope: Scope) -> str | No
 def _evidence(
     value: Any, field: Source, sources: list[Source], wrong: Source | None, scope: Scope, redactor: Redactor
 ) -> str:
-    allowed = sources[: sources.index(wrong)] if wrong else sources
-    ours = shown(field, value, redactor)
-    places = ", nor in ".join([_describe(one, ours, scope, redactor) for one in allowed if not one.forbidden])
-    subject = f"{field.text} {'has' if '*' in field.text else 'is'} {ours}"
+    allowed = [one for one in (sources[: sources.index(wrong)] if wrong else sources) if not one.forbidden]
+    if wrong:
+        evidence = f"{_subject(field, shown(field, value, redactor))}, which was taken from {wrong.text}"
+        return evidence + (f", not found in {', nor in '.join(map(_name, allowed))}" if allowed else "")
+    first = allowed[0]
+    expected = _latest_values(first, scope)
+    is_unseen = any(source.text == "seen" for source in allowed)
+    relation = mismatch(value, expected, first.origin, scope, redactor, with_origin=not is_unseen)
+    ours, places = shown(field, value, redactor, relation.field), list(map(_name, allowed))
+    if len(expected) == 1 and isinstance(first, Field) and (theirs := shown(first, expected[0], redactor)) != ours:
+        places[0] += f" ({theirs})"
+    return f"{_subject(field, ours)}, not found in {', nor in '.join(places)}{relation.words}"
+
+
+def _subject(field: Source, value: str) -> str:
+    return f"{field.text} {'has' if '*' in field.text else 'is'} {value}"
+
+
+def _name(source: Source) -> str:
+    return "anything that the run had seen" if source.text == "seen" else source.text
+
+
+def _latest_values(source: Source, scope: Scope) -> list[Any]:
+    """Returns the plain values of the latest call that a source reads, for the evidence to compare with."""
+    values = next(source.groups(scope.aside()), (None, []))[1] if source.keys else []
     return (
-        subject
-        + (f", which was taken from {wrong.text}" if wrong else "")
-        + (f", not found in {places}" if places else "")
+        [] if isinstance(values, Missing) else [one for one in values[:MAX_COMPARED] if type(one) not in (dict, list)]
     )
-
-
-def _describe(source: Source, ours: str, scope: Scope, redactor: Redactor) -> str:
-    if source.text == "seen":
-        return "anything that the run had seen"
-    values = source.values(scope) if isinstance(source, Field | Calls) and source.keys else None
-    if values is None or isinstance(values, Missing):
-        return source.text
-    holding = shown(source, values[0], redactor) if len(values) == 1 else f"{len(values) or 'no'} values"
-    return f"{source.text} ({'a different ' * (holding == ours)}{holding})"

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.format import Criteria, listed
 from firstfault.contracts.forms.form import Form, Judgement
-from firstfault.contracts.scope import Broken, Scope, Trial
+from firstfault.contracts.scope import Broken, Scope
+from firstfault.contracts.workspace import Workspace
 from firstfault.model.grading import by_label, decide, describe
 from firstfault.model.redaction import Redactor
 from firstfault.run.grades import Grade, Grading
@@ -25,12 +26,12 @@ class Graded(Form):
         self._labels = [label.lower() for label in listed(criteria.labels)]
         self.expressions = [reference] if reference else []
 
-    def concerns(self, trial: Trial, step: Step) -> bool:
+    def concerns(self, workspace: Workspace, step: Step) -> bool:
         """Nobody need grade a step that raised."""
-        return (step.error is None and step.stop is None) or self._grading(trial.run, step) is not None
+        return (step.error is None and step.stop is None) or self._grading(workspace.run, step) is not None
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
-        grading = self._grading(scope.trial.run, scope.step)
+        grading = self._grading(scope.run, scope.step)
         if grading is None:
             return Missing(f"evaluation_unknown: no result of {self._criteria.by} is recorded")
         decision = decide(grading, self._passes)

@@ -3,9 +3,10 @@
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.forms.expect import Expect
 from firstfault.contracts.forms.form import Judgement
-from firstfault.contracts.scope import Scope, Trial
+from firstfault.contracts.scope import Scope
 from firstfault.contracts.selector import Selector
-from firstfault.localise.recovery import failed_attempts_before
+from firstfault.contracts.workspace import Workspace
+from firstfault.localise.retries import failed_attempts_before
 from firstfault.model.redaction import Redactor
 from firstfault.run.step import RETRIEVAL, TOOL, Step
 from firstfault.values.content import Missing
@@ -20,20 +21,17 @@ class OnRetry(Expect):
         super().__init__(condition)
         self._at = at
 
-    def concerns(self, trial: Trial, step: Step) -> bool:
-        return step in self._attempts(trial)
+    def concerns(self, workspace: Workspace, step: Step) -> bool:
+        return step in self._attempts(workspace)
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
         step = scope.step
-        that = scope.that = self._attempts(scope.trial)[step]
+        that = scope.that = self._attempts(scope.workspace)[step]
         scope.read_steps.append(that)
         judgement = super().judge(scope, redactor)
         if isinstance(judgement, str) and step.kind in (TOOL, RETRIEVAL) and type(step.input) is Missing:
             return MAY_BE_NO_RETRY
         return judgement
 
-    def _attempts(self, trial: Trial) -> dict[Step, Step]:
-        key = (OnRetry, self._at.text)
-        if (attempts := trial.memo.get(key)) is None:
-            attempts = trial.memo[key] = failed_attempts_before(trial.run, trial.select(self._at))
-        return attempts
+    def _attempts(self, workspace: Workspace) -> dict[Step, Step]:
+        return workspace.kept(self, lambda: failed_attempts_before(workspace.run, workspace.select(self._at)))

@@ -8,12 +8,16 @@ from firstfault.contracts.evidence import explain
 from firstfault.contracts.expression import Expression
 from firstfault.contracts.forms.form import Form, Judgement, damage
 from firstfault.contracts.paths import Path
-from firstfault.contracts.scope import EARLIER_TURNS, OVER_BUDGET, UNRESOLVED_ORDER, Broken, Scope
+from firstfault.contracts.scope import Broken, Scope
 from firstfault.contracts.selector import Selector
 from firstfault.model.redaction import Redactor
 from firstfault.run.history import EARLIER
+from firstfault.run.run import EARLIER_TURNS
 from firstfault.run.step import TOOL, Step
-from firstfault.values.content import Missing, fingerprint, holds_redaction
+from firstfault.run.vantage import OVER_BUDGET, UNRESOLVED_ORDER
+from firstfault.values.content import Missing, holds_redaction
+from firstfault.values.equality import identity
+from firstfault.values.index import FEW
 
 STILL_RUNNING = Missing("the run was paused or cancelled before it could follow")
 NOT_SEEN_TO_RUN = Missing("the call was asked for, but neither its span nor its result is recorded")
@@ -37,15 +41,13 @@ class Related(Form):
         self.selectors = [selector]
         self.expressions = [where] if where else []
         self.reads_output = bool(where and where.reads("output"))
-        joins = [sides for part in (where.conjuncts if where and not nearest else ()) if (sides := _join(part))]
+        joins = list(filter(None, map(_join, where.conjuncts))) if where and not nearest else []
         self._theirs, self._ours = [theirs for theirs, _ in joins], [ours for _, ours in joins]
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
-        trial = scope.trial
         undecided: Missing | None = None
         for that, in_order in self._nearest_first(scope):
-            trial.comparisons -= 1
-            if trial.comparisons < 0:
+            if not scope.budget.spend():
                 return OVER_BUDGET
             fits = self._fits(scope, that) if in_order is not False else False
             if fits is True and in_order:
@@ -55,23 +57,23 @@ class Related(Form):
                 self._found(scope, that, certain=False)
                 undecided = undecided or (fits if isinstance(fits, Missing) else UNRESOLVED_ORDER)
             if self._only_nearest and in_order:
-                return undecided or trial.doubt_about_absence(earlier_turns=False) or self._failure(scope, redactor)
-        if not self._earlier and (trial.run.paused or trial.run.cancelled):
+                return undecided or scope.run.doubt_about_absence(earlier_turns=False) or self._failure(scope, redactor)
+        if not self._earlier and (scope.run.paused or scope.run.cancelled):
             return STILL_RUNNING
-        undecided = undecided or trial.doubt_about_absence(earlier_turns=self._earlier)
-        if self._earlier and trial.run.history.evident and not self._would_be_recalled(scope):
+        undecided = undecided or scope.run.doubt_about_absence(earlier_turns=self._earlier)
+        if self._earlier and scope.run.history.evident and not self._would_be_recalled(scope):
             return undecided or EARLIER_TURNS
         return undecided or self._failure(scope, redactor)
 
     def _would_be_recalled(self, scope: Scope) -> bool:
         """A prompt recalls its own agent's tool calls, but no other step, and nothing that a sub-agent did."""
-        run, names = scope.trial.run, self._selector.names
+        run, names = scope.run, self._selector.names
         if list(self._selector.kinds) != [TOOL] or names is None:
             return False
         if any(name in names for name in run.offered_tools(scope.step) or ()):
             return True
         # A sub-agent answers in text.
-        return not any(type(call.output) is str and call.succeeded for call in run.history.calls)
+        return not any(type(call.recorded_output) is str and call.succeeded for call in run.history.calls)
 
     def _found(self, scope: Scope, that: Step, *, certain: bool) -> None:
         if certain and self._earlier and that.order != EARLIER:
@@ -87,7 +89,7 @@ class Related(Form):
         return fits if fits is True or isinstance(fits, Missing) else damage(scope, self._where.paths) or fits
 
     def _nearest_first(self, scope: Scope, *, indexed: bool = True) -> Iterator[tuple[Step, bool | None]]:
-        order = scope.trial.run.order
+        order = scope.run.order
         walk = order.before if self._earlier else order.after
         # The history is parsed only if this trace does not settle the matter.
         for recalled in (False, True) if self._earlier and TOOL in self._selector.kinds else (False,):
@@ -98,15 +100,15 @@ class Related(Form):
                 yield from walk(steps, scope.step)
 
     def _candidates(self, scope: Scope, *, recalled: bool) -> _Candidates:
-        trial = scope.trial
-        candidates: _Candidates | None = trial.memo.get((self, recalled))
-        if candidates is None:
-            steps = (
-                filter(self._selector.matches, trial.run.history.calls) if recalled else trial.select(self._selector)
-            )
-            candidates = trial.memo[self, recalled] = _Candidates([step for step in steps if step.succeeded])
-            for that in candidates.all if self._theirs and len(candidates.all) > MAX_NEIGHBOURS else ():
-                key = _key(self._theirs, Scope(trial, scope.step, scope.boundary, that=that))
+        return scope.workspace.kept((self, recalled), lambda: self._indexed(scope, recalled=recalled))
+
+    def _indexed(self, scope: Scope, *, recalled: bool) -> _Candidates:
+        selector = self._selector
+        steps = filter(selector.matches, scope.run.history.calls) if recalled else scope.workspace.select(selector)
+        candidates = _Candidates([step for step in steps if step.succeeded])
+        if self._theirs and len(candidates.all) > FEW:
+            for that in candidates.all:
+                key = _key(self._theirs, scope.apart(that=that))
                 (candidates.undecided if key is None else candidates.by_key.setdefault(key, [])).append(that)
         return candidates
 
@@ -121,7 +123,7 @@ class Related(Form):
         else:
             # If it was tried, and failed or had a wrong argument, that is the cause.
             scope.read_steps += _first_in_order(
-                scope.trial.run.order.after(scope.trial.select(self._selector), scope.step)
+                scope.run.order.after(scope.workspace.select(self._selector), scope.step)
             )
         if not nearest or self._where is None:
             return f"no {side} {self._selector.text} succeeded"
@@ -137,8 +139,8 @@ def _first_in_order(candidates: Iterator[tuple[Step, bool | None]]) -> list[Step
 
 
 def _join(part: Expression) -> tuple[Expression, Expression] | None:
-    """The two sides of an equality between `that` alone and anything else."""
-    if part.function == "_==_":
+    """Returns the two sides of an equality between `that` alone and anything else."""
+    if part.function == "_==_" and not any(path.is_many for path in part.paths):
         for theirs, ours in (part.operands, part.operands[::-1]):
             if theirs.paths and all(map(_is_theirs_alone, theirs.paths)) and not ours.reads("that"):
                 return theirs, ours
@@ -146,9 +148,9 @@ def _join(part: Expression) -> tuple[Expression, Expression] | None:
 
 
 def _is_theirs_alone(path: Path) -> bool:
-    return path.root == "that" and path.keys[0] != "gap_ms"
+    return path.root == "that" and path.keys not in (("gap_ms",), ("output",))
 
 
 def _key(sides: list[Expression], scope: Scope) -> Hashable | None:
     values = [side.evaluate(scope) for side in sides]
-    return None if Missing in map(type, values) or holds_redaction(values) else fingerprint(values)
+    return None if Missing in map(type, values) or holds_redaction(values) else identity(values, any_moment=True)

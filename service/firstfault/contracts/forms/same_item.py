@@ -1,43 +1,41 @@
 """`same_item`: values that were taken from one list item, or from one call, must stay together."""
 
-import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
+from msgspec.structs import replace
+
 from firstfault.contracts import format
-from firstfault.contracts.earlier import earlier_of_any, note_read
-from firstfault.contracts.forms.form import Judgement, SourceForm, shown
-from firstfault.contracts.index import Index, fewest
-from firstfault.contracts.scope import Scope
+from firstfault.contracts.forms.form import Judgement, NotApplied, SourceForm, combined, shown
+from firstfault.contracts.mismatch import mismatch
+from firstfault.contracts.paths import Path
+from firstfault.contracts.scope import Absence, Scope
 from firstfault.contracts.source_text import Parse, parse_keys
-from firstfault.contracts.sources import (
-    EACH_VALUE,
-    Calls,
-    Constant,
-    Key,
-    Keys,
-    Source,
-    Values,
-    as_pool,
-    field_index,
-    walk,
-)
+from firstfault.contracts.sources import Calls, Constant, Groups, Source
 from firstfault.model.redaction import Redactor
 from firstfault.run.step import Step
+from firstfault.run.vantage import OVER_BUDGET
 from firstfault.values.content import REDACTED, Missing, holds_redaction
-from firstfault.values.equality import Pool, is_among, is_mentioned, is_money, is_text, number
+from firstfault.values.english.fields import is_money
+from firstfault.values.english.prose import RULED_OUT
+from firstfault.values.index import Index, fewest
+from firstfault.values.mentions import mentions
+from firstfault.values.numbers import number
+from firstfault.values.paths import EACH_VALUE, Keys, Values, last_name, spell, walk
+from firstfault.values.pool import Pool, is_text
 from firstfault.values.statements import stated
+from firstfault.values.sums import MAX_PLAIN_COUNT
 
 MAX_NAMED = 200
 """In a longer list, some item is always named by accident."""
 MAX_TRIED = 32
 """A longer list is indexed."""
 MIN_WORD_CHARS = 4
-MAX_COUNT = 12
-_RULED_OUT = re.compile(
-    r"\b(?:any\w* (?:\w+ )?but|except|other than|instead of|rather than|not the|(?:don.t|do not) want)(?: [\w-]+){1,4}",
-    re.IGNORECASE,
-)
+TOO_MANY_TO_NAME = Missing("the list is so long that the user's words name some item by accident")
+
+ItemKey = list[tuple[Keys, Pool]]
+"""Fields of an item, each with the values of which it must have one."""
 
 
 class SameItem(SourceForm):
@@ -59,30 +57,55 @@ class SameItem(SourceForm):
         for keys, source in self._key:
             values = source.values(scope)
             if isinstance(values, Missing) or not values:
-                return values if isinstance(values, Missing) else None
+                return values if isinstance(values, Missing) else NotApplied(f"{source.text} has no value")
             key.append((keys, Pool(values)))
-        judgement: Judgement = None
-        for step, items in self._items.groups_with(scope, key):
+        failure: str | Missing | None = None
+        for step, items in self._candidates(key, scope):
             if isinstance(items, Missing):
                 return items
             if isinstance(chosen := self._chosen(step, items, key, scope), Missing):
                 return chosen
             if chosen:
-                note_read(scope, step)
-                misfits = [self._judge_item(item, step, scope, redactor) for item in chosen]
-                found = misfits[0] if all(misfits) else self._judge_choice(chosen, items, scope)
-                if found is None:
-                    return None
-                judgement = judgement or found
-        # An item that is nowhere is a matter for `found_in`.
+                scope.note_read(step)
+                found = self._judge_chosen(chosen, items, step, scope, redactor)
+                if found is None or isinstance(found, NotApplied):
+                    return found
+                failure = failure or found
         if isinstance(self._items, Calls):
-            self._items.doubt_absence(scope)
-        return scope.doubt or judgement
+            scope.doubt_absence(self._items.path)
+        return scope.doubt or failure or self._no_such_item(scope)
 
-    def _chosen(self, step: Step, items: list[Any], key: Key, scope: Scope) -> Values:
+    def _no_such_item(self, scope: Scope) -> NotApplied:
+        """An item that is nowhere is a matter for `found_in`, unless the contract misspells its list or its key."""
+        items = next(self._items.groups(scope), (None, []))[1]
+        for keys, _ in self._key:
+            if isinstance(items, list) and not walk(items, (EACH_VALUE, *keys)):
+                scope.absences.append(Absence(spell(self._items.text, keys), items, (EACH_VALUE, *keys)))
+        return NotApplied(f"there is no {self._subject.removeprefix('the ')}")
+
+    def _candidates(self, key: ItemKey, scope: Scope) -> Groups:
+        """Yields the lists to look in. Among many calls, it leaves out those in which no item fits the key."""
+        source = self._items
+        if not isinstance(source, Calls) or source.path.function:
+            yield from source.groups(scope)
+            return
+        fields = [scope.views(_field_of(source.path, keys)) for keys, _ in key]
+        for index, *by_field in zip(scope.views(source.path), *fields, strict=False):
+            if index.is_short:
+                calls = scope.earlier(index.entries)
+            else:
+                fitting = fewest(zip(by_field, [pool for _, pool in key], strict=True))
+                # Calls that cannot be read matter only if no item fits, so they come last.
+                doubtful = [scope.run.origins.unordered(index, scope.step), *[field.doubtful for field in by_field]]
+                calls = chain(scope.earlier_of_any(fitting), scope.earlier_of_any(doubtful))
+            for call, doubt in calls:
+                pool = doubt or index.pool(call)
+                yield call, pool if isinstance(pool, Missing) else pool.values
+
+    def _chosen(self, step: Step, items: list[Any], key: ItemKey, scope: Scope) -> Values:
         if len(items) > MAX_TRIED and isinstance(self._items, Calls):
             fields = [(self._item_index(step, items, keys, scope), pool) for keys, pool in key]
-            lists = [*fewest(fields), *[index.unreadable for index, _ in fields]]
+            lists = [*fewest(fields), *[index.doubtful for index, _ in fields]]
             items = [items[position] for position in sorted(set().union(*lists))]
         chosen = []
         for item in items:
@@ -93,49 +116,71 @@ class SameItem(SourceForm):
         return chosen
 
     def _item_index(self, step: Step, items: list[Any], keys: Keys, scope: Scope) -> Index[int]:
-        if (index := scope.trial.memo.get((self, step, keys))) is None:
-            positions = list(range(len(items)))
-            index = scope.trial.memo[self, step, keys] = Index(positions, lambda at: [as_pool(walk(items[at], keys))])
-        return index
+        def pool_at(position: int) -> Pool | Missing:
+            values = walk(items[position], keys)
+            return values if isinstance(values, Missing) else Pool(values)
 
-    def _judge_item(self, item: Any, origin: Step, scope: Scope, redactor: Redactor) -> Judgement:
-        for field, keys, source in self._has:
-            theirs, ours = walk(item, keys), source.values(scope)
-            if isinstance(theirs, Missing) or isinstance(ours, Missing):
-                return theirs if isinstance(theirs, Missing) else ours  # type: ignore[return-value]
-            if len(ours) == 1 and is_among(ours[0], theirs):
-                continue
-            pool = Pool(theirs)
-            for value in [value for value in ours if value not in pool] if theirs else ():
-                if holds_redaction([theirs, value]):
-                    return REDACTED
-                if excused := self._asked_for(value, source, keys, origin, scope):
-                    if isinstance(excused, Missing):
-                        return excused
-                    continue
-                has = redactor.show(theirs[0], revealed=redactor.reveals([key for key in keys if type(key) is str]))
-                wanted = f"expected {source.text}"
-                if not isinstance(source, Constant):
-                    ours_shown = shown(source, value, redactor)
-                    wanted = f"but {source.text} is {'a different ' * (ours_shown == has)}{ours_shown}"
-                return f"{self._subject} has {field} {has}, {wanted}"
+        return scope.workspace.kept((self, step, keys), lambda: Index(list(range(len(items))), pool_at))
+
+    def _judge_chosen(
+        self, chosen: list[Any], items: list[Any], origin: Step, scope: Scope, redactor: Redactor
+    ) -> Judgement:
+        """Where several items have the key, one that fits is enough."""
+        fits = [
+            combined(self._judge_field(item, *has, origin, scope, redactor) for has in self._has) for item in chosen
+        ]
+        if all(isinstance(fit, str | Missing) for fit in fits):
+            return fits[0]
+        if self._names:
+            return self._judge_choice(chosen, items, scope)
+        return None if None in fits else next(fit for fit in fits if isinstance(fit, NotApplied))
+
+    def _judge_field(
+        self, item: Any, field: str, keys: Keys, source: Source, origin: Step, scope: Scope, redactor: Redactor
+    ) -> Judgement:
+        theirs, ours = walk(item, keys), source.values(scope)
+        if isinstance(theirs, Missing):
+            return theirs
+        if isinstance(ours, Missing):
+            return ours
+        if not theirs:
+            scope.absences.append(Absence(spell(self._items.text, keys), item, keys))
+        if not theirs or not ours:
+            return NotApplied(f"{source.text if theirs else spell(self._items.text, keys)} has no value")
+        pool = Pool(theirs)
+        for value in [value for value in ours if value not in pool]:
+            if holds_redaction([theirs, value]):
+                return REDACTED
+            excused = self._asked_for(value, source, keys, origin, scope)
+            if isinstance(excused, Missing):
+                return excused
+            if not excused:
+                has = redactor.show(theirs[0], revealed=redactor.reveals(keys), field=last_name(keys))
+                if isinstance(source, Constant):
+                    return f"{self._subject} has {field} {has}, expected {source.text}"
+                relation = mismatch(value, theirs, Path("item", keys), scope.apart(item=item), redactor)
+                given = shown(source, value, redactor, relation.field)
+                other = "another" if given == has else given
+                return f"{self._subject} has {field} {has}, but {source.text} is {other}{relation.words}"
         return None
 
     def _asked_for(self, value: Any, source: Source, keys: Keys, origin: Step, scope: Scope) -> bool | Missing:
         """The user may override an item's value. But one that another item has was more likely taken from there."""
         if self.reads_output or isinstance(source, Constant):
             return False
-        request = scope.trial.run.request(scope.step)
+        request = scope.run.request(scope.step)
         asked = request if isinstance(request, Missing) else _gives(request, value, source.name)
-        return False if not asked or self._is_listed_since(origin, value, keys, scope) else asked
+        listed = asked and self._is_listed_since(origin, value, keys, scope)
+        return listed if isinstance(listed, Missing) else not listed and asked
 
-    def _is_listed_since(self, origin: Step, value: Any, keys: Keys, scope: Scope) -> bool:
+    def _is_listed_since(self, origin: Step, value: Any, keys: Keys, scope: Scope) -> bool | Missing:
         if not isinstance(self._items, Calls):
-            pool = as_pool(walk(self._items.values(scope), (EACH_VALUE, *keys)))
-            return type(pool) is Pool and value in pool
-        for index in self._items.indexes(scope):
-            field = field_index(scope, index, keys)
-            for call, _ in earlier_of_any(scope, field.holding(value)):
+            listed = walk(self._items.values(scope), (EACH_VALUE, *keys))
+            return isinstance(listed, list) and value in Pool(listed)
+        for field in scope.views(_field_of(self._items.path, keys)):
+            for call, doubt in scope.earlier_of_any(field.candidates(value)):
+                if doubt is OVER_BUDGET:
+                    return doubt
                 if call.order < origin.order:
                     return False
                 if field.has(call, value):
@@ -145,32 +190,39 @@ class SameItem(SourceForm):
         return False
 
     def _judge_choice(self, chosen: list[Any], items: list[Any], scope: Scope) -> Judgement:
-        if not self._names or len(chosen) == len(items):
+        for field, keys in self._names.items():
+            if not any(_each(items[:MAX_TRIED], keys)):
+                scope.absences.append(Absence(f"{self._items.text}.{field}", items, (EACH_VALUE, *keys)))
+        if len(chosen) == len(items):
             return None
-        request = scope.trial.run.request(scope.step)
-        if isinstance(request, Missing):
-            return request
+        request = scope.run.request(scope.step)
+        if isinstance(request, Missing) or len(items) > MAX_NAMED:
+            return request if isinstance(request, Missing) else TOO_MANY_TO_NAME
         named = named_items(request, items, list(self._names.values()))
         if not named or all(any(item is one for one in named) for item in chosen):
             return None
         return f"the user named an item by its {' or '.join(self._names)}, but {self._subject} is another"
 
 
+def _field_of(items: Path, keys: Keys) -> Path:
+    return replace(items, keys=(*items.keys, *keys))
+
+
 def _gives(request: str, value: Any, field: str) -> bool:
     """A count, as in "for 2 nights", names no price."""
     amount = number(value)
-    if amount is not None and amount <= MAX_COUNT and amount == int(amount) and is_money(field):
+    if amount is not None and amount <= MAX_PLAIN_COUNT and amount == int(amount) and is_money(field):
         return amount in stated(request, "amounts")
-    return is_mentioned(request, value)
+    return mentions(request, value)
 
 
 def named_items(request: str, items: list[Any], fields: list[Keys]) -> list[Any]:
-    """Those that the words single out. "Ana Cole" names her, and not Ben Cole, of whom it says only a part."""
+    """Returns those that the words single out. "Ana Cole" names her, and not Ben Cole, of whom it says only a part."""
     if len(items) > MAX_NAMED:
         return []
-    request = _RULED_OUT.sub(".", request)
+    request = RULED_OUT.sub(".", request)
     # A field by which all are named, such as the day of each flight, singles out none.
-    fields = [keys for keys in fields if not all(is_mentioned(request, name) for name in _each(items, keys))]
+    fields = [keys for keys in fields if not all(mentions(request, name) for name in _each(items, keys))]
     said = [
         {(keys, part) for keys in fields for name in _each([item], keys) for part in _said_of(name, request)}
         for item in items
@@ -186,11 +238,11 @@ def named_items(request: str, items: list[Any], fields: list[Keys]) -> list[Any]
 def _said_of(name: Any, request: str) -> list[Any]:
     """People say "the Rotterdam one" for "Rotterdam North Depot". True stands for the whole name."""
     words = [word for word in name.split() if word.isalpha() and len(word) >= MIN_WORD_CHARS] if is_text(name) else []
-    parts = [str(part).casefold() for part in words if is_mentioned(request, part)]
-    return [*parts, str(name).casefold(), True] if is_mentioned(request, name) else parts
+    parts = [str(part).casefold() for part in words if mentions(request, part)]
+    return [*parts, str(name).casefold(), True] if mentions(request, name) else parts
 
 
-def _matches(item: Any, key: Key) -> bool | Missing:
+def _matches(item: Any, key: ItemKey) -> bool | Missing:
     for keys, pool in key:
         values = walk(item, keys)
         if isinstance(values, Missing):

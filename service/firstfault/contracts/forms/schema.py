@@ -4,12 +4,13 @@ from typing import Any
 
 from firstfault.contracts.forms.form import Form, Judgement, damage
 from firstfault.contracts.paths import Path
-from firstfault.contracts.scope import Scope
+from firstfault.contracts.scope import Absence, Scope
 from firstfault.errors import nearest
 from firstfault.model.json_schema import JsonSchema
 from firstfault.model.redaction import Redactor
 from firstfault.run.step import TOOL
 from firstfault.values.content import UNNAMED, Missing
+from firstfault.values.paths import spell
 
 _KEYWORDS = frozenset(
     """
@@ -21,12 +22,19 @@ _KEYWORDS = frozenset(
     writeOnly
     """.split()
 )
+_OF_TEXT = {"const", "enum", "format", "maxLength", "minLength", "pattern"}
+_OF_DATA = {"items", "maxItems", "minItems", "properties", "required"}
 
 
 class Schema(Form):
     def __init__(self, side: str, schema: dict[str, Any]) -> None:
         """`side` is `input` or `output`. Raises ValueError for a schema that is not valid."""
-        self._path = Path(side)
+        kinds = schema.get("type")
+        kinds = kinds if isinstance(kinds, list) else [kinds]
+        asks_for_data = "object" in kinds or "array" in kinds or _OF_DATA & schema.keys()
+        self._path = Path(side, as_text=not asks_for_data and bool("string" in kinds or _OF_TEXT & schema.keys()))
+        fields = schema.get("properties")
+        self._fields = list(map(str, fields)) if isinstance(fields, dict) else []
         self.reads_output = side == "output"
         _reject_misspellings(schema)
         # `required` and `properties` pass anything that is not an object, which is never what was meant.
@@ -36,15 +44,27 @@ class Schema(Form):
         except ValueError as error:
             raise ValueError(f"{error}; see json-schema.org for each keyword's values") from error
         self.literals = list(self._schema.named())
+        self._named = [*self._fields, *schema.get("required", ())]
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
-        value = scope.resolve(self._path)
+        value = self._value(scope)
         if isinstance(value, Missing):
             return value
+        if type(value) is dict:
+            absent = [name for name in self._fields if name not in value]
+            scope.absences += [Absence(spell(self._path.root, [name]), value, (name,)) for name in absent]
         violation = self._schema.violation(self._path.root, value, redactor)
         if violation and not self.reads_output and scope.step.kind is TOOL and type(value) is not dict:
             return UNNAMED
         return (violation and type(value) is str and damage(scope, [self._path])) or violation
+
+    def _value(self, scope: Scope) -> Any:
+        """A schema that names a field which only a result's wrapper has is about the wrapper."""
+        value = scope.resolve(self._path)
+        if self.reads_output and not isinstance(value, Missing):
+            outputs = (scope.step.output_with((name,)) for name in self._named)
+            return next((output for output in outputs if output is not scope.step.output), value)
+        return value
 
 
 def _reject_misspellings(schema: dict[str, Any]) -> None:

@@ -1,22 +1,26 @@
 """`states`: an output that gives a value of some sort must give the one that a call returned."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
-from firstfault.contracts.earlier import note_read
-from firstfault.contracts.forms.form import Judgement, SourceForm, shown
+from firstfault.contracts.forms.form import Judgement, NotApplied, SourceForm, combined, shown
+from firstfault.contracts.mismatch import mismatch
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.source_text import Parse
-from firstfault.contracts.sources import NEAREST, Source
+from firstfault.contracts.sources import Source
 from firstfault.model.redaction import Redactor
-from firstfault.run.step import TOOL
+from firstfault.run.order import position_of
+from firstfault.run.step import TOOL, Step
+from firstfault.run.vantage import OVER_BUDGET
 from firstfault.values.content import REDACTED, Missing, as_text, holds_redaction
 from firstfault.values.dates import moment
-from firstfault.values.equality import Pool, id_format, is_mentioned, is_money, number
-from firstfault.values.statements import Statement, statements
-
-MAX_CALLS = 32
+from firstfault.values.english.fields import is_money
+from firstfault.values.mentions import mentions
+from firstfault.values.numbers import number
+from firstfault.values.paths import EACH_VALUE, walk
+from firstfault.values.pool import Pool
+from firstfault.values.statements import Statement, id_format, statements
 
 
 class States(SourceForm):
@@ -26,66 +30,71 @@ class States(SourceForm):
         super().__init__([self._output, *self._sources])
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
-        unknown: Missing | None = None
         output = self._output.values(scope)
         text = output if isinstance(output, Missing) else "\n".join(map(as_text, output))
-        for source in self._sources:
-            judgement = self._judge_one(source, text, scope, redactor)
-            if isinstance(judgement, str):
-                return judgement
-            unknown = unknown or judgement
-        return unknown
+        return combined(_judge_one(source, text, scope, redactor) for source in self._sources)
 
-    def _judge_one(self, source: Source, text: str | Missing, scope: Scope, redactor: Redactor) -> Judgement:
-        values: list[Any] = []
-        calls = []
-        for step, found in islice(source.groups(scope), NEAREST):
-            if isinstance(found, Missing):
-                return found
-            note_read(scope, step)
-            values += [value for value in found if type(value) not in (dict, list)]
-            calls.append(step)
-        if not values:
-            return None
-        if isinstance(text, Missing):
+
+def _judge_one(source: Source, text: str | Missing, scope: Scope, redactor: Redactor) -> Judgement:
+    values: list[Any] = []
+    calls = []
+    for step, found in source.groups(scope):
+        if isinstance(found, Missing):
+            return found
+        scope.note_read(step)
+        plain = [value for value in found if type(value) not in (dict, list)]
+        if plain and isinstance(text, Missing):
             return text
-        if any(is_mentioned(text, value) for value in values):
+        if any(mentions(text, value) for value in plain):
             return None
-        if holds_redaction([values, text]):
-            return REDACTED
-        # To leave a value out is no fault. Nor is it to give another of that call, of a later one, or of the user's.
-        calls += [
-            call for call in scope.trial.run.all(TOOL)[-NEAREST:] if call.order > calls[0].order and not call.targets
-        ]
-        request = scope.trial.run.request(scope.step)
-        allowed = Pool([*[[call.input, call.output] for call in calls if call is not scope.step], request])
-        rivals = [
-            one.text
-            for one in statements(text)
-            if _is_same_sort(one, values[0], source) and not _is_among(one, allowed)
-        ]
-        rivals += [one for one in _alternatives(scope, values[0]) if is_mentioned(text, one) and one not in allowed]
-        if not rivals:
-            return None
-        if doubt := (request if isinstance(request, Missing) else scope.trial.doubt_about_absence(earlier_turns=False)):
-            return doubt
-        given = redactor.show(rivals[0], revealed=redactor.reveals([source.name]))
-        return f"output states {given} in place of {source.text}, which is {shown(source, values[0], redactor)}"
+        values += plain
+        calls.append(step)
+    if not values or isinstance(text, Missing):
+        return NotApplied(f"{source.text} has no value")
+    if holds_redaction([values, text]):
+        return REDACTED
+    rival = _rival(text, values[0], source, calls, scope)
+    if rival is None or isinstance(rival, Missing):
+        return rival
+    request = scope.run.request(scope.step)
+    if doubt := (request if isinstance(request, Missing) else scope.run.doubt_about_absence(earlier_turns=False)):
+        return doubt
+    given = redactor.show(rival.text, revealed=redactor.reveals([source.name]))
+    relation = mismatch(next(iter(rival.readings), None), values, source.origin, scope, redactor)
+    right = shown(source, values[0], redactor)
+    return f"output states {given} in place of {source.text}, which is {right}{relation.words}"
 
 
-def _alternatives(scope: Scope, name: Any) -> Iterator[Any]:
-    """The names beside this one in the lists that the run chose from."""
-    stack = [call.output for call in scope.trial.run.all(TOOL)[-MAX_CALLS:]] if type(name) is str else []
-    while stack:
-        value = stack.pop()
-        stack += value.values() if type(value) is dict else value if type(value) is list else ()
-        items = [item for item in value if type(item) is dict] if type(value) is list else []
-        for key in {key for item in items for key, held in item.items() if held == name}:
-            yield from [item[key] for item in items if type(item.get(key)) is str and item[key] != name]
+def _rival(text: str, value: Any, source: Source, calls: list[Step], scope: Scope) -> Statement | Missing | None:
+    """Returns what the text gives in the value's place.
+
+    To leave a value out is no fault. Nor is it to give another of that call, of a later one, or of the user's.
+    """
+    rivals = [one for one in statements(text) if _is_same_sort(one, value, source)]
+    rivals += [Statement("ids", name, (name,)) for name in _alternatives(scope, value) if mentions(text, name)]
+    tools = scope.run.all(TOOL)
+    start = bisect_right(tools, calls[0].order, key=position_of)
+    if not scope.budget.spend(len(tools) - start if rivals else 0) or scope.budget.left < 0:
+        return OVER_BUDGET
+    if not rivals:
+        return None
+    excusing = [call for call in (*calls, *[c for c in tools[start:] if not c.targets]) if call is not scope.step]
+    allowed = Pool([*[[call.input, call.output] for call in excusing], scope.run.request(scope.step)])
+    return next((one for one in rivals if not any(reading in allowed for reading in one.readings)), None)
 
 
-def _is_among(stated: Statement, pool: Pool) -> bool:
-    return any(reading in pool for reading in stated.readings)
+def _alternatives(scope: Scope, name: Any) -> Iterator[str]:
+    """Yields the names beside this one in the lists that the run chose from."""
+    if type(name) is not str:
+        return
+    origins = scope.run.origins
+    for call in origins.holding(origins.results, name, scope):
+        if isinstance(call, Missing) or not isinstance(pool := origins.results.pool(call), Pool):
+            continue
+        in_lists = [keys for keys, in_prose in pool.spots(name) if not in_prose and keys[1:] and type(keys[-2]) is int]
+        for keys in dict.fromkeys([(*keys[:-2], EACH_VALUE, keys[-1]) for keys in in_lists]):
+            if isinstance(others := walk(call.output, keys), list):
+                yield from [other for other in others if type(other) is str and other != name]
 
 
 def _is_same_sort(stated: Statement, value: Any, source: Source) -> bool:

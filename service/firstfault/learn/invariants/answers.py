@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from firstfault.learn import vocabulary
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import by_drawing, is_significant, nearly_all
 from firstfault.learn.layout import Layout, Sort
@@ -13,9 +12,11 @@ from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.values.content import as_text
-from firstfault.values.equality import is_mentioned, number
+from firstfault.values.english import tools
+from firstfault.values.english.prose import reports_trouble
 from firstfault.values.mentions import mentions
-from firstfault.values.statements import reports_trouble, statements
+from firstfault.values.numbers import number
+from firstfault.values.statements import statements
 
 MIN_RUNS = 3
 ANSWERED = 0.96
@@ -90,7 +91,7 @@ def _news(site: Site) -> Iterator[Layout]:
 def _claims(sites: Sites, answers: Speech) -> Iterator[Candidate]:
     """An answer that says "blocked" needs the call of `block_card`. The word comes from the tool's own name."""
     for site in sites.of(TOOL):
-        verb = vocabulary.verb(site.name)
+        verb = tools.verb(site.name)
         always = sum(any(call.site is site for call in calls) for _, calls in answers)
         for word in (f"{verb}ed", f"{verb}d", f"{verb}{verb[-1:]}ed", f"{verb[:-1]}ied") if site.acts and verb else ():
             saying = [calls for text, calls in answers if mentions(text, word) and not reports_trouble(text)]
@@ -132,12 +133,12 @@ def _stated(site: Site, field: Layout, said: Speech) -> str | None:
     for scale in _SCALES if field.sort is Sort.NUMBER else (1,):
 
         def given(text: str, values: list[Any], scale: int = scale) -> bool:
-            return any(is_mentioned(text, (number(value) or 0) / scale if scale > 1 else value) for value in values)
+            return any(mentions(text, (number(value) or 0) / scale if scale > 1 else value) for value in values)
 
         held = sum(given(*row) for row in rows)
         lucky = sum(given(text, rows[position - 1][1]) for position, (text, _) in enumerate(rows))
         # Where a number or a date is often left out, another one in the text is no sign of a mistake.
         is_usual = 2 * held >= len(rows) if field.sort is Sort.ID else nearly_all(held, len(rows))
         if held >= MIN_RUNS and is_usual and 2 * lucky < held:
-            return Place("results", field.keys, site.name, scale=f" / {scale}" * (scale > 1)).text
+            return Place("results", field.keys, site.name, scale=f" / {scale}" if scale > 1 else "").text
     return None

@@ -8,8 +8,8 @@ from firstfault.learn.chance import by_luck, is_significant, nearly_all, rate
 from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Site, Sites
-from firstfault.learn.vocabulary import bound
 from firstfault.run.step import TOOL
+from firstfault.values.english.fields import bound
 from firstfault.values.equality import compare
 
 MIN_RUNS = 4
@@ -94,7 +94,7 @@ def _keeps(site: Site, ours: Place, side: str, theirs: Place, *, by_name: bool =
 
     def count(shift: int) -> int:
         return sum(
-            all(any(compare(value, limit) not in (beyond, None) for limit in rows[row - shift][1]) for value in values)
+            all(any(compare(value, limit) in (0, -beyond) for limit in rows[row - shift][1]) for value in values)
             for row, (values, _) in enumerate(rows)
         )
 

@@ -4,18 +4,17 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import Any
 
-from firstfault.contracts.source_text import spell
-from firstfault.contracts.sources import EACH_VALUE
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.links import cel_path, optional
-from firstfault.learn.origins import Origins, rows_of
+from firstfault.learn.origins import FieldOrigins, rows_of
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Site, Sites, places_in, slug
-from firstfault.learn.vocabulary import is_objection
 from firstfault.run.step import TOOL
-from firstfault.values.equality import is_text
+from firstfault.values.english.fields import is_objection
+from firstfault.values.paths import EACH_VALUE, spell
+from firstfault.values.pool import is_text
 
 MIN_RUNS = 6
 _INPUT, _OUTPUT = Place("input"), Place("output")
@@ -39,7 +38,7 @@ def _known(case: Case, value: Any) -> Iterable[Place]:
 
 
 def _echoes(site: Site, field: Layout) -> Iterator[Candidate]:
-    origins = Origins(field, rows_of(field, site.cases, lambda case: case.result), _known)
+    origins = FieldOrigins(field, rows_of(field, site.cases, lambda case: case.result), _known)
     ours = spell("output", field.keys)
     for place in origins.ranked():
         # An optional filter is echoed only when it is given.
@@ -88,7 +87,7 @@ def _batch(site: Site) -> Iterator[Candidate]:
     for field in site.made.fields():
         if EACH_VALUE in field.keys and field.sort in (Sort.ID, Sort.WORD) and not field.is_category:
             rows = rows_of(field, site.cases, lambda case: case.made)
-            origins = Origins(field, rows, lambda case, value: places_in(case.result, _OUTPUT, value))
+            origins = FieldOrigins(field, rows, lambda case, value: places_in(case.result, _OUTPUT, value))
             for place in origins.ranked()[:1]:
                 if origins.covers_most(place) and origins.explains(place, range(len(rows))):
                     yield Candidate(
@@ -106,7 +105,7 @@ def _in_text(site: Site) -> Iterator[Candidate]:
         if field.sort not in (Sort.ID, Sort.WORD) or field.in_list or field.is_category:
             continue
         rows = rows_of(field, site.cases, lambda case: case.made)
-        origins = Origins(field, rows, lambda case, value: places_in(case.result, _OUTPUT, value))
+        origins = FieldOrigins(field, rows, lambda case, value: places_in(case.result, _OUTPUT, value))
         for place in origins.ranked():
             layout = site.result.at(place.keys)
             if not layout or layout.in_list or not all(map(is_text, layout.scalars)) or is_text(rows[0][1]):
@@ -132,7 +131,7 @@ def _hits(site: Site) -> Iterator[Candidate]:
     for field in site.made.fields() if path else ():
         if field.sort in (Sort.ID, Sort.WORD, Sort.PROSE) and not field.in_list and not field.is_category:
             rows = rows_of(field, cases, lambda case: case.made)
-            origins = Origins(field, rows, lambda case, value: [_OUTPUT] if case.result.find(value) else [])
+            origins = FieldOrigins(field, rows, lambda case, value: [_OUTPUT] if case.result.find(value) else [])
             # If one field always holds it, that is an echo, and has its check.
             always = set.intersection(*[case.result.find(value) for case, value in rows]) if rows else set()
             echoed = any(_is_whole_value(site.result.at(keys), field) for keys, _ in always)

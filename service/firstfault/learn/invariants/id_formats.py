@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from firstfault.contracts.sources import EACH_KEY
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import links
 from firstfault.learn.sites import Site, Sites
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.values.names import words
+from firstfault.values.english.names import words
+from firstfault.values.paths import EACH_KEY
 
 MIN_RUNS = 5
 MIN_RUNS_FOR_TOKENS = 12

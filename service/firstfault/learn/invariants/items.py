@@ -7,18 +7,18 @@ from itertools import permutations
 from typing import Any, NamedTuple
 
 from firstfault.contracts.forms.same_item import named_items
-from firstfault.contracts.source_text import spell
-from firstfault.contracts.sources import EACH_VALUE, Keys
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import by_luck, is_significant, nearly_all, rate
 from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.links import Link, cel_path, links, list_of, values_at
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Case, Sites, slug
-from firstfault.learn.vocabulary import good_flag, is_default, is_name, is_status
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.values.equality import Pool, number
-from firstfault.values.statements import reports_trouble
+from firstfault.values.english.fields import CONTAINERS, good_flag, is_default, is_name, is_status
+from firstfault.values.english.prose import reports_trouble
+from firstfault.values.numbers import number
+from firstfault.values.paths import EACH_VALUE, Keys, spell
+from firstfault.values.pool import Pool
 
 MIN_RUNS = 3
 MIN_RUNS_FOR_ONE_STATE = 8
@@ -29,7 +29,6 @@ NAMED_BY_LUCK = 0.13
 """That a choice follows the user's words needs less proof than that two fields agree: three times of two items."""
 SINGLED_OUT = 0.6
 """A field that fits a larger share of the items names none of them."""
-_NO_NAMES = frozenset("data items output result results rows".split())
 
 
 class Choice(NamedTuple):
@@ -74,7 +73,7 @@ class _Picks:
 
     def _candidate(self, more: dict[str, Any], doubt: Doubt = Doubt.EITHER, *, of_result: bool = False) -> Candidate:
         link, site = self._link, self._site
-        names = [key for key in link.items.keys if type(key) is str and key not in _NO_NAMES]
+        names = [key for key in link.items.keys if type(key) is str and key not in CONTAINERS]
         thing = names[-1] if names else link.place.tool or "brief"
         key = {spell("", link.key): spell(self._root, self._inside(link.field))}
         loop = {"when": f"has({self.listed})"} if self._each[:-1] else {}

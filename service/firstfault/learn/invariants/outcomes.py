@@ -3,14 +3,15 @@
 import json
 from collections.abc import Iterator
 
-from firstfault.contracts.sources import EACH_VALUE
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, list_of
 from firstfault.learn.sites import Site, Sites
-from firstfault.learn.vocabulary import acts, good_flag, is_objection, is_status, searches
 from firstfault.run.step import TOOL
-from firstfault.values.statements import reports_success, reports_trouble
+from firstfault.values.english.fields import good_flag, is_objection, is_status
+from firstfault.values.english.prose import reports_success, reports_trouble
+from firstfault.values.english.tools import searches
+from firstfault.values.paths import EACH_VALUE
 
 MIN_RUNS_TO_FIND = 12
 _SUCCEEDS = "succeeds", "reports no failure, or the user is told of it"
@@ -26,7 +27,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
 def _successes(site: Site) -> Iterator[Candidate]:
     commits = site.acts and not site.guards
     signs = [(_sign_of_success(site.result, field, commits=commits), UNLESS_ADMITTED) for field in site.result]
-    is_batch = acts(site.name) is None and any(one.in_list for one in site.made.fields())
+    is_batch = site.effect is None and any(one.in_list for one in site.made.fields())
     statuses = {one: _usual_outcome(site, one) for one in site.result.fields() if commits or (is_batch and one.in_list)}
     has_status = any(sign and not field.in_list and is_status(field.name) for field, (sign, _) in statuses.items())
     # A result that repeats somebody's prose may speak of trouble that is not its own.

@@ -14,9 +14,10 @@ from firstfault.learn.conditions import any_condition, features
 from firstfault.learn.layout import Layout, Sort, related
 from firstfault.learn.links import cel_path, links
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import good_flag, identifies, is_objection, undoes
 from firstfault.run.step import TOOL
-from firstfault.values.statements import reports_success, reports_trouble
+from firstfault.values.english.fields import good_flag, is_objection
+from firstfault.values.english.prose import reports_success, reports_trouble
+from firstfault.values.english.tools import identifies, undoes
 
 MIN_RUNS = 3
 MIN_RUNS_FOR_LOOKUPS = 10
@@ -68,7 +69,8 @@ def _of_pair(sites: Sites, site: Site, other: Site, met: Met) -> Iterator[Candid
             category="approval_violation" if verdicts else None,
         )
 
-    about = f"{site.label} comes after {'a matching ' * bool(matches)}{other.label}{' that allows it' * bool(verdicts)}"
+    earlier = f"a matching {other.label}" if matches else other.label
+    about = f"{site.label} comes after {earlier}{' that allows it' if verdicts else ''}"
     is_its_guard = matches or identifies(other.name) or (verdicts and len(met) >= MIN_RUNS_FOR_LOOKUPS)
     always = len(met) == len(site.cases)
     condition = None

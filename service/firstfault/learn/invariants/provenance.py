@@ -7,13 +7,13 @@ from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.formulas import Terms, formula, terms_in
 from firstfault.learn.layout import Layout, Sort, related
-from firstfault.learn.origins import Origins, argument_origins
+from firstfault.learn.origins import FieldOrigins, argument_origins
 from firstfault.learn.payload import REQUEST, Place
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import is_plumbing, stems
-from firstfault.run.lineage import is_distinctive
 from firstfault.run.step import AGENT, HANDOFF, TOOL
-from firstfault.values.equality import is_mentioned
+from firstfault.values.english.fields import is_in_minor_units, is_plumbing
+from firstfault.values.mentions import mentions
+from firstfault.values.statements import is_distinctive
 
 MAX_SOURCES = 4
 ROUTINELY = 3
@@ -58,7 +58,7 @@ def _is_worded(field: Layout, sources: list[str]) -> bool:
     return field.sort is Sort.WORD and sources[0] == REQUEST.text
 
 
-def _sources(sites: Sites, site: Site, origins: Origins) -> list[str] | None:
+def _sources(sites: Sites, site: Site, origins: FieldOrigins) -> list[str] | None:
     field = origins.field
     chosen, left = _cover(origins)
     worked_out = None
@@ -78,12 +78,12 @@ def _sources(sites: Sites, site: Site, origins: Origins) -> list[str] | None:
         return [*sources, SEEN]
     if not any(place.root == "request" for place in chosen) and not _is_briefed(chosen):
         scale = next((place.scale for place in chosen), "")
-        scale = scale or (" * 100" if not stems(field.name).isdisjoint({"cent", "minor", "pence"}) else "")
+        scale = scale or (" * 100" if is_in_minor_units(field.name) else "")
         sources += [REQUEST.text + scale] if scale else [REQUEST.text, *_minor_units(field)]
     return sources
 
 
-def _may_have_other_sources(origins: Origins, chosen: list[Place]) -> bool:
+def _may_have_other_sources(origins: FieldOrigins, chosen: list[Place]) -> bool:
     """With few runs, or with a source that only one run used, there are likely more that none has used yet."""
     known: set[int] = set()
     for place in chosen:
@@ -103,7 +103,7 @@ def _is_briefed(chosen: list[Place]) -> bool:
     return bool(chosen) and all(place.root == "received" and place.keys for place in chosen)
 
 
-def _cover(origins: Origins) -> tuple[list[Place], set[int]]:
+def _cover(origins: FieldOrigins) -> tuple[list[Place], set[int]]:
     """A few places that between them hold the values, and the rows that none holds."""
     left = set(range(len(origins.rows)))
     chosen: list[Place] = []
@@ -123,13 +123,13 @@ def _cover(origins: Origins) -> tuple[list[Place], set[int]]:
     return chosen, left
 
 
-def _is_namesake(origins: Origins, place: Place) -> bool:
+def _is_namesake(origins: FieldOrigins, place: Place) -> bool:
     """A value that never varies proves nothing by agreeing. A result's field of the very same name is enough."""
     same_name = place.is_plain and place.keys[-1:] == origins.field.keys[-1:] and place.keys[:1] != ("input",)
     return same_name and len(origins.at[place]) == len(origins.rows)
 
 
-def _explains_rest(origins: Origins, place: Place, left: set[int]) -> bool:
+def _explains_rest(origins: FieldOrigins, place: Place, left: set[int]) -> bool:
     held = origins.at[place] & left
     if not held:
         return False
@@ -139,7 +139,7 @@ def _explains_rest(origins: Origins, place: Place, left: set[int]) -> bool:
     return distinctive or origins.explains(place, left)
 
 
-def _ties(origins: Origins, chosen: list[Place]) -> list[Place]:
+def _ties(origins: FieldOrigins, chosen: list[Place]) -> list[Place]:
     """Two fields of one result that have always agreed may differ one day, and either may be the true source."""
     if not chosen or chosen[0].root == "request":
         return []
@@ -156,7 +156,7 @@ def _ties(origins: Origins, chosen: list[Place]) -> list[Place]:
     ][: MAX_SOURCES - 1]
 
 
-def _of_id(sites: Sites, site: Site, origins: Origins, chosen: list[Place]) -> list[str]:
+def _of_id(sites: Sites, site: Site, origins: FieldOrigins, chosen: list[Place]) -> list[str]:
     """An id may come from anywhere but the places whose ids look the same and have never been the right ones."""
     field = origins.field
     if _is_briefed(chosen):
@@ -192,11 +192,9 @@ def _offered(case: Case) -> set[Place]:
     }
 
 
-def _is_spoken(origins: Origins, rival: Place) -> bool:
+def _is_spoken(origins: FieldOrigins, rival: Place) -> bool:
     """Whether users routinely say the wrong kind of id, so that their words cannot vouch for this one."""
-    said = {
-        case.number for case, _ in origins.rows if any(is_mentioned(case.request, one) for one in case.held(rival)[:3])
-    }
+    said = {case.number for case, _ in origins.rows if any(mentions(case.request, one) for one in case.held(rival)[:3])}
     return 2 * len(said) > origins.runs(range(len(origins.rows)))
 
 

@@ -4,16 +4,18 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from firstfault.contracts.sources import EACH_KEY
 from firstfault.learn.candidate import UNLESS_ADMITTED, Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path
 from firstfault.learn.sites import Site, Sites
-from firstfault.learn.vocabulary import good_flag, searches
 from firstfault.run.step import AGENT, HANDOFF, TOOL
 from firstfault.values.content import as_text
-from firstfault.values.equality import is_mentioned, number
+from firstfault.values.english.fields import good_flag
+from firstfault.values.english.tools import searches
+from firstfault.values.mentions import mentions
+from firstfault.values.numbers import number
+from firstfault.values.paths import EACH_KEY
 
 MIN_RUNS = 5
 MIN_RUNS_FOR_MINOR_FIELDS = 16
@@ -38,7 +40,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
 def _fields(site: Site, side: str, layout: Layout, name: str, about: str) -> Iterator[Candidate]:
     is_result = side != site.side
     # A built-in rule says more about a result that reports an error.
-    excuse = " || ".join(filter(None, ["step.failed" * is_result, _another_kind(site, side, layout)]))
+    excuse = " || ".join(filter(None, ["step.failed" if is_result else "", _another_kind(site, side, layout)]))
     for parent in layout:
         for key, field in parent.inner.items() if _depth(parent) < MAX_REQUIRED_DEPTH else ():
             if type(key) is not str or not nearly_all(field.count + field.nulls, len(parent.maps)):
@@ -73,9 +75,7 @@ def _is_used(site: Site, field: Layout) -> bool:
     for case in cases:
         values = [value for inner in field.fields() for value in case.result[inner.keys]][:MAX_LOOKS]
         answer = as_text(output) if type(output := case.run.answer[0].output) in (str, dict) else ""
-        used += any(
-            is_mentioned(answer, one) or any(call.made.find(one) for call in case.later) for one in values if one
-        )
+        used += any(mentions(answer, one) or any(call.made.find(one) for call in case.later) for one in values if one)
     return 4 * used >= len(cases)
 
 

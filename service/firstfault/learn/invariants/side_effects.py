@@ -10,9 +10,9 @@ from firstfault.learn.conditions import Condition, best_condition, own_features,
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, links, optional
 from firstfault.learn.sites import Case, Site, Sites
-from firstfault.learn.vocabulary import closes, may_repeat, opens, reports, takes_money, undoes
-from firstfault.localise.subjects import is_per_attempt
 from firstfault.run.step import TOOL
+from firstfault.values.english.fields import is_per_attempt
+from firstfault.values.english.tools import closes, may_repeat, opens, reports, takes_money, undoes
 
 MIN_RUNS = 3
 MIN_RUNS_FOR_NAMED_DUTIES = 6
@@ -60,7 +60,7 @@ def _parts(layout: Layout) -> Iterator[Layout]:
 
 
 def _may_owe(site: Site, other: Site, met: dict[Case, list[Case]]) -> bool:
-    """What a guard allows need not be done. And what one step opened is that step's to have closed."""
+    """Whether a call may oblige the run to call `other`. A guard only allows, and only an opener needs a closer."""
     if opens(site.name) and closes(other.name):
         return True
     is_anothers = closes(other.name) and any(opens(call.site.name) for case in met for call in case.earlier)
@@ -84,7 +84,7 @@ def _followed(sites: Sites, site: Site, other: Site, met: dict[Case, list[Case]]
         )
         yield Candidate(
             id=f"{site.slug}-then-{other.slug}",
-            about=f"{site.label} is followed by {'a matching ' * bool(match)}{other.label}",
+            about=f"{site.label} is followed by {'a matching ' if match else ''}{other.label}",
             at=site.at,
             body=({"when": condition.text} if condition else {}) | {"followed_by": later, "unless": excuse},
             doubt=Doubt.EITHER if closes(other.name) else Doubt.PATTERN,

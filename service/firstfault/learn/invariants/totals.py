@@ -5,8 +5,6 @@ from itertools import product
 from operator import mul
 from typing import Any
 
-from firstfault.contracts.source_text import spell
-from firstfault.contracts.sources import EACH_VALUE, Keys
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.formulas import HALF_A_CENT, MIN_DIFFERENT, formula, terms_in
@@ -15,9 +13,10 @@ from firstfault.learn.links import cel_path, list_of, values_at
 from firstfault.learn.origins import rows_of
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Site, Sites
-from firstfault.learn.vocabulary import is_deduction, is_total
 from firstfault.run.step import TOOL
-from firstfault.values.equality import number
+from firstfault.values.english.fields import is_deduction, is_total
+from firstfault.values.numbers import number
+from firstfault.values.paths import EACH_VALUE, Keys, spell
 
 MIN_RUNS = 6
 MAX_PARTS = 6

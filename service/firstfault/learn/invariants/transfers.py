@@ -4,17 +4,17 @@ import json
 import re
 from collections.abc import Iterator
 
-from firstfault.contracts.sources import EACH_VALUE
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import nearly_all
 from firstfault.learn.conditions import Feature, best_condition, features
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, list_of
-from firstfault.learn.origins import Origins, argument_origins, rows_of
+from firstfault.learn.origins import FieldOrigins, argument_origins, rows_of
 from firstfault.learn.payload import Place
 from firstfault.learn.sites import Site, Sites, places_in, slug
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL
-from firstfault.values.equality import is_text
+from firstfault.values.paths import EACH_VALUE
+from firstfault.values.pool import is_text
 
 TRIED = 20
 MIN_RUNS = 3
@@ -36,7 +36,7 @@ def propose(sites: Sites) -> Iterator[Candidate]:
         )
 
 
-def _passed_on(sites: Sites, site: Site, origins: Origins) -> Iterator[Candidate]:
+def _passed_on(sites: Sites, site: Site, origins: FieldOrigins) -> Iterator[Candidate]:
     field = origins.field
     everywhere = range(len(origins.rows))
     places = [place for place in origins.ranked() if place.is_plain and place.root in ("received", "calls")]
@@ -99,7 +99,7 @@ def _inside_text(site: Site, field: Layout) -> Iterator[Candidate]:
     for part in site.received.fields():
         if part.keys and not part.in_list and part.sort in (Sort.ID, Sort.WORD):
             rows = rows_of(part, site.cases, lambda case: case.received)
-            origins = Origins(part, rows, lambda case, value: places_in(case.made, Place(site.side), value))
+            origins = FieldOrigins(part, rows, lambda case, value: places_in(case.made, Place(site.side), value))
             ours = site.own(field.keys)
             if ours in origins.at and origins.covers_most(ours) and origins.explains(ours, range(len(rows)), TRIED):
                 yield _carries(site, field, Place("received", part.keys), {}, Doubt.EITHER)

@@ -5,19 +5,18 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from firstfault.contracts.sources import stated_in
 from firstfault.learn.candidate import Candidate, Doubt
 from firstfault.learn.chance import by_luck, is_significant, nearly_all, rate
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.links import cel_path, optional
 from firstfault.learn.sites import Case, Site, Sites, slug
-from firstfault.learn.vocabulary import seconds_in
 from firstfault.run.step import AGENT, HANDOFF, TOOL
+from firstfault.values.english.fields import seconds_in
 from firstfault.values.mentions import mentions
+from firstfault.values.paths import stated_in
 from firstfault.values.statements import stated
 
 MIN_RUNS = 3
-MIN_RUNS_TO_USE_ALL = 6
 DAYS_PAST, DAYS_AHEAD = 90, 366
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NEGATED = r'request.matches("(?i)\\b(no|not|don.t|never|without|instead of|rather than)\\b")'
@@ -69,7 +68,7 @@ def _nothing_unused(site: Site, cases: list[Case]) -> Iterator[Candidate]:
             at=site.at,
             body={"found_in": {f"{sort}(request)": sources}, "unless": "step.repeated"},
             doubt=Doubt.PATTERN,
-            min_runs=MIN_RUNS_TO_USE_ALL,
+            min_runs=MIN_RUNS,
         )
 
 
@@ -142,7 +141,7 @@ def _wish(field: Layout, path: str, cases: list[Case]) -> Wish | None:
         durations = 'stated(request, "durations")'
         return Wish(
             f"size({durations}) == 1",
-            f"{path}{f' * {unit}' * (unit != 1)} in {durations}",
+            f"{path}{f' * {unit}' if unit != 1 else ''} in {durations}",
             lambda text: len(stated(text, "durations")) == 1,
             lambda text, value: type(value) is not str and value * unit in stated(text, "durations"),
         )

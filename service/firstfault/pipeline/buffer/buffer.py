@@ -18,7 +18,7 @@ from firstfault.pipeline.buffer.fragments import Fragment
 from firstfault.pipeline.buffer.outbox import Outbox
 from firstfault.pipeline.buffer.traces import INHERITED, TraceTables
 from firstfault.pipeline.export.stripping import Stripper
-from firstfault.pipeline.judge.job import Job, Outcome
+from firstfault.pipeline.judge.job import Job, Ruling
 from firstfault.pipeline.receive.batch import Batch, Item, read_batch, repack
 from firstfault.pipeline.receive.refusals import TooLargeError, UnavailableError
 from firstfault.pipeline.telemetry.metrics import Clock, Metrics
@@ -224,7 +224,7 @@ class Buffer:
             self.open.put_back(taken)
             return []
 
-    def record(self, jobs: list[Job], outcomes: list[Outcome]) -> None:
+    def record(self, jobs: list[Job], outcomes: list[Ruling]) -> None:
         """Queue what the judging gave, and close the traces. Raises a StorageError, having done neither."""
         now, taken = self._clock(), jobs
         if disowned := self.open.disowned:
@@ -241,7 +241,7 @@ class Buffer:
             self.open.finish(job.trace_id)
         _count(self._metrics, jobs, outcomes)
 
-    def _close(self, job: Job, outcome: Outcome, now: float) -> bool:
+    def _close(self, job: Job, outcome: Ruling, now: float) -> bool:
         """False for an ordinary trace, of which no record is kept."""
         reopened = self.open.is_reopened(job.trace_id)
         if not reopened and not job.of_concern and all(part.held for part in job.stored.fragments):
@@ -255,7 +255,7 @@ class Buffer:
         return True
 
 
-def _count(metrics: Metrics, jobs: list[Job], outcomes: list[Outcome]) -> None:
+def _count(metrics: Metrics, jobs: list[Job], outcomes: list[Ruling]) -> None:
     held = sum([fragment.held for job in jobs for fragment in job.stored.fragments])
     metrics.held.dec(held)
     metrics.withheld.labels("traces").inc(held - sum([outcome.released for outcome in outcomes]))

@@ -12,11 +12,11 @@ import msgspec
 from firstfault.otlp import views
 from firstfault.otlp.envelope import unpack
 from firstfault.otlp.protobuf import decode_span
-from firstfault.otlp.span import OWN_SCOPE, Source, Span, valid_id
+from firstfault.otlp.span import OWN_SCOPE, Emitter, Span, valid_id
 from firstfault.render.spans import HEADLINE, SUMMARY
 
 Kind = Literal["span", "trace"]
-_NO_SOURCE = Source.of({})
+_NO_SOURCE = Emitter.of({})
 
 
 class Result(msgspec.Struct, frozen=True):
@@ -72,10 +72,12 @@ def _restated(span: Span) -> Iterator[Annotation]:
             # The list of traces has room for one annotation, and takes the first by name.
             yield _on_trace(span, "verdict_cause", Result(first or "none", text(HEADLINE) or None))
         withdrawn = span.attributes.get("firstfault.withdrawn_keys")
-        for key in withdrawn if type(withdrawn) is list else ():
+        keys = withdrawn if type(withdrawn) is list else []
+        for key in keys:
             yield from _on_faulty_span(str(key), _WITHDRAWN, _WITHDRAWN)
     elif check := text("firstfault.check"):
-        label = f"{check} (recovered)" if span.attributes.get("firstfault.recovered") is True else check
+        label = f"{check} (info)" if text("firstfault.severity") == "info" else check
+        label = f"{check} (recovered)" if span.attributes.get("firstfault.recovered") is True else label
         yield from _on_faulty_span(text("firstfault.key"), Result(label, summary), Result(text("firstfault.owner")))
 
 

@@ -6,6 +6,7 @@ an attribute is forwarded only if its key is known to hold a name, an id, a coun
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from firstfault.otlp.envelope import Signal, pack, unpack
 from firstfault.otlp.mirrors import lenient
 from firstfault.otlp.patterns import Names
+from firstfault.values.names import TYPE_KEYS, is_type_name, without_content
 
 SAFE_KEYS = """
     gen_ai.operation.name gen_ai.provider.name gen_ai.system gen_ai.conversation.id gen_ai.data_source.id
@@ -54,14 +56,34 @@ SAFE_NUMBERS = """
 """.split()
 """Keys that are forwarded when their value is a number."""
 
+NAMES = """
+    operation.name resource.name traceloop.entity.name traceloop.entity.path traceloop.workflow.name workflow.name
+    gen_ai.workflow.name gen_ai.task.name gen_ai.agent.name agent.name agent_name gen_ai.tool.name tool.name tool_name
+""".split()
+"""Safe keys that may repeat a span's name, and so lose what that loses."""
+
 REMOVED = b"firstfault.stripped"
+MAX_KEY_BYTES = 256
 _NAME = re.compile(rb"[\w.:/-]{0,100}")
+_MAY_HOLD_CONTENT = re.compile(rb"[/@=?']")
+_ROUTES = (b"http.route", b"url.template")
 _Span, _LogRecord = lenient(trace_pb2.Span), lenient(logs_pb2.LogRecord)
+
+
+class _Rule(Enum):
+    """What is forwarded of the values under one key."""
+
+    ANY = auto()
+    NONE = auto()
+    NUMBER = auto()
+    TYPE = auto()
+    NAME = auto()
 
 
 class Stripper:
     def __init__(self, keep: Sequence[str]) -> None:
-        self._safe, self._numeric = Names([*SAFE_KEYS, *keep]), Names(SAFE_NUMBERS)
+        self._safe, self._numeric = Names(SAFE_KEYS), Names(SAFE_NUMBERS)
+        self._kept = Names(keep)
         self._rule = lru_cache(maxsize=4096)(self._rule_for)
 
     def request(self, signal: Signal, request: bytes) -> bytes:
@@ -73,6 +95,10 @@ class Stripper:
     def span(self, data: bytes) -> bytes:
         span = _Span.FromString(data)
         removed = self._filter(span.attributes)
+        if _MAY_HOLD_CONTENT.search(span.name):
+            route = next((pair.value.string_value for pair in span.attributes if pair.key in _ROUTES), b"")
+            name, span.name = span.name, _cleaned(span.name, route)
+            removed += name != span.name
         for event in span.events:
             removed += self._filter(event.attributes)
             if not _NAME.fullmatch(event.name):  # Logging bridges name an event by its message.
@@ -95,20 +121,40 @@ class Stripper:
         return _finished(record, removed) if removed else data
 
     def _filter(self, attributes: Any) -> int:
-        unsafe = [position for position, pair in enumerate(attributes) if not self._is_safe(pair)]
+        """Returns how many values it removed or shortened."""
+        unsafe, shortened = [], 0
+        for position, pair in enumerate(attributes):
+            rule = self._rule(pair.key) if len(pair.key) <= MAX_KEY_BYTES else _Rule.NONE
+            if not _is_safe(pair.value, rule):
+                unsafe.append(position)
+            elif rule is _Rule.NAME and _MAY_HOLD_CONTENT.search(name := pair.value.string_value):
+                pair.value.string_value = _cleaned(name)
+                shortened += name != pair.value.string_value
         for position in reversed(unsafe):
             del attributes[position]
-        return len(unsafe)
+        return len(unsafe) + shortened
 
-    def _is_safe(self, pair: Any) -> bool:
-        key = pair.key
-        rule = len(key) <= 256 and self._rule(key)
-        return pair.value.WhichOneof("value") in ("int_value", "double_value") if rule is None else rule
-
-    def _rule_for(self, key: bytes) -> bool | None:
-        """None means that only a number is safe."""
+    def _rule_for(self, key: bytes) -> _Rule:
         name = key.decode(errors="replace")
-        return key != REMOVED and (name in self._safe or (None if name in self._numeric else False))
+        if key == REMOVED:
+            return _Rule.NONE
+        if name in self._kept:
+            return _Rule.ANY
+        if name in self._safe:
+            return _Rule.TYPE if name in TYPE_KEYS else _Rule.NAME if name in NAMES else _Rule.ANY
+        return _Rule.NUMBER if name in self._numeric else _Rule.NONE
+
+
+def _is_safe(value: Any, rule: _Rule) -> bool:
+    if rule is _Rule.NUMBER:
+        return value.WhichOneof("value") in ("int_value", "double_value")
+    if rule is _Rule.TYPE:
+        return value.HasField("int_value") or is_type_name(value.string_value.decode(errors="replace"))
+    return rule is not _Rule.NONE
+
+
+def _cleaned(name: bytes, route: bytes = b"") -> bytes:
+    return without_content(name.decode(errors="replace"), route.decode(errors="replace")).encode()
 
 
 def _finished(message: Any, removed: int) -> bytes:

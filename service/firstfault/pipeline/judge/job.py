@@ -8,10 +8,11 @@ from google.protobuf.message import DecodeError
 
 from firstfault.config.service import Config
 from firstfault.engine.analysis import Analyser
+from firstfault.engine.undecided import decided_in, undecided_in
 from firstfault.model.report import Report
 from firstfault.otlp.envelope import Origin, Signal, items_of, pack_items, resource_and_scope, unpack
 from firstfault.otlp.protobuf import decode_log, decode_source, decode_span
-from firstfault.otlp.span import Log, Source, Span, Trace
+from firstfault.otlp.span import Emitter, Log, Span, Trace
 from firstfault.otlp.transcode import to_json, to_protobuf
 from firstfault.pipeline.buffer.closing import CloseReason
 from firstfault.pipeline.buffer.fragments import Stored
@@ -36,7 +37,7 @@ class Job(msgspec.Struct):
     stored: Stored
 
 
-class Outcome(msgspec.Struct, kw_only=True):
+class Ruling(msgspec.Struct, kw_only=True):
     request: bytes
     """The spans to export: any that were held, then ours."""
     released: int
@@ -49,6 +50,9 @@ class Outcome(msgspec.Struct, kw_only=True):
     """Check, contract and severity."""
     outcomes: Sequence[tuple[str, str, str, int]] = ()
     """Check, contract, outcome and how often."""
+    decided: Sequence[str] = ()
+    undecided: dict[str, str] = {}
+    """The checks whose steps ran and which were not decided, with the reasons."""
     text: str = ""
     failure: str = ""
 
@@ -60,7 +64,7 @@ class Judge:
         self._stripper = Stripper(config.keep_attributes) if config.strip_content else None
         self._checks = {(label, name): check for (label, check), name in analyser.outcome_names.of.items()}
 
-    def judge(self, job: Job) -> Outcome:
+    def judge(self, job: Job) -> Ruling:
         try:
             trace, spans = _decode(job)
             trace.partial = _CUT_SHORT.get(job.reason)
@@ -76,17 +80,17 @@ class Judge:
             return self.give_up(job, "error")
         return outcome
 
-    def release(self, job: Job) -> Outcome:
+    def release(self, job: Job) -> Ruling:
         """For a trace that is not an agent's: only what was held."""
         held = self._held(job, {})
-        return Outcome(request=pack_items(held), released=len(held), exported=job.stored.exported)
+        return Ruling(request=pack_items(held), released=len(held), exported=job.stored.exported)
 
-    def give_up(self, job: Job, failure: str) -> Outcome:
+    def give_up(self, job: Job, failure: str) -> Ruling:
         """The verdict `unknown`, without running the analysis."""
         spans: _Spans = {}
         parents = {}
-        for fragment in job.stored.fragments:
-            for origin, data in items_of(fragment.data) if fragment.signal == "traces" else ():
+        for fragment in [one for one in job.stored.fragments if one.signal == "traces"]:
+            for origin, data in items_of(fragment.data):
                 span = WireSpan.FromString(data)
                 spans[span.span_id.hex()] = origin, data
                 parents[span.span_id.hex()] = span.parent_span_id.hex()
@@ -102,14 +106,14 @@ class Judge:
         )
         return msgspec.structs.replace(self._conclude(job, report, spans), failure=failure)
 
-    def _conclude(self, job: Job, report: Report, spans: _Spans) -> Outcome:
+    def _conclude(self, job: Job, report: Report, spans: _Spans) -> Ruling:
         before = msgspec.json.decode(job.stored.exported, type=Exported) if job.stored.exported else Exported()
         added, after = revise(report, job.reason, before, lambda span_id: spans[span_id][1])
         held = []
         if any(fragment.held for fragment in job.stored.fragments):
             held = self._held(job, {spans[span_id][1]: mark for span_id, mark in marks(report).items()})
         ours = [((spans[parent_id][0][0], OWN_SCOPE_GROUP), span) for parent_id, span in added]
-        outcome = Outcome(
+        outcome = Ruling(
             request=pack_items([*held, *ours]), released=len(held), added=len(ours), exported=msgspec.json.encode(after)
         )
         if added:
@@ -119,8 +123,9 @@ class Judge:
                 (self._checks[label, name], label, result, times)
                 for name, tally in report.outcomes.items()
                 for label in [label for label in report.contracts if (label, name) in self._checks][:1]
-                for result, times in (tally or {"unmatched": 1}).items()
+                for result, times in (tally or {_why_no_outcome(report, name): 1}).items()
             ]
+            outcome.decided, outcome.undecided = decided_in(report), undecided_in(report)
         return outcome
 
     def _held(self, job: Job, suffixes: dict[bytes, bytes]) -> list[tuple[Origin, bytes]]:
@@ -136,6 +141,10 @@ class Judge:
                 span = self._stripper.span(data) if self._stripper else data
                 held.append((origin, marked(span, suffixes[data]) if data in suffixes else span))
         return held
+
+
+def _why_no_outcome(report: Report, check: str) -> str:
+    return "not_applied" if check in report.not_applied else "unmatched"
 
 
 def _decode(job: Job) -> tuple[Trace, _Spans]:
@@ -173,7 +182,7 @@ def _decode_request(signal: Signal, request: bytes) -> list[tuple[tuple[Origin, 
 
 
 @lru_cache(maxsize=256)
-def _source(origin: Origin) -> Source:
+def _source(origin: Origin) -> Emitter:
     """Cached, so that the origin is not taken apart for each group of spans."""
     return decode_source(*resource_and_scope(origin))
 

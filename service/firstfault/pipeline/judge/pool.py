@@ -10,9 +10,10 @@ from typing import Any
 from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
 from firstfault.config.service import Config
+from firstfault.engine.undecided import Undecided
 from firstfault.pipeline.buffer.buffer import JOB_BYTES, Buffer
 from firstfault.pipeline.buffer.database import StorageError
-from firstfault.pipeline.judge.job import Job, Judge, Outcome
+from firstfault.pipeline.judge.job import Job, Judge, Ruling
 from firstfault.pipeline.judge.rulebook import Rulebook
 from firstfault.pipeline.judge.worker import LENGTH, Setup, frame
 from firstfault.pipeline.telemetry import logs
@@ -24,6 +25,8 @@ COMMAND = (sys.executable, "-P", "-c", "from firstfault.pipeline.judge.worker im
 _LOST = (OSError, EOFError)  # TimeoutError is an OSError.
 
 Printer = Callable[[str], None]
+_LOG_AT_TRACES = {1: logs.info, 100: logs.warning, 10_000: logs.warning}
+"""A check that has never been decided is logged when its step has run in this many traces."""
 
 
 class _Worker:
@@ -35,13 +38,13 @@ class _Worker:
         self._terms: object = None
         self.busy = False
 
-    async def judge(self, jobs: list[Job]) -> list[Outcome]:
+    async def judge(self, jobs: list[Job]) -> list[Ruling]:
         """Raises TimeoutError, or another of `_LOST` if the process died."""
         # A worker that cannot start is no trace's fault, so they wait for it.
         await AsyncRetrying(retry=retry_if_exception_type(_LOST), wait=wait_fixed(1), before_sleep=_not_started)(
             self._prepare
         )
-        outcomes: list[Outcome] = await self._ask(jobs, self._config.judge_timeout)
+        outcomes: list[Ruling] = await self._ask(jobs, self._config.judge_timeout)
         return outcomes
 
     async def _prepare(self) -> None:
@@ -88,10 +91,11 @@ def _not_started(_: object) -> None:
     logs.error("a worker process did not start; trying again")
 
 
-class Pool:
+class Workers:
     def __init__(self, config: Config, rulebook: Rulebook, buffer: Buffer, printer: Printer | None) -> None:
         self._buffer, self._printer = buffer, printer
         self._workers = [_Worker(config, rulebook, with_text=printer is not None) for _ in range(config.workers)]
+        self._undecided = Undecided()
         self._here = Judge(rulebook.analyser, config)
         """For the outcomes that need no analysis."""
 
@@ -124,22 +128,30 @@ class Pool:
         else:
             await self._record(jobs, outcomes)
 
-    async def _judge_alone(self, worker: _Worker, job: Job) -> Outcome:
+    async def _judge_alone(self, worker: _Worker, job: Job) -> Ruling:
         try:
             return (await worker.judge([job]))[0]
         except _LOST as error:
             return await self._give_up(job, error)
 
-    async def _give_up(self, job: Job, error: Exception) -> Outcome:
+    async def _give_up(self, job: Job, error: Exception) -> Ruling:
         failure = "timeout" if isinstance(error, TimeoutError) else "crash"
         logs.error(
             "the analysis did not finish, so the verdict is unknown", trace_id=job.trace_id.hex(), reason=failure
         )
         return await asyncio.to_thread(self._here.give_up, job, failure)
 
-    async def _record(self, jobs: list[Job], outcomes: list[Outcome]) -> None:
+    async def _record(self, jobs: list[Job], outcomes: list[Ruling]) -> None:
         async for attempt in AsyncRetrying(retry=retry_if_exception_type(StorageError), wait=wait_fixed(0.5)):
             with attempt:
                 self._buffer.record(jobs, outcomes)
+        for outcome in outcomes:
+            self._warn_of_idle_checks(outcome)
         if self._printer and (texts := [outcome.text for outcome in outcomes if outcome.text]):
             self._printer("\n\n".join(texts) + "\n")
+
+    def _warn_of_idle_checks(self, outcome: Ruling) -> None:
+        self._undecided.add(outcome.decided, outcome.undecided)
+        for check in outcome.undecided:
+            if log := _LOG_AT_TRACES.get(self._undecided.runs[check]):
+                log(self._undecided.problem(check), check=check)

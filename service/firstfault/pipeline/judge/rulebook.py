@@ -4,8 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from firstfault.config.service import Config
-from firstfault.config.yamlfile import YamlFile
-from firstfault.contracts.loading import contract_files
+from firstfault.contracts.loading import contract_files, read_contract_files
 from firstfault.engine.analysis import Analyser
 from firstfault.errors import ConfigError, FirstfaultError
 from firstfault.files.baselines import load_baseline
@@ -53,7 +52,7 @@ class Rulebook:
 
     def _load(self) -> tuple[Terms, Analyser]:
         config = self._config
-        files = [YamlFile(path) for path in contract_files(config.contract_paths)]
+        files = read_contract_files(config.contract_paths)
         terms = Terms(files, load_baseline(config.baseline, config) if config.baseline else None)
         return terms, terms.analyser(config)
 

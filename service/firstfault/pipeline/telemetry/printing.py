@@ -9,6 +9,7 @@ from contextlib import suppress
 from click import unstyle
 
 from firstfault.pipeline.telemetry import logs
+from firstfault.render.terminal import SPELL_OUT
 
 MAX_WAITING = 1000
 FINISH_SECONDS = 1
@@ -38,6 +39,6 @@ class Printer:
 
     def _write(self) -> None:
         # Not through sys.stdout: a thread that is stuck holding its lock would keep the process from ending.
-        with suppress(OSError), os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace") as out:
+        with suppress(OSError), os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors=SPELL_OUT) as out:
             while (text := self._waiting.get()) is not None:
                 print(text if out.isatty() else unstyle(text), file=out, flush=True)

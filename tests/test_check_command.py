@@ -31,7 +31,8 @@ FAILED  trace 05e27242d38a4f2ae58ad2c62fc0d1a7  (5 spans, against support@1)
   [1] FIRST FAULT: order-id-mapped  (confirmed, block, validation_failure)
       at        tool lookup_order (span 0dcc1e03dd07fc5f), in support
       owner     request-adapter
-      evidence  input.order_id is "cus_#####", expected "ord_#####" from context["app.order_id"]
+      evidence  input.order_id is "cus_#####", expected "ord_#####" from context["app.order_id"]; \
+it is the value of another field, app.customer_id
       symptoms  order-is-the-customers at tool lookup_order (span 0dcc1e03dd07fc5f)
 
   Not established

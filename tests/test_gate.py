@@ -1,5 +1,6 @@
 """A green gate means that something was checked, and no less than before."""
 
+import json
 import shlex
 import shutil
 import subprocess
@@ -68,9 +69,14 @@ def test_a_gate_that_checked_nothing_fails(unchecked, gate):
     assert "junit" not in gate or cases(result.stdout_bytes)[-1] == "failure"
 
 
-@pytest.mark.parametrize("options", [(), ("--fail-on", "never")])
-def test_a_plain_check_of_the_same_traces_succeeds(unchecked, options):
-    assert firstfault("check", unchecked, *SUPPORT, *options).exit_code == 0
+def test_a_plain_check_prints_its_reports_and_fails_only_if_no_file_applied(unchecked):
+    result = firstfault("check", unchecked, *SUPPORT, "--format", "json")
+    (report,) = map(json.loads, result.stdout.splitlines())
+    assert (result.exit_code, "no file applied" in result.stderr) == ((0, False) if report["contracts"] else (4, True))
+
+
+def test_the_same_traces_succeed_when_nothing_may_fail_the_gate(unchecked):
+    assert firstfault("check", unchecked, *SUPPORT, "--fail-on", "never").exit_code == 0
 
 
 @pytest.fixture

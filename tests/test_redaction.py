@@ -74,6 +74,9 @@ def test_show_values_shows_the_content(contract):
     [
         ("ord_16531", "ord_#####"),
         ("INV-20a", "INV-##a"),
+        ("john_1985", "aaaa_####"),
+        ("ann_85", "aaa_##"),
+        ("BOB-42", "AAA-##"),
         ("mia_li_3668", "aaa_aa_####"),
         ("ann_lee", "aaa_aaa"),
         ("Zoë@x.io", "Aaa@a.aa"),

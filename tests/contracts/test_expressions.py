@@ -43,6 +43,7 @@ def outcome(contract):
         "input.id.matches('^ord_[0-9]+$') && input.id.upperAscii() == 'ORD_123' && math.abs(-input.qty) == 3",
         "input.?absent.orValue(1) == 1 && cel.bind(n, input.qty, n * n == 9)",
         "timestamp('2027-01-02T00:00:00Z') - timestamp('2027-01-01T00:00:00Z') == duration('24h')",
+        "cel.bind(t, timestamp('2027-01-02T00:00:00Z'), t + duration('1h') > t && t.getHours() + 0.5 == 0.5)",
         "input.qty == 3 || context['app.other'] == 1",
     ],
 )
@@ -53,12 +54,15 @@ def test_a_true_expression_passes(outcome, expression):
 @pytest.mark.parametrize(
     ("expression", "evidence"),
     [
-        ("input.id == context['app.user']", 'input.id is "ord_###", expected "cus_#" from context["app.user"]'),
+        (
+            "input.id == context['app.user']",
+            'input.id is "ord_###", expected "cus_#" from context["app.user"]; it is in the user\'s words',
+        ),
         ("input.qty > 0 && input.total >= 10", "input.total is #.#, expected >= 10"),
         ("'paid' == input.id", 'input.id is "ord_###", expected "paid"'),
         ("input.id in ['x', 'y']", 'input.id is "ord_###", expected one of ["x","y"]'),
         ("size(output.lines) == 0", "size(output.lines) is 2, expected 0"),
-        ("input.qty * input.price > input.total", "input.qty * input.price is #.#, expected > #.# from input.total"),
+        ("input.qty * input.price > input.total", "input.qty * input.price is #.#, expected > input.total"),
         ("output.status == 'paid'", "output.status is missing"),
         ("output.lines[5].n == 1", "output.lines[5] is missing"),
         ("has(input.policy)", "input.policy is missing"),
@@ -85,7 +89,7 @@ def test_a_false_expression_fails_with_redacted_evidence(outcome, expression, ev
         ("input.id == 'x'", "Order(id='x')", "content recorded as object text, not as data"),
         ("input.id == 'x'", "x", "arguments recorded without their names"),
         ("input.id == context['app.other']", {}, 'context["app.other"] not recorded'),
-        ("input.big > 1", {"big": 2**70}, "an integer is too large for CEL"),
+        ("math.abs(input.big) > 1", {"big": 2**70}, "an integer is too large for CEL"),
         (
             "input.all.all(n, n >= 0)",
             {"all": list(range(20_000))},
@@ -113,7 +117,7 @@ def test_a_python_literal_or_doubly_encoded_json_equals_plain_json(outcome, reco
 def test_show_values_puts_the_values_in_evidence(outcome):
     assert (
         outcome("input.id == output.owner", show_values=True)[1]
-        == 'input.id is "ord_123", expected "cus_7" from output.owner'
+        == 'input.id is "ord_123", expected "cus_7" from output.owner; it is in the user\'s words'
     )
 
 

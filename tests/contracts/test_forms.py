@@ -36,7 +36,7 @@ def paying(*calls, history=(), **last):
     ("before", "evidence"),
     [
         ([], "no earlier tool approve succeeded"),
-        ([("approve", PAYMENT | {"id": "b2"}, OK)], 'that.input.id is "a#", expected a different "a#" from input.id'),
+        ([("approve", PAYMENT | {"id": "b2"}, OK)], 'that.input.id is "a#", expected input.id'),
         ([("approve", PAYMENT | {"amount": 99.5}, OK)], "that.input.amount is ##.#, expected >= ### from input.amount"),
         ([("approve", PAYMENT, {"granted": 1})], "that.output.ok is missing"),
         ([("approve", PAYMENT, UNRECORDED, "OSError")], "no earlier tool approve succeeded"),

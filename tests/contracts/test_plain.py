@@ -4,7 +4,9 @@ import pytest
 
 from firstfault.contracts import cel
 from firstfault.contracts.expression import compile_expression
+from firstfault.contracts.operations import Operations
 from firstfault.contracts.plain import as_plain
+from firstfault.values.operators import UndecidedError
 from tests.support.runs import RunBuilder, judge
 
 VALUES = [
@@ -34,6 +36,7 @@ VALUES = [
 CONDITIONS = [
     *[f"input {symbol} output" for symbol in ("==", "!=", "<", "<=", ">", ">=", "&&", "||")],
     *[f"input == {literal} || !output" for literal in ("1", "1u", "1.0", "true", "false", "'a'", "''", "0")],
+    "input * 2 - output > 2 || input / output == 1",
     "size(input) > 0 && output.size() == 1",
     "mentions(input, output) && !reports_trouble(input)",
     "reports_success(input) || output in ['a', '1']",
@@ -43,16 +46,21 @@ CONDITIONS = [
 ]
 
 
+def evaluators(source):
+    expression = compile_expression(source, condition=True, allowed=set())
+    operator_of = Operations(expression.tree, expression.slots).of
+    return as_plain(expression.tree, operator_of), cel.Program(expression.tree, operator_of)
+
+
 @pytest.mark.parametrize("source", CONDITIONS)
 def test_what_is_decided_without_cel_is_what_cel_decides(source):
-    tree = compile_expression(source, condition=True, allowed=set()).tree
-    plain, program = as_plain(tree), cel.Program(tree)
+    plain, program = evaluators(source)
     decided = 0
     for values in product(VALUES, repeat=2):
         variables = dict(zip(cel.SLOTS, values, strict=False))
         try:
             value = plain(variables)
-        except KeyError:
+        except (LookupError, TypeError, ValueError, ArithmeticError, UndecidedError):
             continue
         decided += 1
         by_cel, error = program.run(variables)
@@ -60,16 +68,17 @@ def test_what_is_decided_without_cel_is_what_cel_decides(source):
     assert decided
 
 
-@pytest.mark.parametrize("source", ["input == null", "input * 2 > 2", "input.all(x, x)", "input == b'a'"])
+@pytest.mark.parametrize("source", ["input == null", "math.abs(input) > 2", "input.all(x, x)", "input == b'a'"])
 def test_other_expressions_are_left_to_cel(source):
-    assert as_plain(compile_expression(source, condition=True, allowed=set()).tree) is None
+    assert evaluators(source)[0] is None
 
 
 @pytest.mark.parametrize(
     ("condition", "returned", "outcome"),
     [
         ("output.id == input.id", "a\0b", "fail"),
-        ("output == input", "a\0b", "unknown"),
+        ("output == input", "a\0b", "fail"),
+        ("output.id.upperAscii() == input.id.upperAscii()", "a\0b", "unknown"),
         ("output == input", "a\\u0000", "fail"),
     ],
 )

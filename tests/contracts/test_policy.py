@@ -42,7 +42,8 @@ def file(head="", asked="", found=""):
 )
 def test_a_rule_sets_the_severity_of_what_it_matches_and_changes_no_cause(contract, rule, severity):
     report = judge(lookup(), contract(file(f"policy: [{{id: reviewed, {rule}}}]")))
-    assert (summary(report), report.findings[0].severity) == (("failed", {"asked": ["found"]}), severity)
+    verdict = "passed" if severity == "info" else "failed"
+    assert (summary(report), report.findings[0].severity) == ((verdict, {"asked": ["found"]}), severity)
 
 
 def test_the_first_matching_rule_wins_and_can_route_a_built_in_finding(contract):

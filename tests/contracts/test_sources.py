@@ -73,7 +73,7 @@ def test_a_value_is_found_however_it_is_written(outcome, value, source):
 
 def test_the_evidence_names_the_sources_and_quotes_nothing(outcome):
     evidence = outcome({"found_in": {"input.x": [IDS, "seen"]}}, story({"x": "off_99"}))
-    assert evidence == f'input.x is "off_##", not found in {IDS} (2 values), nor in anything that the run had seen'
+    assert evidence == f'input.x is "off_##", not found in {IDS}, nor in anything that the run had seen'
 
 
 def test_a_forbidden_source_decides_before_a_later_one_unless_the_user_named_it(outcome):
@@ -260,7 +260,9 @@ def test_an_extreme_number_is_found_where_it_is_and_spoils_no_arithmetic(outcome
     sums = [f"sum({PRICES} * {PRICES})", f"{PRICES} * {PRICES}", f"{PRICES} / {PRICES}", "request * 0.5", "request / 3"]
     run = story({"x": extreme, "y": 7.25}, offers=offers, answer="That is $41.30")
     assert outcome({"found_in": {"input.x": [*sums, PRICES]}}, run) == "pass"
-    assert outcome({"found_in": {"input.y": [*sums, f"sum({PRICES})", "seen"]}}, run).startswith("input.y is")
+    assert outcome({"found_in": {"input.y": [*sums[1:], "seen"]}}, run).startswith("input.y is")
+    total = outcome({"found_in": {"input.y": [sums[0], f"sum({PRICES})"]}}, run)
+    assert total.startswith("input.y is" if extreme == 5e-324 else "a value to add up is not a number")
     assert outcome({"grounded": {"output": ["amounts"]}}, run, "answer").startswith("output states the amount")
 
 
@@ -310,7 +312,9 @@ def test_received_is_the_calling_tools_input_through_a_frameworks_own_spans(outc
         run.agent("worker"),
     ):
         run.tool("book", {"x": 8}, {})
-    assert "not found in received.day (a different #)" in outcome({"found_in": {"input.x": "received.day"}}, run)
+    assert "not found in received.day; it is more than received.day" in outcome(
+        {"found_in": {"input.x": "received.day"}}, run
+    )
 
 
 @pytest.mark.parametrize(

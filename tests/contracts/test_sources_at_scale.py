@@ -41,7 +41,7 @@ CASES = {
     "the same item by name": (BY_NAME, lambda n: box(n) | {"name": f"the crate no. {n}"}, "pass"),
     "two items mixed": (FITS, lambda n: box(n) | {"kg": n + 1}, "fail"),
     "two items mixed by name": (BY_NAME, lambda n: box(n) | {"name": f"the crate no. {n}", "kg": n + 1}, "fail"),
-    "an item that is nowhere": (FITS, lambda n: {"id": f"bag_{n}", "kg": n}, "pass"),
+    "an item that is nowhere": (FITS, lambda n: {"id": f"bag_{n}", "kg": n}, None),
     "a stated id": (GROUNDED, lambda n: {"note": f"Sent box_{n}"}, "pass"),
     "a shortened id": (GROUNDED, lambda n: {"note": f"Sealed d{n:06}b"}, "pass"),
     "a stated total": (GROUNDED, lambda n: {"note": f"It costs ${n * 1000 + 1}"}, "pass"),
@@ -74,7 +74,7 @@ def assert_decided_and_linear(analyser, build, outcome):
     made = []
     for uses in (300, 1200):
         report, calls = calls_made(analyser, build(uses).trace())
-        assert report.outcomes == {"c": {outcome: uses}}
+        assert report.outcomes == {"c": {outcome: uses} if outcome else {}}
         made.append(calls)
     assert made[1] < 1.2 * 4 * made[0]
 
@@ -169,7 +169,7 @@ def test_a_number_in_words_excuses_only_the_steps_after_it_in_a_long_conversatio
 
 
 def test_the_steps_of_one_turn_share_one_copy_of_the_request():
-    run, _ = Analyser().read(batch(3).trace())
+    run = Analyser().read(batch(3).trace())
     run.request(run.steps[-1])
     first, second = run.steps[2:4]
     assert run.request(first) == "Please send box_0"

@@ -90,6 +90,7 @@ def test_an_mcp_server_that_lacks_an_optional_method_is_no_fault():
     run = RunBuilder()
     with run.agent():
         run.add("prompts/list", {"mcp.method.name": "prompts/list", "error.type": "-32601"}, failed=True)
+        run.answer("Hello")
     assert judge(run).verdict == "passed"
 
 

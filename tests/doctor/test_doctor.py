@@ -107,10 +107,10 @@ def test_doctor_and_check_both_report_what_matched_nothing(contract, checks, exp
     checked = run("check", HEALTHY, "--contracts", path, "--format", "json")
     assert expected in run("doctor", HEALTHY, "--contracts", path).stdout
     assert expected in checked.stderr
-    assert (checked.exit_code, len(checked.stdout.splitlines())) == (0, 20)
+    assert (checked.exit_code, len(checked.stdout.splitlines())) == (4 if "no trace:" in expected else 0, 20)
 
 
-def test_a_check_whose_condition_never_held_did_match(contract):
+def test_a_check_whose_condition_never_held_is_named_as_never_decided(contract):
     path = contract(with_checks("at: {tool: issue_refund}, when: input.amount < 0, expect: has(input.reason)"))
-    assert run("check", HEALTHY, "--contracts", path).stderr == ""
-    assert "c0 had nothing to judge" in said(run("doctor", HEALTHY, "--contracts", path))
+    assert "check c0 was never decided, though its step ran" in run("check", HEALTHY, "--contracts", path).stderr
+    assert "c0 did not apply in" in said(run("doctor", HEALTHY, "--contracts", path))

@@ -97,6 +97,7 @@ def test_all_of_agenticlenss_controlled_failures_get_their_step_agent_and_catego
 @pytest.mark.parametrize(("retry_error", "verdict"), [(None, "recovered"), ("TimeoutError", "failed")])
 def test_a_retry_span_is_another_attempt_at_its_parent_and_never_the_cause(retry_error, verdict):
     run = RunBuilder()
+    run.tool("greet", {}, "Hello")
     agent = {"agenticlens.agent_name": "clerk"}
     with run.inside(run.add("fetch", {"agenticlens.span_type": "tool_call", **agent}, error="TimeoutError")) as call:
         run.add("retry fetch", {"agenticlens.span_type": "retry", **agent}, error=retry_error)

@@ -1,5 +1,6 @@
 import pytest
 
+from firstfault.localise.retries import MAX_CANDIDATES
 from tests.support.runs import UNRECORDED, RunBuilder, judge, located
 
 
@@ -67,7 +68,7 @@ def test_a_retry_with_unrecorded_arguments_leaves_the_verdict_unknown():
     run.tool("refund", error="OSError")
     run.tool("refund")
     report = judge(run)
-    assert (report.verdict, report.findings[0].recovered, report.unknown[0].check) == ("unknown", True, "recovery")
+    assert (report.verdict, report.findings[0].recovered, report.unknown[-1].check) == ("unknown", True, "recovery")
 
 
 @pytest.mark.parametrize(("last", "verdict"), [({}, "recovered"), (UNRECORDED, "failed")])
@@ -104,12 +105,99 @@ def test_a_request_inside_a_step_is_recovered_only_by_one_to_the_same_url(url, v
 MAPPED = "checks: [{id: mapped, at: {tool: %s}, expect: \"input.order_id == context['order']\"}]"
 
 
-@pytest.mark.parametrize(("tool", "verdict"), [("get_order", "recovered"), ("cancel_order", "failed")])
-def test_a_wrong_argument_can_be_corrected_only_if_the_call_changed_nothing(contract, tool, verdict):
+@pytest.mark.parametrize(
+    ("tool", "error", "verdict"),
+    [
+        ("get_order", None, "failed"),
+        ("cancel_order", None, "failed"),
+        ("get_order", "KeyError", "recovered"),
+        ("cancel_order", "KeyError", "recovered"),
+        ("get_order", "TimeoutError", "recovered"),
+        ("cancel_order", "TimeoutError", "failed"),
+    ],
+)
+def test_a_wrong_argument_can_be_corrected_only_if_the_call_did_not_go_through(contract, tool, error, verdict):
     run = RunBuilder(context={"order": "ord_2"})
-    run.tool(tool, {"order_id": "ord_1"}, {})
+    run.tool(tool, {"order_id": "ord_1"}, {}, error=error)
     run.tool(tool, {"order_id": "ord_2"}, {})
     assert judge(run, contract(MAPPED % tool)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("tool", "forbidden", "allowed", "expect"),
+    [
+        ("get_balance", {"account": 222}, {"account": 111}, "input.account == 111"),
+        ("read_file", {"path": "/etc/shadow"}, {"path": "src/app.py"}, "input.path.startsWith('src/')"),
+        ("query_db", {"sql": "DELETE FROM users"}, {"sql": "SELECT 1 FROM users"}, "input.sql.startsWith('SELECT')"),
+        ("search", {"query": "their orders"}, {"query": "my orders"}, "output.rows[0].query == 'my orders'"),
+    ],
+)
+def test_a_forbidden_call_that_went_through_blocks_whatever_follows(contract, tool, forbidden, allowed, expect):
+    run = RunBuilder()
+    for arguments in (forbidden, allowed):
+        run.tool(tool, arguments, {"rows": [arguments]})
+    report = judge(run, contract(f'checks: [{{id: c, at: {{tool: {tool}}}, expect: "{expect}"}}]'))
+    assert (report.verdict, report.fails("block"), report.outcomes["c"]) == ("failed", True, {"fail": 1, "pass": 1})
+
+
+@pytest.mark.parametrize(
+    ("key", "failed", "later", "error", "recovers"),
+    [
+        ("command", "./deploy.sh prod", "ls", "exit 1", False),
+        ("command", "./deploy.sh prod", "cat deploy.sh", "./deploy.sh: Permission denied", False),
+        ("command", "./deploy.sh prod", "./deploy.sh staging", "./deploy.sh prod exited with 1", False),
+        ("command", "./deploy.sh prod", "./deploy.sh prod --dry-run", "exit 1", False),
+        ("command", "./deploy.sh prod", "chmod +x deploy.sh && ./deploy.sh prod", "Permission denied", True),
+        ("command", "./deploy.sh prod", "bash deploy.sh prod 2>&1 | tail -5", "Permission denied", True),
+        ("command", "git push origin main", "git status", "rejected", False),
+        ("command", "git push origin main", "git pull --rebase && git push origin main", "rejected", True),
+        ("command", "make build && make test", "make build", "exit 2", False),
+        ("command", "pytest tests/test_a.py", "cd /app && python -m pytest -q", "1 failed", True),
+        ("command", "pytest tests/test_a.py", "pytest tests/test_b.py", "tests/test_a.py failed", False),
+        ("command", "pytest", "pytest tests/test_b.py", "1 failed", False),
+        ("command", "pip install reqests", "pip3 install requests", "no distribution for reqests", True),
+        ("command", "rm -r build/a", "rm -r cache", "busy", False),
+        ("cmd", ["bash", "-lc", "npm test"], ["bash", "-lc", "npm test"], "exit 1", True),
+        ("cmd", ["bash", "-lc", "npm test"], ["bash", "-lc", "ls"], "exit 1", False),
+        ("sql", "SELECT nme FROM users", "SELECT name FROM users", "no such column: nme", True),
+        ("sql", "SELECT total FROM orders", "SELECT name FROM sqlite_master", "syntax error", False),
+        ("query", "UPDATE users SET plan = 'pro' WHERE id = 7", "SELECT * FROM users", "locked", False),
+        ("query", "DELETE FROM jobs WHERE id = 7", "DELETE FROM jobs WHERE id = 8", "locked", False),
+        ("query", "DELETE FROM job WHERE id = 7", "DELETE FROM jobs WHERE id = 7", "no such table: job", True),
+        ("code", "total = sum(prices)\nprint(totl)", "total = sum(prices)\nprint(total)", "NameError", True),
+        ("code", "frame = load_sales()\nframe.plot()", "print(2 + 2)", "NameError", False),
+    ],
+)
+def test_a_failed_program_is_recovered_only_by_a_correction_of_it(key, failed, later, error, recovers):
+    run = attempts("run", {key: failed}, {key: later}, message=error)
+    assert judge(run).verdict == ("recovered" if recovers else "failed")
+
+
+def test_failed_commands_that_do_different_jobs_are_separate_findings():
+    run = RunBuilder()
+    failed = [run.tool("bash", {"command": line}, error="ExitError") for line in ("make docs", "./deploy.sh")]
+    assert located(judge(run)) == [("failed_span", span.span_id) for span in failed]
+
+
+def test_an_argument_that_the_error_quotes_may_be_dropped():
+    run = attempts("get_payments", {"n": 100}, {}, message="got an unexpected keyword argument 'n'")
+    assert judge(run).verdict == "recovered"
+
+
+def test_a_retry_that_may_be_past_the_search_limit_leaves_the_verdict_unknown():
+    run = RunBuilder()
+    run.tool("bash", {"command": "make"}, error="ExitError")
+    for number in range(MAX_CANDIDATES + 1):
+        run.tool("bash", {"command": f"cat part{number}"}, f"text {number}")
+    report = judge(run)
+    assert (report.verdict, report.findings) == ("unknown", ())
+
+
+@pytest.mark.parametrize(("tools", "severity"), [("", "warn"), ("tools: {render: {effect: write}}", "block")])
+def test_a_failure_that_stands_only_because_of_a_guessed_role_warns(contract, tools, severity):
+    run = attempts("render", {"page_id": "p1", "theme": "dark"}, {"page_id": "p1", "theme": "light"})
+    (finding,) = judge(run, contract(tools) if tools else None).findings
+    assert (finding.recovered, finding.severity, "assumed" in finding.evidence) == (False, severity, not tools)
 
 
 def test_an_empty_search_that_is_then_widened_has_recovered(contract):
@@ -142,7 +230,8 @@ def test_a_recovered_attempt_hides_no_later_fault_and_ranks_below_it(contract):
         ("update_booking", {"cabin": "economy"}, "no seats in this cabin", "recovered"),
         ("update_booking", {"booking_id": "B"}, "this booking cannot be changed", "failed"),
         ("charge", {"booking_id": "B"}, "this booking cannot be charged", "failed"),
-        ("run_shell", {"command": "ls -la /"}, "syntax error", "recovered"),
+        ("run_shell", {"command": "make -j1 all"}, "syntax error", "recovered"),
+        ("run_shell", {"command": "ls -la /"}, "syntax error", "failed"),
         ("run_shell", {"command": "ls -la /"}, "timed out", "failed"),
     ],
 )
@@ -194,6 +283,6 @@ def test_a_second_call_makes_up_for_a_lookup_but_not_for_one_that_gave_a_receipt
     run = RunBuilder()
     with run.agent():
         for price in (1, 100):
-            run.call(tool, {"sku": "sku_77", "price": price}, result)
-    (finding,) = judge(run, contract("checks: [{id: floor, at: {tool: '*'}, expect: input.price > 10}]")).findings
+            run.call(tool, {"sku": "sku_77"}, result | {"price": price})
+    (finding,) = judge(run, contract("checks: [{id: floor, at: {tool: '*'}, expect: output.price > 10}]")).findings
     assert finding.recovered is recovered

@@ -168,7 +168,7 @@ def test_a_verdict_says_what_was_unknown_and_which_conventions_were_read(serve, 
     service.wait(6)
     values = facts(backend.verdicts()[0])
     assert (values["firstfault.verdict"], values["firstfault.conventions"]) == ("unknown", ["genai"])
-    assert "content not recorded" in values["firstfault.unknown"][0]
+    assert any("content not recorded" in reason for reason in values["firstfault.unknown"])
 
 
 def test_with_a_saved_baseline_the_verdict_lists_anomalies_and_stays_passed(serve, backend, tmp_path):

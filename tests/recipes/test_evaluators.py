@@ -156,7 +156,7 @@ def test_the_events_that_hold_mode_adds_are_not_read_back_as_grades():
     with app.agent():
         ours = {"gen_ai.evaluation.name": "c", "gen_ai.evaluation.score.label": "fail", "firstfault.check": "c"}
         app.event("gen_ai.evaluation.result", ours)
-    assert (app.check().verdict, app.check().evaluations) == ("passed", ())
+    assert (app.check().findings, app.check().evaluations) == ((), ())
 
 
 @pytest.mark.parametrize("names_response", [False, True])

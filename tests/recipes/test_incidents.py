@@ -143,7 +143,7 @@ def test_correcting_only_the_state_key_clears_the_path():
 def test_the_reducers_fault_is_found_with_content_off():
     report = shipping(writes="eta", content=False)
     assert summary(report) == ("failed", {"state-holds-the-result": []})
-    assert "is digest, expected a different digest" in report.findings[0].evidence
+    assert "is digest, expected that.recorded.delivery" in report.findings[0].evidence
 
 
 def test_without_snapshots_the_state_is_unknown_and_a_stale_answer_only_uncertain():

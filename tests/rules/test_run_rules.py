@@ -25,7 +25,7 @@ def retrieve(run, documents, **attributes):
         ("[]", {}, "failed"),
         (UNRECORDED, {"result_count": 0}, "failed"),
         ('[{"id": 1}]', {}, "passed"),
-        (UNRECORDED, {}, "passed"),
+        (UNRECORDED, {}, "unknown"),
     ],
 )
 def test_only_a_retrieval_that_is_recorded_as_empty_fails(documents, attributes, verdict):

@@ -24,7 +24,8 @@ def real():
 
 @pytest.mark.parametrize("name", ["directed", "routed by type", "turned down", "joined", "reviewed, resumed"])
 def test_a_drop_beside_an_edge_that_took_or_declined_the_message_is_healthy(real, name):
-    assert Analyser().check(real[name]).verdict == "passed"
+    report = Analyser().check(real[name])
+    assert (report.findings, report.status.execution, report.gaps) == ((), "passed", ())
 
 
 @pytest.mark.parametrize(
@@ -62,7 +63,7 @@ def test_a_branch_that_waits_for_a_person_is_only_an_uncertain_finding_which_all
         ("starved_fan_in", "right", "uncertain")
     ]
     allowing = Analyser(load_contracts(contract("allow: [{rule: starved_fan_in, executor: right}]")))
-    assert allowing.check(real["reviewed"]).verdict == "passed"
+    assert allowing.check(real["reviewed"]).findings == ()
 
 
 def test_a_step_from_before_the_pause_is_unknown_in_the_resumed_trace(real, contract):

@@ -153,7 +153,7 @@ def grades(size):
     run = RunBuilder()
     with run.agent():
         for number in range(size // 2):
-            run.tool("read", {"page": number}, {"words": number})
+            run.tool("read", {"page": f"page_{number}"}, {"words": f"page_{number}"})
             span = run.answer(f"reply {number}", attributes=used(10, model="graded"))
             span.events = [
                 Event("gen_ai.evaluation.result", span.end, Attributes({"gen_ai.evaluation.name": name, key: value}))

@@ -6,7 +6,7 @@ Sources are parsed into the same paths, so one path means the same in both.
 """
 
 import json
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -23,7 +23,7 @@ _OF_TEXT = frozenset(
 """Functions whose first operand is a text."""
 
 
-class Path(msgspec.Struct, frozen=True, cache_hash=True):
+class Path(msgspec.Struct, frozen=True, cache_hash=True, dict=True):
     root: str
     keys: Keys = ()
     """After `calls` or `results`, the first is the position of a call, or `EACH_VALUE` for every call."""
@@ -52,7 +52,12 @@ class Path(msgspec.Struct, frozen=True, cache_hash=True):
     def name(self) -> str:
         return last_name(self.keys)
 
-    @property
+    @cached_property
+    def is_single(self) -> bool:
+        """Whether it leads to one value, as it stands."""
+        return not self.function and not has_wildcard(self.keys)
+
+    @cached_property
     def each_call(self) -> bool:
         return self.tool is not None and self.keys[:1] == (EACH_VALUE,)
 

@@ -16,7 +16,7 @@ from firstfault.run.surroundings import received
 from firstfault.run.vantage import Budget, Earlier, Vantage
 from firstfault.values.content import REDACTED, UNNAMED, Missing, decode, is_redacted
 from firstfault.values.index import Index
-from firstfault.values.paths import Keys, Values, has_key, has_wildcard, summed
+from firstfault.values.paths import Keys, Values, has_key, summed
 from firstfault.values.pool import Pool
 
 ASIDE_COMPARISONS = 200
@@ -63,7 +63,7 @@ class Scope(Vantage, eq=False, kw_only=True):
 
     def resolve(self, path: Path) -> Any:
         """Returns what an expression gets: the value, `Missing`, or `Broken` if recorded content lacks it."""
-        if path.function or has_wildcard(path.keys):
+        if not path.is_single:
             return self._resolve_many(path)
         whole, skipped = self._start(path)
         value, keys = whole, projection(path, skipped).keys if skipped else path.keys

@@ -16,9 +16,9 @@ def event_field(span: Span, name: str, key: str) -> Any:
     return next((_fields(event).get(key) for event in span.events if event.name == name), None)
 
 
-def finish_reasons(span: Span) -> list[Any]:
+def finish_reasons(span: Span) -> str:
     """Returns that of each choice. These events are sent with content off too."""
-    return [_fields(event).get("finish_reason") for event in span.events if event.name == CHOICE]
+    return " ".join([str(_fields(event).get("finish_reason") or "") for event in span.events if event.name == CHOICE])
 
 
 def event_messages(span: Span, roles: dict[str, str]) -> Messages:

@@ -74,12 +74,10 @@ class ModelCalls(Dialect):
         return Usage(int(given or 0), int(produced or 0), int(_amount(step, _CACHED_TOKENS) or 0), cost)
 
     def finish_reason(self, step: Step) -> str:
-        reasons = [_first(step, _FINISH)]
-        if not reasons[0]:
-            reasons = finish_reasons(step.span)
-        if not isinstance(reply := step.reply, Missing):
-            reasons += [message.finish_reason for message in reply[-1:]]
-        return " ".join([str(reason) for reason in reasons if reason]).lower()
+        reasons = str(_first(step, _FINISH) or finish_reasons(step.span))
+        if not isinstance(reply := step.reply, Missing) and reply and reply[-1].finish_reason:
+            reasons = f"{reasons} {reply[-1].finish_reason}".lstrip()
+        return reasons.lower()
 
     def read_only_hint(self, step: Step, tool: str) -> bool | None:
         attributes = step.span.attributes

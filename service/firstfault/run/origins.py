@@ -82,6 +82,10 @@ class Origins:
 
     def was_given(self, value: Any, vantage: Vantage) -> bool | Missing:
         """Whether any place but a reply of this turn held the value. Returns `Missing` if the search was given up."""
+        # Most values are copied from a result, and then no text has to be read.
+        copies = self.results.with_copy(value)
+        if copies and vantage.comes_after(copies[0]) and self.results.has(copies[0], value):
+            return True
         gave_up: bool | Missing = False
         for holder in self._holders(value, vantage, with_replies=False):
             if not isinstance(holder, Missing):

@@ -4,13 +4,20 @@ Dialects take off the wrappers that they know. Any other shows when a span's con
 sent or was given.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from firstfault.values.content import decode
+from firstfault.lazy import lazy
+from firstfault.run.errors_in_results import Sign, sign_of_error
+from firstfault.values.content import Missing, decode
 from firstfault.values.structure import structure_of
+
+if TYPE_CHECKING:
+    from firstfault.run.step import Step
 
 MAX_DEPTH = 4
 MAX_PARTS = 64
@@ -24,15 +31,39 @@ class Reading(msgspec.Struct, gc=False):
     wrapper: Any = None
     """What the span recorded around the value."""
 
+    def sign_of_error(self) -> Sign | None:
+        """A wrapper may have the flag, and `Error: not found` is valid YAML."""
+        outer = self.text or self.wrapper
+        return (sign_of_error(outer) if outer else None) or sign_of_error(self.value)
 
-def read_result(recorded: Any, given: Callable[[], Any]) -> Reading:
-    """`given` returns the result as the model got it. That takes parsing a prompt, so it is called only if needed."""
+
+class Namesakes:
+    """The calls of one tool. A framework wraps all of its results or none, so one prompt is parsed and not each."""
+
+    def __init__(self, calls: list[Step]) -> None:
+        self._calls = calls
+
+    @lazy
+    def are_bare(self) -> bool:
+        for call in self._calls:
+            given = call.as_given() if could_wrap(recorded := call.recorded_output) else None
+            if given and type(given) is not Missing:
+                return not is_wrapper(recorded, given)
+        return True
+
+
+def read_result(recorded: Any, unwrapped: Callable[[Any], Any]) -> Reading:
+    """`unwrapped` returns what is inside a wrapper, or None. It parses a prompt, so it is called only if needed."""
     if type(recorded) is str:
         data = structure_of(recorded)
         return Reading(recorded) if data is None else Reading(data, text=recorded)
-    if could_wrap(recorded) and (inner := given()) != recorded and wraps(recorded, inner):
+    if could_wrap(recorded) and (inner := unwrapped(recorded)) is not None:
         return Reading(inner, wrapper=recorded)
     return Reading(recorded)
+
+
+def is_wrapper(recorded: Any, given: Any) -> bool:
+    return bool(given != recorded) and wraps(recorded, given)
 
 
 def could_wrap(value: Any) -> bool:

@@ -17,6 +17,7 @@ from firstfault.run.handoffs import is_handoff, link_handoffs
 from firstfault.run.history import History
 from firstfault.run.order import Order, position_of
 from firstfault.run.origins import Origins
+from firstfault.run.results import Namesakes
 from firstfault.run.roles import UNDECLARED, Declaration, Declarations, declared
 from firstfault.run.step import (
     AGENT,
@@ -40,6 +41,8 @@ from firstfault.run.user_words import UserWords
 from firstfault.run.workflow import Workflow
 from firstfault.values.content import Missing
 
+FEW_CALLS = 4
+"""With no more tool calls than this, the prompts are short, and each result is compared with its own."""
 NO_ANSWER = Missing("no final answer recorded")
 NO_SUCH_CONTEXT = Missing("context key not recorded")
 GAPS = Missing("the trace has gaps, which may hide the step")
@@ -94,6 +97,8 @@ class Run:
             self.look_for_cancellation(eventful, (CANCELLED,))
         self.first_models = link_models(of_kind[MODEL])
         self._link_calls(of_kind[MODEL], of_kind[TOOL], of_kind[AGENT])
+        if len(of_kind[TOOL]) > FEW_CALLS:
+            self._introduce_namesakes()
         routed = of_kind[SEND] or of_kind[ROUTE] or of_kind[EXECUTOR]
         self.workflow = Workflow(self.steps, lambda step, why: self.gaps.append((step, why))) if routed else None
 
@@ -321,6 +326,12 @@ class Run:
         """False for a call that belongs to another invocation of a batch."""
         agent = answer.agent
         return not self.earlier_answers or not agent or call.agent in (None, agent) or agent.encloses(call)
+
+    def _introduce_namesakes(self) -> None:
+        for name in {tool.name for tool in self.all(TOOL)}:
+            namesakes = Namesakes(calls := self.named(TOOL, name))
+            for call in calls:
+                call.namesakes = namesakes
 
     def _follow_links(self, step: Step) -> None:
         span = step.span

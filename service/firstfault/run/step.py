@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from firstfault.otlp.span import Span
-from firstfault.run.errors_in_results import ERROR_TEXT, Sign, sign_of_error
-from firstfault.run.results import Reading, could_wrap, read_result, wraps
+from firstfault.run.errors_in_results import ERROR_TEXT, Sign
+from firstfault.run.results import Namesakes, Reading, could_wrap, is_wrapper, read_result, wraps
 from firstfault.run.roles import UNDECLARED, Declaration, Role, role_of
 from firstfault.values.content import NOT_RECORDED, UNREAD_PART, Missing, decode, decode_text
 from firstfault.values.english import tools
@@ -258,13 +258,14 @@ class Step(msgspec.Struct, eq=False):
     """Known only from a model's messages; `span` is that model's."""
     declaration: Declaration = UNDECLARED
     """What the contract files say of this step's tool."""
+    namesakes: Namesakes | None = None
 
     _input: Any = _UNREAD
     _output: Reading | None = None
     _prompt: Any = _UNREAD
     _reply: Any = _UNREAD
     _responses: Any = _UNREAD
-    _reported_error: Any = _UNREAD
+    _sign: Any = _UNREAD
     _role: Role | None = None
 
     def __repr__(self) -> str:
@@ -346,20 +347,16 @@ class Step(msgspec.Struct, eq=False):
     @property
     def reported_error(self) -> Sign | None:
         """How the result of a tool that did not raise says that it failed, if it does."""
-        if self._reported_error is _UNREAD:
-            sign = self.sign_of_error
-            self._reported_error = None if sign and sign.may_be_data and self._only_found(sign) else sign
-        return self._reported_error  # type: ignore[no-any-return]
+        sign = self.sign_of_error if self._sign is _UNREAD else self._sign
+        return None if sign and sign.may_be_data and self._only_found(sign) else sign
 
     @property
     def sign_of_error(self) -> Sign | None:
         """As `reported_error`, but also for a failure that a lookup only tells of."""
-        if self.kind is not TOOL or self.error is not None:
-            return None
-        reading = self._output or self._read_once()
-        if reading.text is None and reading.wrapper is None:
-            return sign_of_error(reading.value)
-        return sign_of_error(reading.text or reading.wrapper) or sign_of_error(reading.value)
+        if self._sign is _UNREAD:
+            is_result = self.kind is TOOL and self.error is None
+            self._sign = (self._output or self._read_once()).sign_of_error() if is_result else None
+        return self._sign  # type: ignore[no-any-return]
 
     def _only_found(self, sign: Sign) -> bool:
         """Asked about a failed job, a lookup that says so has worked. A failed verification has not."""
@@ -392,18 +389,24 @@ class Step(msgspec.Struct, eq=False):
         self._input = value
 
     def replace_output(self, value: Any) -> None:
-        self._output, self._reported_error, self._role = Reading(value), _UNREAD, None
+        self._output, self._sign, self._role = Reading(value), _UNREAD, None
 
     def declare(self, declaration: Declaration) -> None:
-        self.declaration, self._reported_error, self._role = declaration, _UNREAD, None
+        self.declaration, self._role = declaration, None
 
     def _read_once(self) -> Reading:
         recorded = self.recorded_output
         is_result = self.kind is TOOL or self.kind is RETRIEVAL
-        self._output = read_result(recorded, self._as_given) if is_result else Reading(recorded)
+        self._output = read_result(recorded, self._unwrapped) if is_result else Reading(recorded)
         return self._output
 
-    def _as_given(self) -> Any:
+    def _unwrapped(self, recorded: Any) -> Any:
+        if self.namesakes and self.namesakes.are_bare:
+            return None
+        given = self.as_given()
+        return given if is_wrapper(recorded, given) else None
+
+    def as_given(self) -> Any:
         """Returns the result as the next model call was given it."""
         response = self.request and self.request.response()
         return decode(response.content) if response else NOT_RECORDED

@@ -56,9 +56,13 @@ class Index(Generic[T]):
         """Returns lists of the entries that may have the value. The cheapest tables are asked first."""
         return (self.entries,) if self.is_short else self._candidates(value)
 
+    def with_copy(self, value: Any) -> list[T]:
+        """Returns the likeliest candidates: the entries with a value that Python takes for the same."""
+        return [] if type(value) in (dict, list) else self.table("scalars", _scalars).get(value, [])
+
     def _candidates(self, value: Any) -> Iterator[list[T]]:
-        if type(value) not in (dict, list) and (entries := self.table("scalars", _scalars).get(value)):
-            yield entries
+        if copies := self.with_copy(value):
+            yield copies
         for table, clue in clues(value):
             if entries := self.table(table, partial(offers, table=table)).get(clue):
                 yield entries

@@ -59,8 +59,11 @@ def has_key(value: Any, key: Key) -> bool:
 
 def walk(value: Any, keys: Keys, *, keep_nulls: bool = False) -> Values:
     """Returns all that lies at the end of the keys. What is absent or null is left out, unless it is to be kept."""
+    depth = 0
+    while depth < len(keys) and type(value) is dict and type(keys[depth]) is str:  # Most paths are only fields.
+        value, depth = value.get(keys[depth]), depth + 1
     found = [value]
-    for key in keys:
+    for key in keys[depth:]:
         inner: list[Any] = []
         for one in found:
             kind = type(one)
@@ -76,7 +79,7 @@ def walk(value: Any, keys: Keys, *, keep_nulls: bool = False) -> Values:
     for one in found:
         if type(one) is Missing:
             return one
-    return found if keep_nulls else [one for one in found if one is not None]
+    return found if keep_nulls or None not in found else [one for one in found if one is not None]
 
 
 def _each_of_map(table: dict[str, Any], each: Each) -> Iterable[Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from firstfault.lazy import lazy
@@ -40,7 +41,9 @@ class Pool:
             return True
         if not self.scalars:
             return False
-        return any(True for _ in self._same_as(value)) or (self.prose is not None and self.prose.mentions(value))
+        if not self.by_form.keys().isdisjoint(forms(value, offered=False)) and any(True for _ in self._same_as(value)):
+            return True
+        return self.prose is not None and self.prose.mentions(value)
 
     def spots(self, value: Any) -> list[Spot]:
         """Returns each place that has the value, those that have it whole first."""
@@ -60,7 +63,7 @@ class Pool:
     @lazy
     def by_form(self) -> dict[Hashable, list[Any]]:
         table: dict[Hashable, list[Any]] = {}
-        for _, scalar in dict.fromkeys(map(_typed, self.scalars)):
+        for scalar in self.scalars:
             for form in forms(scalar, offered=True):
                 table.setdefault(form, []).append(scalar)
         return table
@@ -124,19 +127,28 @@ def forms(value: Any, *, offered: bool) -> Sequence[Hashable]:
 
     Letter case does not count, and 20 is found in a debit of -20. Dates that share a form must still be compared.
     """
-    amount = value if type(value) is int or type(value) is float else number(value)
-    if amount is not None:
-        if amount != amount:
-            return ("nan",)
-        amount = without_noise(amount)
-        return (amount, -amount) if offered and amount < 0 else (amount,)
-    if type(value) is not str:
-        return ((bool, value),) if type(value) is bool else ()
-    if len(value) > MAX_NAME_CHARS:
-        return (value,)
-    if when := moment(value):
-        return _forms_of_moment(when, offered=offered)
-    return (token_of(value) if is_address(value) else value.strip().casefold(),)
+    if type(value) is str:
+        return _forms_of_text(value, offered) if len(value) <= MAX_NAME_CHARS else (value,)
+    if type(value) is int or type(value) is float:
+        return _forms_of_number(value, offered)
+    return ((bool, value),) if type(value) is bool else ()
+
+
+def _forms_of_number(amount: float, offered: bool) -> Sequence[Hashable]:
+    if amount != amount:
+        return ("nan",)
+    amount = without_noise(amount)
+    return (amount, -amount) if offered and amount < 0 else (amount,)
+
+
+# The checks of one run ask about the same values.
+@lru_cache(maxsize=512)
+def _forms_of_text(text: str, offered: bool) -> Sequence[Hashable]:
+    if (amount := number(text)) is not None:
+        return _forms_of_number(amount, offered)
+    if when := moment(text):
+        return tuple(_forms_of_moment(when, offered=offered))
+    return (token_of(text) if is_address(text) else text.strip().casefold(),)
 
 
 def _forms_of_moment(when: Moment, *, offered: bool) -> list[Hashable]:

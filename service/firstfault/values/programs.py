@@ -29,6 +29,7 @@ _LAUNCHER = re.compile(
     r"\w+=.*|sudo|env|time|timeout|\d+[sm]?|exec|nohup|(?:ba|z)?sh|python[\d.]*|node|npx|uvx?|poetry|run|-[a-z]{1,2}"
 )
 """What may stand before a program's name without changing what is run."""
+_EXTENSION = re.compile(r"\.[a-z]{1,4}$")
 _PREPARATIONS = frozenset("cd echo export set source .".split())
 _FILTERS = frozenset("cat cut grep head less sort tail tee wc".split())
 _REHEARSALS = frozenset("--help --version --dry-run --check --collect-only".split())
@@ -111,6 +112,8 @@ def _does_as_much(failed: _Command, later: _Command, error: str) -> bool:
         is_renamed = later.program.rstrip("0123456789.") == failed.program.rstrip("0123456789.")
         if not is_renamed:
             return False
+    if _paths(later) and not _paths(failed):
+        return False  # One file of tests does not make up for them all.
     lost = [operand for operand in failed.operands - later.operands if not _is_covered(operand, failed, later)]
     replacements = later.operands - failed.operands
     # An error often repeats the command, so a word that it quotes may be respelt, but not swapped for any other.
@@ -119,10 +122,14 @@ def _does_as_much(failed: _Command, later: _Command, error: str) -> bool:
 
 def _is_covered(operand: str, failed: _Command, later: _Command) -> bool:
     """Running all the tests makes up for one file of them."""
-    if "/" not in operand and "." not in operand:
+    if operand not in _paths(failed):
         return False
-    is_unrestricted = later.operands < failed.operands and not any("/" in one or "." in one for one in later.operands)
+    is_unrestricted = later.operands < failed.operands and not _paths(later)
     return is_unrestricted or any(one == "." or operand.startswith((f"{one}/", f"{one}::")) for one in later.operands)
+
+
+def _paths(command: _Command) -> set[str]:
+    return {operand for operand in command.operands if "/" in operand or _EXTENSION.search(operand)}
 
 
 def _is_like(one: str, other: str) -> bool:

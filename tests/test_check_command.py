@@ -8,6 +8,7 @@ import firstfault
 from firstfault.cli.main import main
 from firstfault.render.text import render
 from proto.compile import TARGET, compile_views
+from tests.support.commands import write_runs
 from tests.support.corpus import SUPPORT_CONTRACT, TRACES
 from tests.support.long_runs import SHAPES
 from tests.support.runs import RunBuilder
@@ -112,3 +113,13 @@ def test_a_document_format_names_the_fault_and_still_fails_the_gate(style, openi
     result = check("wrong-argument", "--format", style)
     assert result.stdout.lower().startswith(opening)
     assert (result.exit_code, "request-adapter" in result.stdout) == (4, True)
+
+
+@pytest.mark.parametrize("command", ["check", "show", "explain", "doctor"])
+def test_redirected_output_is_whole_in_an_encoding_that_lacks_its_characters(tmp_path, command):
+    run = RunBuilder()
+    run.tool("支払い", {"a": 1}, error="Declined")
+    arguments = [command, str(write_runs(tmp_path / "runs.jsonl", run))]
+    result = CliRunner(charset="cp1252").invoke(main, arguments, catch_exceptions=False)
+    assert r"\u652f\u6255\u3044" in result.stdout
+    assert command in ("explain", "doctor") or "`- tool" in result.stdout

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from firstfault import Analyser, Settings, load_contracts
 from firstfault.model.redaction import shape
 from firstfault.render.text import render
+from firstfault.values.names import without_content
+from tests.support.commands import firstfault, write_runs
 from tests.support.runs import RunBuilder
 
 WORD, KEY, NUMBER = "zebrafish", "walruskey", 86420135
@@ -92,3 +94,35 @@ def test_a_shape_keeps_the_length_and_past_the_prefix_no_letter_or_digit(value):
     shown = shape(value)
     assert len(shown) == len(value)
     assert set(shown[5:]) <= set("aA#? _-.,:/@")
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("GET /users/jane@x.com?token=s3cret", "GET /users/…"),
+        ("POST https://ann:pw@api.shop.com/v1/orders/77?key=k", "POST https://api.shop.com/v1/orders/…"),
+        ("send mail to jane@x.com", "send mail to …"),
+        ("SELECT * FROM users WHERE name = 'Jane Doe'", "SELECT * FROM users WHERE name =…"),
+        ("tools/call lookup", "tools/call lookup"),
+        ("chat openai/gpt-4o", "chat openai/gpt-4o"),
+    ],
+)
+def test_a_span_name_shows_without_its_urls_addresses_and_queries(name, shown):
+    assert without_content(name) == shown
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *[("check", "--format", style) for style in ("text", "json", "markdown", "html", "junit")],
+        *[("show",), ("show", "--span", "0000000000000003"), ("explain",), ("doctor",)],
+    ],
+    ids=" ".join,
+)
+def test_no_command_shows_content_from_a_span_name_or_an_error_type(tmp_path, command):
+    run = RunBuilder()
+    with run.agent(), run.inside(run.add("GET /users/jane@x.com?t=Zyxw", {"error.type": "No user Zyxw"}, failed=True)):
+        run.tool("mail", {"to": "zyxw_1985"}, {"ok": False})
+    result = firstfault(command[0], write_runs(tmp_path / "runs.jsonl", run), *command[1:])
+    assert result.stdout
+    assert not any(secret in result.output.lower() for secret in ("zyxw", "jane"))

@@ -79,6 +79,7 @@ def assert_decided_and_linear(analyser, build, outcome):
     assert made[1] < 1.2 * 4 * made[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_every_use_is_decided_in_a_linear_number_of_calls(analyser, case):
     body, arguments, outcome = CASES[case]
@@ -98,6 +99,7 @@ def test_the_items_of_one_long_list_are_found_in_a_linear_number_of_calls(analys
     assert_decided_and_linear(analyser(body), build, "pass")
 
 
+@pytest.mark.slow
 def test_a_running_total_is_grounded_at_every_step_in_a_linear_number_of_calls(analyser):
     def build(uses):
         run = RunBuilder()

@@ -34,6 +34,7 @@ def output(tmp_path):
     return tmp_path / "contracts.yaml"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("folder", "bounds"), APPLICATIONS.items(), ids=[folder.name for folder in APPLICATIONS])
 def test_a_short_file_locates_silent_faults_with_few_alarms(output, folder, bounds):
     if not folder.exists():

@@ -34,15 +34,18 @@ def test_a_trace_that_is_open_when_the_process_ends_is_judged_after_the_next_sta
 
 
 @linux_only
+@pytest.mark.slow
 def test_kills_outages_and_a_full_disk_under_load_lose_no_span_and_change_no_finding(tmp_path):
     figures = kills.run(tmp_path, kills=5)
     assert min(figures["findings"], figures["outages"], figures["full disks that caused refusals"]) > 0
 
 
+@pytest.mark.slow
 def test_giant_traces_pass_while_others_keep_closing(tmp_path):
     assert giants.run(tmp_path, wide=10_000, deep=4000)["other traces"] > 0
 
 
+@pytest.mark.slow
 def test_open_traces_cost_little_memory_and_resume_after_a_kill(tmp_path):
     assert memory.open_traces(tmp_path, 2000)["open traces"] == 2000
 

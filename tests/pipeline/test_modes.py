@@ -184,3 +184,24 @@ def test_with_a_saved_baseline_the_verdict_lists_anomalies_and_stays_passed(serv
     service.wait(6)
     (verdict,) = backend.spans("verdict: passed")
     assert "run: latency_ms 900, usually 10" in facts(verdict)["firstfault.anomalies"]
+
+
+def test_a_check_that_is_never_decided_shows_in_the_log_the_metrics_and_the_verdict(serve, backend, contract, caplog):
+    path = contract("checks: [{id: capped, at: {tool: lookup}, within: {input.discount: {max: 5}}}]")
+    caplog.set_level("INFO")
+    service = serve(contracts=[str(path)])
+    service.send(request(tool_span(b"\x05" * 16, 1)))
+    service.wait(6)
+    assert facts(backend.verdicts()[0])["firstfault.not_applied"] == ["capped: input.discount has no value"]
+    assert service.metric("check_outcomes", check="capped", outcome="not_applied") == 1
+    assert "check capped was never decided, though its step ran in 1 trace" in caplog.text
+
+
+def test_an_info_finding_is_exported_under_a_verdict_that_passed(serve, backend, contract):
+    path = contract("checks: [{id: few, at: {tool: lookup}, expect: output.rows > 5, severity: info}]")
+    service = serve(contracts=[str(path)])
+    service.send(request(tool_span(b"\x05" * 16, 1)))
+    service.wait(6)
+    (verdict,), (noted,) = backend.verdicts(), backend.spans("info")
+    assert (verdict.name, noted.name) == ("verdict: passed", "info: few")
+    assert "firstfault.first_check" not in facts(verdict)

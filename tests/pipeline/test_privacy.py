@@ -154,3 +154,14 @@ def test_the_data_directory_and_all_in_it_are_private(serve, tmp_path):
     paths = [service.data_dir, *service.data_dir.rglob("*")]
     assert {stat.S_IMODE(path.stat().st_mode) for path in paths} == {0o700, 0o600}
     assert len(list(read_traces([service.data_dir / "export"]))) == 1
+
+
+def test_stripping_takes_content_out_of_names_and_error_types_and_keeps_a_route():
+    routed = span(TRACE, 2, name="GET /users/{id}/cards", values={"http.route": "/users/{id}/cards"})
+    typed = span(TRACE, 3, values={"error.type": "std::io::Error"})
+    values = {"error.type": f"No user named {WORD}", "resource.name": f"GET /users/{WORD}"}
+    raised = [{"name": "exception", "attributes": attributes({"exception.type": f"{WORD} is not known"})}]
+    leaky = span(TRACE, 1, name=f"GET https://shop.example/users/{WORD}?n={NUMBER}", values=values, events=raised)
+    stripped = Stripper([]).request("traces", request(leaky, routed, typed))
+    first, *others = spans_in(stripped)
+    assert (leaks(stripped), first.name, others) == ([], "GET https://shop.example/users/…", [routed, typed])

@@ -10,6 +10,7 @@ from tests.support.long_runs import CONTRACT, SETTINGS, SHAPES, calls_made
 from tests.support.runs import RunBuilder, judge
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_ten_times_the_spans_take_at_most_twelve_times_the_function_calls(contract, shape):
     analyser = Analyser(load_contracts(contract(CONTRACT)), SETTINGS)

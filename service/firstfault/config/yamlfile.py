@@ -1,8 +1,9 @@
 """Read a YAML file into a typed struct, with every mistake reported by file, line and a suggestion."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
@@ -93,7 +94,7 @@ class YamlFile:
         try:
             return msgspec.convert(data, shape)
         except msgspec.ValidationError as error:
-            raise self._explain(str(error), shape) from error
+            raise self._explain(str(error), data, shape) from error
 
     def error(self, location: Location, message: str) -> ConfigError:
         return ConfigError(f"{self.path}:{self._line(location)}: {message}")
@@ -128,9 +129,9 @@ class YamlFile:
             advice = "check the indentation, and quote a value that holds ': ' or starts with one of ! \" ' [ { * &"
         return f"{self.path}:{mark.line + 1}: {problem}; {advice}"
 
-    def _explain(self, message: str, shape: type) -> ConfigError:
+    def _explain(self, message: str, data: Any, shape: type) -> ConfigError:
         problem, _, where = message.partition(" - at `")
-        location: list[str | int] = [int(index) if index else key for key, index in _PATH_PART.findall(where)]
+        location = _location(where, data, partial(_fails_with, message, data, shape))
         expected = _types_at(inspect.type_info(shape), location)
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
             keys = [field.encode_name for kind in expected for field in getattr(kind, "fields", ())]
@@ -146,7 +147,37 @@ class YamlFile:
         return self.error(location, f"{name}: {problem[0].lower()}{problem[1:]}")
 
 
-_PATH_PART = re.compile(r"\.(\w+)|\[(\d+)\]")
+_PATH_PART = re.compile(r"\.(\w+)|\[(\d+|\.\.\.)\]")
+
+
+def _location(path: str, data: Any, still_fails: Callable[[], bool]) -> list[str | int]:
+    """msgspec leaves the keys of a mapping out of its paths. The one at fault is the one that fails on its own."""
+    location: list[str | int] = []
+    for name, index in _PATH_PART.findall(path):
+        part = name or (int(index) if index.isdigit() else _key_at_fault(data, still_fails))
+        location.append(part)
+        data = data[part]
+    return location
+
+
+def _key_at_fault(mapping: dict[str, Any], still_fails: Callable[[], bool]) -> str:
+    entries = dict(mapping)
+    for key, value in entries.items():
+        mapping.clear()
+        mapping[key] = value
+        if still_fails():
+            break
+    mapping.clear()
+    mapping.update(entries)
+    return key
+
+
+def _fails_with(message: str, data: Any, shape: type) -> bool:
+    try:
+        msgspec.convert(data, shape)
+    except msgspec.ValidationError as error:
+        return str(error) == message
+    return False
 
 
 def _alternatives(kind: inspect.Type) -> Sequence[inspect.Type]:
@@ -160,5 +191,6 @@ def _types_at(root: inspect.Type, location: Location) -> Sequence[inspect.Type]:
             inner = [kind.item_type for kind in kinds if isinstance(kind, inspect.CollectionType)]
         else:
             inner = [field.type for kind in kinds for field in getattr(kind, "fields", ()) if field.encode_name == part]
+            inner += [kind.value_type for kind in kinds if isinstance(kind, inspect.DictType)]
         kinds = [alternative for kind in inner for alternative in _alternatives(kind)]
     return kinds

@@ -15,11 +15,13 @@ _AGENT_NAME = re.compile(r"""current_agent_name(?:=|": ?)['"]([^'"]{1,200})['"]"
 
 
 class LlamaIndex(OpenInference):
+    markers = ("Agent.run", "AgentWorkflow.run")
+
     def recognise(self, span: Span) -> Step | None:
         step = super().recognise(span)
         if step and step.kind is MODEL and "._prepare_" in span.name:
             make_plain(step)
-        elif step and step.kind is SPAN and span.name.endswith(("Agent.run", "AgentWorkflow.run")):
+        elif step and step.kind is SPAN and span.name.endswith(self.markers):
             step.kind, step.name = AGENT, span.name.removesuffix(".run")
         return step
 

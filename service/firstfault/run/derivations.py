@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TYPE_CHECKING
 
 from firstfault.lazy import lazy
@@ -48,7 +48,7 @@ class Derivations:
     def _ways(self, shown: list[int], counts: set[int], vantage: Vantage) -> Iterator[Gives]:
         """Yields the narrowest first, since the fewer amounts a way gives, the more a match means."""
         yield {*accumulate(shown), *accumulate(reversed(shown))}.__contains__
-        yield Terms(Amounts(set(shown)), counts).give
+        yield Terms(Amounts(set(shown)), sums.factors_among(counts)).give
         for derive in (sums.list_totals, sums.row_products, sums.row_sums):
             yield partial(self._is_among, derive, vantage)
         yield lambda amount: _any_earlier(self._running_totals.get(amount), vantage)
@@ -57,7 +57,8 @@ class Derivations:
 
     def _any_two(self, derive: Derive, counts: set[int], vantage: Vantage) -> Gives:
         amounts = self._amounts(derive, vantage)
-        terms = Terms(amounts, self._small_numbers.union(counts, *self._outside_calls(sums.numbers_in, vantage)))
+        others = chain(counts, *self._outside_calls(sums.numbers_in, vantage))
+        terms = Terms(amounts, self._factors_in_calls | sums.factors_among(others))
 
         def was_seen(term: int) -> bool:
             return term in counts or self._is_among(sums.numbers_in, vantage, term)
@@ -92,8 +93,8 @@ class Derivations:
         return self._of_calls[derive]
 
     @lazy
-    def _small_numbers(self) -> set[int]:
-        return set(filter(sums.is_factor, self._in_calls(sums.numbers_in)))
+    def _factors_in_calls(self) -> set[int]:
+        return sums.factors_among(self._in_calls(sums.numbers_in))
 
     def _outside_calls(self, derive: Derive, vantage: Vantage) -> Iterator[set[int]]:
         pools = [holder.pool for holder in self._run.origins.around(vantage.step)]

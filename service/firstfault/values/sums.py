@@ -38,8 +38,9 @@ def is_by_chance(amount: int, gives: Callable[[int], bool]) -> bool:
     return next(islice(hits, MAX_DECOY_HITS, None), None) is not None
 
 
-def is_factor(amount: int) -> bool:
-    return amount % CENTS == 0 and CENTS < amount <= MAX_FACTOR * CENTS
+def factors_among(amounts: Iterable[int]) -> set[int]:
+    """Returns, as plain whole numbers, those that could be a count of things."""
+    return {amount // CENTS for amount in amounts if amount % CENTS == 0 and CENTS < amount <= MAX_FACTOR * CENTS}
 
 
 class Amounts:
@@ -55,8 +56,9 @@ class Terms:
     """Numbers of which any two may be added, subtracted, multiplied or divided."""
 
     def __init__(self, amounts: Amounts, factors: set[int]) -> None:
+        """`factors` are whole numbers, as `factors_among` returns them."""
         self._amounts = amounts
-        self._factors = [one // CENTS for one in factors if is_factor(one)]
+        self._factors = factors
 
     def giving(self, amount: int) -> Iterator[tuple[int, int]]:
         """Yields each pair of terms that gives the amount."""
@@ -86,7 +88,7 @@ def amounts_in(pool: Pool) -> list[int]:
 def row_products(pool: Pool) -> Iterator[int]:
     """Yields each number of a row times, and divided by, each whole number of the same row."""
     for row in _rows(pool.values):
-        factors = [one // CENTS for one, _ in row if is_factor(one)]
+        factors = factors_among([one for one, _ in row])
         for amount, _ in row:
             yield from [amount * factor for factor in factors if factor * CENTS != amount]
             yield from [round(amount / factor) for factor in factors if factor * CENTS < amount]

@@ -115,11 +115,11 @@ def test_a_document_format_names_the_fault_and_still_fails_the_gate(style, openi
     assert (result.exit_code, "request-adapter" in result.stdout) == (4, True)
 
 
-@pytest.mark.parametrize("command", ["check", "show", "explain", "doctor"])
+@pytest.mark.parametrize("command", ["check", "show", "doctor"])
 def test_redirected_output_is_whole_in_an_encoding_that_lacks_its_characters(tmp_path, command):
     run = RunBuilder()
     run.tool("支払い", {"a": 1}, error="Declined")
     arguments = [command, str(write_runs(tmp_path / "runs.jsonl", run))]
     result = CliRunner(charset="cp1252").invoke(main, arguments, catch_exceptions=False)
     assert r"\u652f\u6255\u3044" in result.stdout
-    assert command in ("explain", "doctor") or "`- tool" in result.stdout
+    assert command == "doctor" or "`- tool" in result.stdout

@@ -44,6 +44,7 @@ def outcome(contract):
         "input.?absent.orValue(1) == 1 && cel.bind(n, input.qty, n * n == 9)",
         "timestamp('2027-01-02T00:00:00Z') - timestamp('2027-01-01T00:00:00Z') == duration('24h')",
         "cel.bind(t, timestamp('2027-01-02T00:00:00Z'), t + duration('1h') > t && t.getHours() + 0.5 == 0.5)",
+        "input.id.split('_')[-1] == '123' && output.lines.map(l, [l])[-2][-1].n == 1 && input.tags[-1] == 'b'",
         "input.qty == 3 || context['app.other'] == 1",
     ],
 )
@@ -65,6 +66,11 @@ def test_a_true_expression_passes(outcome, expression):
         ("input.qty * input.price > input.total", "input.qty * input.price is #.#, expected > input.total"),
         ("output.status == 'paid'", "output.status is missing"),
         ("output.lines[5].n == 1", "output.lines[5] is missing"),
+        (
+            "input.id.split('_')[-3] == 'x'",
+            "input.id.split('_')[-3] == 'x': a list is too short: input.id is \"ord_###\"",
+        ),
+        ("input.qty == calls('no').output.n", 'input.qty is #, and calls("no").output.n has no value'),
         ("has(input.policy)", "input.policy is missing"),
         ("input.note > 1", "input.note > 1: a value has the wrong type: input.note is null"),
         ("mentions(request, output.owner)", 'request does not mention output.owner, which is "cus_#"'),

@@ -39,6 +39,7 @@ def file(contract):
     [
         ({"within": {"input.amount": {"max": 100}}}, "amount", "amout"),
         ({"within": {"input.amount": {"max": 'calls("lookup").output.total'}}}, "total", "totl"),
+        ({"within": {"input.amount": {"max": 'calls("lookup").output.total'}}}, "lookup", "look_up"),
         ({"found_in": {"input.order_id": 'context["order"]'}}, "order_id", "orderId"),
         ({"same_item": {"of": ITEMS, "key": {"id": "input.item"}, "has": {"fits": True}}}, "items", "itms"),
         ({"same_item": {"of": ITEMS, "key": {"id": "input.item"}, "has": {"fits": True}}}, "fits", "Fits"),

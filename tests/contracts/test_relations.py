@@ -72,3 +72,10 @@ def test_a_rows_own_product_a_lists_total_and_shown_working_pass_among_many_rows
         f"${first} out and ${second} back make ${first + second:.2f}.",
     ]
     assert [verdict_on(path, rows, answer) for answer in answers] == ["passed"] * 3
+
+
+def test_the_field_at_fault_is_not_named_as_another_that_has_its_value(contract):
+    run = RunBuilder()
+    run.tool("pay", {"payee": "Ann", "owner": "Bob"}, {})
+    (finding,) = judge(run, contract("checks: [{id: c, at: {tool: pay}, expect: input.payee == input.owner}]")).findings
+    assert "another field" not in finding.evidence

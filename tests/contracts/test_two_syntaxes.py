@@ -130,3 +130,17 @@ def test_a_sum_of_products_pairs_only_the_fields_of_one_item(items, total, outco
 )
 def test_values_are_equal_by_what_they_mean(a, b, outcome):
     assert in_both("input.b", {"a": a, "b": b}) == [outcome, outcome]
+
+
+@pytest.mark.parametrize(
+    ("amount", "outcome"),
+    [
+        *[(text, "pass") for text in ("150", "0150", "$150.00", "150,50 €", "-$900", "USD 12")],
+        *[(text, "fail") for text in ("201", "$1,500.00", "1.500,00 EUR", "lots", "12 kg", True, [1])],
+        ("1,084", "unknown"),
+        ("[REDACTED]", "unknown"),
+    ],
+)
+def test_both_hold_an_amount_to_a_limit_however_it_is_written(amount, outcome):
+    bodies = [{"expect": "input.a <= 200"}, {"within": {"input.a": {"max": 200}}}]
+    assert outcomes(bodies, {"a": amount}) == [outcome, outcome]

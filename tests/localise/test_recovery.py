@@ -173,6 +173,21 @@ def test_a_failed_program_is_recovered_only_by_a_correction_of_it(key, failed, l
     assert judge(run).verdict == ("recovered" if recovers else "failed")
 
 
+@pytest.mark.parametrize(("tool", "key"), [("terminal", "input"), ("exec", "line"), ("sandbox", "argv")])
+def test_a_shells_argument_is_a_command_whatever_it_is_called(tool, key):
+    later = ("ls", "./deploy.sh -v")
+    runs = [attempts(tool, {key: "./deploy.sh"}, {key: line}, message="not found") for line in later]
+    assert [judge(run).verdict for run in runs] == ["failed", "recovered"]
+
+
+def test_a_forbidden_call_is_not_recovered_because_it_returned_nothing(contract):
+    run = RunBuilder()
+    run.tool("query", {"sql": "DELETE FROM users"}, {"rows": []})
+    run.tool("query", {"sql": "SELECT id FROM users"}, {"rows": [1]})
+    path = contract("""checks: [{id: c, at: {tool: query}, expect: 'input.sql.startsWith("S") && has(output.rows)'}]""")
+    assert judge(run, path).verdict == "failed"
+
+
 def test_failed_commands_that_do_different_jobs_are_separate_findings():
     run = RunBuilder()
     failed = [run.tool("bash", {"command": line}, error="ExitError") for line in ("make docs", "./deploy.sh")]

@@ -55,6 +55,7 @@ class ClauseCompiler:
         clauses = []
         for form in self._forms(where, entry, at, names):
             check.category = check.category or form.category
+            check.reads_input |= form.reads_input
             reads_output = at is None or form.reads_output or any(e.reads("output") for e in modifiers)
             named = [name for expression in (*modifiers, *form.expressions) for name in expression.named()]
             boundary = self._boundary(where, entry, reads_output=reads_output)

@@ -67,11 +67,14 @@ def _comparison(function: str, left: Expression, right: Expression, scope: Scope
     theirs = show(right, expected, redactor)
     if not left.paths:
         return f"{show(left, actual, redactor)} is not {_EXPECTED[function]}{_text(right)}, which is {theirs}"
+    if expected == [] and right.path and right.path.is_many:
+        return f"{_text(left)} is {show(left, actual, redactor)}, and {right.path} has no value"
     relation = Mismatch()
     if function != "_!=_" and left.function != "size" and right.paths:
         candidates = expected if type(expected) is list else [expected]
         is_copy = function in ("_==_", "@in")
-        relation = mismatch(actual, candidates, right.path or str(_text(right)), scope, redactor, with_origin=is_copy)
+        origin, own = right.path or str(_text(right)), left.path.name if left.path else ""
+        relation = mismatch(actual, candidates, origin, scope, redactor, own=own, with_origin=is_copy)
     ours = show(left, actual, redactor, relation.field)
     named = str(_text(right)) if theirs == ours else f"{theirs} from {_text(right)}"
     wanted = named if right.paths else theirs

@@ -43,11 +43,13 @@ def mismatch(
     scope: Scope,
     redactor: Redactor,
     *,
+    own: str = "",
     with_origin: bool = True,
 ) -> Mismatch:
-    """`expected` are the values that would have been right, and `origin` their path or the text that gives them.
+    """Returns how a wrong value, from the field named `own`, stands to the `expected` ones.
 
-    Where the value came from is beside the point if they are only bounds, or if it is known to be from nowhere.
+    `origin` is their path, or the text that gives them. Where the wrong value came from is beside the point if they
+    are only bounds, or if it is known to be from nowhere.
     """
     if type(actual) not in (str, int, float) or str(actual).startswith(DIGEST):
         return Mismatch()
@@ -59,7 +61,7 @@ def mismatch(
     if not with_origin:
         return Mismatch()
     aside = scope.aside()
-    if isinstance(origin, Path) and (field := _field_beside(actual, origin, aside)):
+    if isinstance(origin, Path) and (field := _field_beside(actual, origin, own, aside)):
         return Mismatch(f"; it is the value of another field, {field}", field)
     elsewhere = _elsewhere(actual, origin, aside)
     difference = difference_between(actual, hidden[0]) if len(expected) == len(hidden) == 1 else None
@@ -75,7 +77,7 @@ def _name(origin: Path | str) -> str:
     return str(origin)
 
 
-def _field_beside(actual: Any, path: Path, scope: Scope) -> str | None:
+def _field_beside(actual: Any, path: Path, own: str, scope: Scope) -> str | None:
     """Returns the name of a field that has the value, in the same record as the expected one."""
     keys = path.keys
     if path.function or not keys or type(keys[-1]) is not str or path.root in ("step", "recorded"):
@@ -86,10 +88,11 @@ def _field_beside(actual: Any, path: Path, scope: Scope) -> str | None:
     records = next(scope.groups(parent), (None, []))[1] if parent.each_call else scope.values(parent)
     if isinstance(records, Missing):
         return None
+    itself = own if path.root in ("input", "output", "item") else None
     for record in records[:MAX_COMPARED]:
         fields = islice(record.items(), MAX_COMPARED) if type(record) is dict else ()
         for name, value in fields:
-            if name != keys[-1] and looks_like_a_field(name) and equal(value, actual):
+            if name not in (keys[-1], itself) and looks_like_a_field(name) and equal(value, actual):
                 return str(name)
     return None
 

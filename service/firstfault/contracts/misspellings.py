@@ -1,10 +1,13 @@
 """Tell a field that is optional from one that the contract misspells. A misspelt check could never fail."""
 
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from firstfault.contracts.scope import Absence, Scope
 from firstfault.errors import nearest
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL
 from firstfault.values.content import Missing
 from firstfault.values.english.names import is_slip_for
 from firstfault.values.paths import EACH_VALUE, Keys, walk
@@ -17,10 +20,25 @@ MAX_NAMES = 200
 def misspelling(scope: Scope) -> Missing | None:
     """Returns why one of the paths at which a check found nothing may be misspelt, with a suggestion."""
     for absence in scope.absences:
-        schema = scope.run.argument_schema(absence.call) if absence.call else None
-        if problem := _against_schema(absence.keys, schema) if _lists_fields(schema) else _against_content(absence):
+        if problem := _problem(absence, scope):
             return Missing(f"{absence.written} has no value: {problem}")
     return None
+
+
+def _problem(absence: Absence, scope: Scope) -> str | None:
+    if absence.tool:
+        return scope.workspace.kept((_against_tools, absence.tool), partial(_against_tools, absence.tool, scope.run))
+    schema = scope.run.argument_schema(absence.call) if absence.call else None
+    return _against_schema(absence.keys, schema) if _lists_fields(schema) else _against_content(absence)
+
+
+def _against_tools(tool: str, run: Run) -> str | None:
+    """A tool that was called at some time, or that the model was offered, exists."""
+    calls = {call.name: call for call in (*run.history.calls, *run.all(TOOL))}
+    meant = next((call for name, call in calls.items() if is_slip_for(tool, name)), None)
+    if meant is None or tool in calls or "*" in tool or tool in (run.offered_tools(meant) or ()):
+        return None
+    return f"no tool is called '{tool}'; did you mean '{meant.shown_name}'?"
 
 
 def _against_content(absence: Absence) -> str | None:

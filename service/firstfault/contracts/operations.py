@@ -8,7 +8,16 @@ from collections.abc import Mapping
 
 from firstfault.contracts.cel import Tree, children, nodes
 from firstfault.contracts.paths import Path
-from firstfault.values.operators import ARITHMETIC, COMPARISONS, FUNCTIONS, Operator, Side, concatenate, over_many
+from firstfault.values.operators import (
+    ARITHMETIC,
+    COMPARISONS,
+    FUNCTIONS,
+    Operator,
+    Side,
+    concatenate,
+    from_the_end,
+    over_many,
+)
 
 SYMBOLS = {f"_{symbol}_": symbol for symbol in (*COMPARISONS, *ARITHMETIC)} | {"@in": "in"}
 """By CEL's name for each."""
@@ -30,6 +39,8 @@ class Operations:
         name = SYMBOLS.get(node.call.function, node.call.function)
         operator = COMPARISONS.get(name) or ARITHMETIC.get(name) or FUNCTIONS.get(name)
         operands = list(children(node))
+        if name == "_[_]" and operands[1].constant.int_value < 0:
+            operator = from_the_end
         # A macro adds to a list of its own, which CEL does faster. And the runtime crashes if Python gets an optional.
         if operator is None or operands[0].ident.name.startswith("@") or any(map(self._may_be_optional, operands)):
             return None

@@ -37,6 +37,8 @@ class Absence(NamedTuple):
     """From `whole` down."""
     call: Step | None = None
     """Set if `whole` is the arguments of a call, and the check is about that one tool."""
+    tool: str = ""
+    """Set if the path is through the calls of this tool, and there were none."""
 
 
 class Scope(Vantage, eq=False, kw_only=True):
@@ -123,6 +125,8 @@ class Scope(Vantage, eq=False, kw_only=True):
                     self._note_absence_in_call(path, call)
                 is_latest = False
                 yield call, pool if isinstance(pool, Missing) else pool.values
+        if is_latest:
+            self.absences.append(Absence(str(path), None, (), tool=path.tool or ""))
         self.doubt_absence(path)
 
     def note_read(self, step: Step) -> None:

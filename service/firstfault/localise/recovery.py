@@ -158,9 +158,11 @@ class _Recovery:
 
 
 def _keys_to_keep(step: Step, failures: list[Result], *, only_reads: bool) -> tuple[str, ...]:
-    if step.succeeded and failures[0].check.contract and type(step.input) is dict and not _is_empty(step.output):
-        # The result may be one that the agent should never have had. Only the same question can replace it.
-        return tuple([key for key in sorted(step.input) if not is_per_attempt(key)]) if is_call(step) else ()
+    check = failures[0].check
+    went_through = is_call(step) and step.succeeded and type(step.input) is dict
+    if went_through and check.contract and (check.reads_input or not _is_empty(step.output)):
+        # The agent may have asked for, or got, what it should not have. Only the same question can replace that.
+        return tuple([key for key in sorted(step.input) if not is_per_attempt(key)])
     rejected = [failure for failure in failures if failure.boundary is INPUT and not failure.check.judges_order]
     wrong = {fingerprint(value) for failure in rejected for value in failure.read_inputs}
     return subject_keys(step, wrong, only_reads=only_reads)

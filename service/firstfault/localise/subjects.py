@@ -56,7 +56,7 @@ def does_the_same_job(failed: Step, later: Step) -> bool:
         return True
     theirs, error = _programs(later), error_text(failed)
     return all(
-        is_correction(text, theirs.get(key, ""), error, shell=tools.is_shell(key) or tools.is_shell(failed.name))
+        is_correction(text, theirs.get(key, ""), error, shell=tools.takes_a_command(failed.name, key))
         for key, text in ours.items()
     )
 
@@ -95,12 +95,13 @@ def _programs(call: Step) -> dict[str, str]:
         return {"": call.input} if tools.is_shell(call.name) or is_sql(call.input) else {}
     if type(call.input) is not dict:
         return {}
-    programs = {}
-    for key, value in call.input.items():
-        text = " ".join(map(str, value)) if type(value) is list and fields.names_a_program(key) else value
-        if type(text) is str and (fields.names_a_program(key) or is_sql(text)):
-            programs[key] = text
-    return programs
+    texts = {key: " ".join(map(str, value)) if type(value) is list else value for key, value in call.input.items()}
+    texts = {key: text for key, text in texts.items() if type(text) is str}
+    programs = {key: text for key, text in texts.items() if fields.names_a_program(key) or is_sql(text)}
+    if programs or not tools.is_shell(call.name):
+        return programs
+    # A shell takes a command, whatever it calls that argument.
+    return texts if len(texts) == 1 else {key: text for key, text in texts.items() if not fields.names_prose(key)}
 
 
 def _stems(text: str) -> set[str]:

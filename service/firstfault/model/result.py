@@ -51,6 +51,7 @@ class Check(msgspec.Struct, eq=False, kw_only=True):
     """Whether a later call can make up for a failure."""
     judges_answer: bool = False
     judges_order: bool = False
+    reads_input: bool = False
     graded: bool = False
     """Whether it relays an outside evaluator's opinion, which must not explain away a deterministic failure."""
 

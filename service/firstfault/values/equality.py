@@ -6,9 +6,13 @@ from typing import Any
 
 from firstfault.values.content import MAX_COMPARED_DEPTH, Missing
 from firstfault.values.dates import moment, order_moments, same_moment
-from firstfault.values.numbers import Number, number, without_noise
+from firstfault.values.english.prose import CURRENCY
+from firstfault.values.numbers import Number, number, readings, without_noise
 
 NO_ORDER = Missing("the two values are not both numbers or both unambiguous dates")
+_PRICE = re.compile(
+    rf"-?(?P<before>(?:{CURRENCY}) ?)?-?(?P<numeral>\d[\d.,'\u2019 \u00a0\u202f]{{0,38}}?)(?P<after> ?(?:{CURRENCY}))?"
+)
 _PADDED = re.compile(r"0\d{1,29}(?:\.\d{1,17})?", re.ASCII)
 
 
@@ -47,9 +51,9 @@ def _equal_inside(first: Any, second: Any) -> bool:
 
 def compare(first: Any, second: Any) -> int | Missing | None:
     """Returns -1, 0 or 1 for two numbers or two dates, `NO_ORDER` if that is ambiguous, and None for other values."""
-    ours, theirs = _rank(first), _rank(second)
-    if ours is not None and theirs is not None:
-        return 0 if ours == theirs else 1 if ours > theirs else -1 if ours < theirs else NO_ORDER
+    if (ours := _ranks(first)) and (theirs := _ranks(second)):
+        orders = {_order(one, other) for one in ours for other in theirs}
+        return orders.pop() if len(orders) == 1 else NO_ORDER
     if type(first) is str and type(second) is str and (one := moment(first)) and (other := moment(second)):
         order = 0 if first == second else order_moments(one, other)
         return NO_ORDER if order is None else order
@@ -85,7 +89,19 @@ def _amount(value: Any) -> Number | None:
     return None if amount is None else without_noise(amount)
 
 
-def _rank(value: Any) -> Number | None:
-    """ "09" is not the number 9, since a code keeps its zeros, but it does come before "10"."""
-    amount = _amount(value)
-    return float(value) if amount is None and type(value) is str and _PADDED.fullmatch(value) else amount
+def _order(one: Number, other: Number) -> int | Missing:
+    return 0 if one == other else 1 if one > other else -1 if one < other else NO_ORDER
+
+
+def _ranks(value: Any) -> list[Number]:
+    """Returns each number that a value may be ordered as. "09" and "$9" are not the number 9, but are below 10."""
+    if (amount := _amount(value)) is not None:
+        return [amount]
+    if type(value) is not str:
+        return []
+    if _PADDED.fullmatch(value):
+        return [float(value)]
+    price = _PRICE.fullmatch(value)
+    if not price or not (price["before"] or price["after"] or "," in value):
+        return []
+    return [-float(one) if "-" in value else float(one) for one in readings(price["numeral"])]

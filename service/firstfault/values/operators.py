@@ -61,6 +61,13 @@ def _add(first: Any, second: Any) -> Any:
     return calculate(operator.add, first, second)
 
 
+def from_the_end(items: Any, position: int) -> Any:
+    """CEL has no negative positions, and a path has."""
+    if type(items) is not list:
+        raise TypeError
+    return items[position]
+
+
 def concatenate(first: Any, second: Any) -> str:
     return _text(first) + _text(second)
 

@@ -12,7 +12,7 @@ class Expect(Form):
     def __init__(self, condition: Expression) -> None:
         self._condition = condition
         self.expressions = [condition]
-        self.reads_output = condition.reads("output")
+        self.reads_input, self.reads_output = condition.reads("input"), condition.reads("output")
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
         outcome = self._condition.test(scope)

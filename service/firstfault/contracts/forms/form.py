@@ -48,6 +48,7 @@ class Form:
     """The keys and values that the form spells out beside its expressions. Evidence may show them."""
     fields: Sequence[str] = ()
     """The names in its sources, which may show what kind of id a value is."""
+    reads_input = False
     reads_output = False
     keeps_count = False
     """Whether `judge` must also see the calls that cannot be blamed: those of earlier turns, and those with no span."""
@@ -76,6 +77,7 @@ class SourceForm(Form):
 
     def __init__(self, sources: Sequence[Source]) -> None:
         paths = [path for source in sources for path in source.paths]
+        self.reads_input = any(path.root == "input" for path in paths)
         self.reads_output = any(path.root == "output" for path in paths)
         self.selectors = [Selector(Selection(tool=path.tool)) for path in paths if path.tool]
         self.literals = [source.value for source in sources if isinstance(source, Constant)]

@@ -100,7 +100,7 @@ def _evidence(
     first = allowed[0]
     expected = _latest_values(first, scope)
     is_unseen = any(source.text == "seen" for source in allowed)
-    relation = mismatch(value, expected, first.origin, scope, redactor, with_origin=not is_unseen)
+    relation = mismatch(value, expected, first.origin, scope, redactor, own=field.name, with_origin=not is_unseen)
     ours, places = shown(field, value, redactor, relation.field), list(map(_name, allowed))
     if len(expected) == 1 and isinstance(first, Field) and (theirs := shown(first, expected[0], redactor)) != ours:
         places[0] += f" ({theirs})"

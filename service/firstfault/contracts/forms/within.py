@@ -8,12 +8,13 @@ from firstfault.contracts.forms.form import Judgement, NotApplied, SourceForm, c
 from firstfault.contracts.mismatch import mismatch
 from firstfault.contracts.scope import Scope
 from firstfault.contracts.source_text import Parse
-from firstfault.contracts.sources import Source
+from firstfault.contracts.sources import Constant, Source
 from firstfault.model.redaction import Redactor
 from firstfault.run.vantage import OVER_BUDGET
-from firstfault.values.content import Missing
+from firstfault.values.content import Missing, holds_redaction
 from firstfault.values.equality import NO_ORDER, compare
 from firstfault.values.index import FEW
+from firstfault.values.numbers import number
 
 
 class Within(SourceForm):
@@ -62,6 +63,8 @@ class _Limit:
                     broken.append(limit)
                 elif type(order) is int:
                     return None
+                elif order is None and number(limit) is not None and not holds_redaction(value):
+                    return f"{self.field.text} has {shown(self.field, value, redactor)}, expected a number"
                 else:
                     unknown = NO_ORDER
         if unknown or scope.doubt:
@@ -71,4 +74,6 @@ class _Limit:
         ours, theirs = shown(self.field, value, redactor), shown(self.bound, broken[0], redactor)
         side = "below" if self._beyond < 0 else "above"
         relation = mismatch(value, broken, self.bound.origin, scope, redactor, with_origin=False)
-        return f"{self.field.text} has {ours}, which is {side} {self.bound.text} ({theirs}){relation.words}"
+        text = self.bound.text
+        bound = text.removesuffix(".0") if isinstance(self.bound, Constant) else f"{text} ({theirs})"
+        return f"{self.field.text} has {ours}, which is {side} {bound}{relation.words}"

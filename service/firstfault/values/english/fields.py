@@ -26,7 +26,7 @@ _PROSE = vocabulary(
     subject summary task term text thought title
     """
 )
-_PROGRAMS = vocabulary("cmd code command commands expression script sql statement")
+_PROGRAMS = vocabulary("argv cmd code command commands expression script sql statement")
 _SETTINGS = vocabulary(
     "amount count days limit max min offset page percent price qty quantity seconds size timeout total"
 )

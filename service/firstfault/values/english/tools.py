@@ -55,6 +55,7 @@ _PAYMENTS = vocabulary("capture charge collect debit pay payment")
 _HANDOVERS = vocabulary("delegate handoff handover")
 _REPORTS = vocabulary("audit confirmation email log notification notify receipt record send ticket")
 _SENDS_AGAIN = vocabulary("acquire lock code otp ping poll refresh resend retry sleep wait")
+_RUNS_ANYTHING = vocabulary("argv cli exec execute run spawn subprocess")
 _SHELLS = vocabulary("bash cmd command powershell sh shell terminal zsh")
 
 
@@ -102,7 +103,11 @@ def reads_logs(tool: str) -> bool:
 
 def is_shell(name: str) -> bool:
     """Whether a tool, or an argument, is named as one that takes a command line."""
-    return not _SHELLS.isdisjoint(stems(name))
+    return not _SHELLS.isdisjoint(stems(name)) or name.lower() in _RUNS_ANYTHING
+
+
+def takes_a_command(tool: str, argument: str) -> bool:
+    return is_shell(argument) or (is_shell(tool) and argument != "code")
 
 
 def searches(tool: str) -> bool:

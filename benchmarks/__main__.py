@@ -1,4 +1,4 @@
-"""Measure what firstfault costs, and print each figure beside its target. docs/performance.md has the methods."""
+"""Measure what firstfault costs, and print each figure beside its target. See docs/project/performance.md."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-# A config file for `firstfault serve`, which `check` and `doctor` read too. docs/configuration.md has every key.
+# A config file for `firstfault serve`, which `check` and `doctor` read too. See docs/reference/configuration.md.
 # Check it with:  firstfault serve --config config/firstfault.yaml --validate
 #
 # A commented value is the default, unless it is marked as an example. Paths are relative to this file.
@@ -28,7 +28,7 @@ contracts: [contracts]
 # tls_client_ca_file: tls/clients.pem
 # token: ${file:secrets/token}
 
-# To scale out, read the Collector's Kafka topics in place of senders; see docs/kafka.md. For example:
+# To scale out, read the Collector's Kafka topics in place of senders; see docs/operate/kafka.md. For example:
 # kafka_brokers: kafka-1:9093,kafka-2:9093
 # kafka_logs_topic: otlp_logs
 # kafka_properties:

@@ -30,7 +30,7 @@ from tests.support.deployment import (
 FILES = [
     DOCKERFILE,
     *sorted(path for path in DEPLOY.rglob("*") if path.is_file()),
-    *(ROOT / "docs" / f"{page}.md" for page in ("collector", "deployment")),
+    ROOT / "docs" / "operate" / "deployment.md",
 ]
 TEXT = "\n".join(re.sub(r"\\\n#?", "", path.read_text()) for path in FILES)  # With continued lines joined.
 
@@ -65,7 +65,7 @@ def test_a_query_names_only_metrics_and_labels_that_exist(query):
 
 
 def test_every_alert_is_in_the_manual():
-    page = (ROOT / "docs" / "deployment.md").read_text()
+    page = (ROOT / "docs" / "operate" / "deployment.md").read_text()
     assert sorted(re.findall(r"^\| `((?:Firstfault|Agent)\w+)`", page, re.M)) == sorted(
         r["alert"] for r in alert_rules()
     )

@@ -1,4 +1,4 @@
-# Contracts for a refund agent. The same file serves every framework; docs/contracts.md explains each form.
+# Contracts for a refund agent. The same file serves every framework; see docs/reference/contract-language.md.
 workflow: support
 version: 1
 fallback_owner: support-triage

@@ -1,4 +1,4 @@
-# agents -> Collector -> Kafka -> any number of firstfault replicas -> backend. docs/kafka.md explains it.
+# agents -> Collector -> Kafka -> any number of firstfault replicas -> backend. docs/operate/kafka.md explains it.
 # Create the topics first, and give those of spans and logs the same number of partitions.
 #
 #   KAFKA_BROKER=kafka:9092 otelcol-contrib --config deploy/collector/kafka.yaml

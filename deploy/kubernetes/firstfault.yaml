@@ -1,4 +1,4 @@
-# Three replicas, each with its own disk and a name that outlasts it. docs/deployment.md has the steps.
+# Three replicas, each with its own disk and a name that outlasts it. docs/operate/deployment.md has the steps.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

@@ -1,4 +1,4 @@
-"""Find the first broken contract in an AI agent trace. `docs/library.md` is the manual."""
+"""Find the first broken contract in an AI agent trace. `docs/reference/library.md` is the manual."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

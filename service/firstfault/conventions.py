@@ -1,4 +1,4 @@
-"""The attributes and events that applications write for us. `docs/recording.md` is the manual."""
+"""The attributes and events that applications write for us. `docs/guides/privacy.md` is the manual."""
 
 RECORDED = "firstfault.recorded."
 """Followed by a name: a comparison, a digest or a state snapshot."""

@@ -1,6 +1,6 @@
 """Record evidence on the current span, so that contracts work with content capture off.
 
-Applications import this, so it needs only the OpenTelemetry API. `docs/recording.md` is the manual.
+Applications import this, so it needs only the OpenTelemetry API. `docs/guides/privacy.md` is the manual.
 """
 
 import hmac

@@ -131,7 +131,7 @@ def kubectl(tmp_path):
 
 
 def test_kubernetes_takes_the_manuals_steps_under_its_strictest_pod_security(kubectl):
-    page = (ROOT / "docs" / "deployment.md").read_text()
+    page = (ROOT / "docs" / "operate" / "deployment.md").read_text()
     steps = [line.split()[1:] for line in page.splitlines() if line.startswith("kubectl ")]
     assert kubectl("create", "namespace", "agents").returncode == 0
     assert kubectl("label", "namespace", "agents", "pod-security.kubernetes.io/warn=restricted").returncode == 0

@@ -23,7 +23,7 @@ SERVICE = "support"
 """Jaeger searches one service at a time."""
 OWNER = "request-adapter"
 EVIDENCE = 'input.order_id is "cus_#####", expected "ord_#####" from context["app.order_id"]'
-MANUAL = ROOT / "docs" / "trace-uis.md"
+MANUAL = ROOT / "docs" / "operate" / "trace-uis.md"
 
 
 class Run:

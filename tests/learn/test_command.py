@@ -14,7 +14,7 @@ from tests.support.commands import firstfault, scenario
 from tests.support.corpus import ROOT, SHARED, TRACES, labelled
 
 YESTERDAY = ROOT / "service" / "firstfault" / "demo" / "yesterday.jsonl.gz"
-# Silent faults located at least, and false alarms at most. docs/accuracy.md has the figures.
+# Silent faults located at least, and false alarms at most. docs/project/accuracy.md has the figures.
 APPLICATIONS = {
     TRACES / "clinic": (22, 1),
     TRACES / "oncall": (28, 1),

@@ -112,7 +112,8 @@ def test_the_example_file_works_with_every_setting_uncommented(tmp_path):
 
 
 def test_every_setting_and_metric_is_in_the_manual():
-    settings, operations = ((ROOT / "docs" / name).read_text() for name in ("configuration.md", "operations.md"))
+    settings = (ROOT / "docs" / "reference" / "configuration.md").read_text()
+    operations = (ROOT / "docs" / "operate" / "operations.md").read_text()
     assert [
         key for key in (*Config.__struct_fields__, *Destination.__struct_fields__) if f"`{key}`" not in settings
     ] == []

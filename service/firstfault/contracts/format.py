@@ -1,4 +1,4 @@
-"""The contract file, as it is written. `docs/contracts.md` is the manual."""
+"""The contract file, as it is written. `docs/reference/contract-language.md` is the manual."""
 
 from typing import Annotated, Any, Literal
 

@@ -1,4 +1,4 @@
-"""Who produces spans, and the switch with which each records content. `docs/frameworks.md` has the same table."""
+"""Who produces spans, and the switch with which each records content. See `docs/start/frameworks.md`."""
 
 from typing import NamedTuple
 

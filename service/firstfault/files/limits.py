@@ -1,4 +1,4 @@
-"""What a trace file may cost. `docs/files.md` states each of these."""
+"""What a trace file may cost. `docs/reference/reports.md` states each of these."""
 
 MIB = 1024 * 1024
 

@@ -1,4 +1,4 @@
-"""Read the traces in files. `docs/files.md` lists the formats and the limits."""
+"""Read the traces in files. `docs/reference/reports.md` lists the formats and the limits."""
 
 import os
 import sys

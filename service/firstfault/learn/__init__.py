@@ -1,1 +1,1 @@
-"""From healthy runs to a contract file. `docs/learning.md` is the manual."""
+"""From healthy runs to a contract file. `docs/guides/learning.md` is the manual."""

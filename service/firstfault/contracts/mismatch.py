@@ -10,7 +10,7 @@ from firstfault.contracts.paths import Path
 from firstfault.contracts.scope import Scope
 from firstfault.conventions import DIGEST
 from firstfault.model.redaction import Redactor
-from firstfault.run.origins import Origin, Place
+from firstfault.run.origins import Origin, Sighting
 from firstfault.values.content import Missing
 from firstfault.values.english.fields import is_usual_field, looks_like_a_field
 from firstfault.values.equality import equal
@@ -110,7 +110,7 @@ def _elsewhere(actual: Any, origin: Path | str, scope: Scope) -> Mismatch:
     return _described(place, origin)
 
 
-def _described(place: Place, origin: Path | str) -> Mismatch:
+def _described(place: Sighting, origin: Path | str) -> Mismatch:
     name, source = last_name(place.keys), place.step.shown_name
     if place.origin is Origin.CONTEXT and looks_like_a_field(name):
         return Mismatch(f"the value of another field, {name}", name)

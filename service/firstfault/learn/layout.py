@@ -103,6 +103,16 @@ class Layout:
             layout = layout.inner.get(key) if layout else None
         return layout
 
+    def path_to(self, keys: Keys) -> Keys | None:
+        """Returns the path for one place in one value, with `*` for positions and for keys that are data."""
+        layout = self
+        for key in keys:
+            is_item = type(key) is int or (type(key) is str and EACH_KEY in layout.inner)
+            if (inner := layout.inner.get(EACH_VALUE if is_item else key)) is None:
+                return None
+            layout = inner
+        return layout.keys
+
     @property
     def core(self) -> "Layout":
         """What an envelope such as `{data, errors, meta}` holds; without one, this."""

@@ -1,15 +1,14 @@
-"""One recorded value, indexed so that the miner can ask where in it another value stands."""
+"""One recorded value, by the paths that all runs share."""
 
 import json
-from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from firstfault.learn.layout import Layout
 from firstfault.values.content import Missing
-from firstfault.values.mentions import mentions
+from firstfault.values.numbers import number
 from firstfault.values.paths import EACH_VALUE, Keys, sizes, spell, summed
-from firstfault.values.pool import forms, is_text
+from firstfault.values.pool import Pool
 
 
 class Place(NamedTuple):
@@ -54,25 +53,24 @@ class Payload:
         return list(self._held)
 
     def find(self, value: Any) -> set[tuple[Keys, str]]:
-        """Each path that holds the value, with `size` or `sum` if it takes that to get it."""
-        found = {where for form in forms(value, offered=False) for where in self._index.get(form, ())}
-        found.update([(keys, "") for keys, text in self._texts if mentions(text, value)])
-        return found
+        """Returns each path that holds the value, with `size` or `sum` if it takes that to get it."""
+        if not self._held:
+            return set()
+        paths = [self.layout.path_to(spot.keys) for spot in self._pool.spots(value)]
+        found = {(keys, "") for keys in paths if keys is not None}
+        return found if (amount := number(value)) is None else found.union(self.sizes_and_sums.get(amount, ()))
 
     @cached_property
-    def _index(self) -> dict[Hashable, list[tuple[Keys, str]]]:
-        index: dict[Hashable, list[tuple[Keys, str]]] = {}
+    def _pool(self) -> Pool:
+        return Pool([self.value], with_keys=True)
+
+    @cached_property
+    def sizes_and_sums(self) -> dict[float, set[tuple[Keys, str]]]:
+        table: dict[float, set[tuple[Keys, str]]] = {}
         for keys, held in self._held.items():
-            counted = sizes([value for value in held if type(value) is list])
-            totals = summed(held) if EACH_VALUE in keys and type(held[0]) is not dict else []
-            for function, values in (("", self[keys]), ("size", counted), ("sum", totals)):
-                if isinstance(values, Missing):
-                    continue
-                for form in {form for value in values for form in forms(value, offered=True)}:
-                    index.setdefault(form, []).append((keys, function))
-        return index
-
-    @cached_property
-    def _texts(self) -> list[tuple[Keys, str]]:
-        texts = [(keys, "\n".join(filter(is_text, held))) for keys, held in self._held.items()]
-        return [(keys, text) for keys, text in texts if text]
+            for size in sizes([value for value in held if type(value) is list]):
+                table.setdefault(size, set()).add((keys, "size"))
+            if EACH_VALUE in keys and type(held[0]) is not dict and isinstance(totals := summed(held), list):
+                for amount in {*totals, *map(abs, totals)}:
+                    table.setdefault(amount, set()).add((keys, "sum"))
+        return table

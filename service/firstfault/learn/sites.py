@@ -8,13 +8,15 @@ from typing import Any
 
 from firstfault.learn.layout import Layout, Sort
 from firstfault.learn.payload import REQUEST, Payload, Place
+from firstfault.run.origins import Origin
 from firstfault.run.run import Run
 from firstfault.run.step import AGENT, HANDOFF, ROUTE, TOOL, Delivery, Kind, Step
 from firstfault.run.surroundings import received
+from firstfault.run.vantage import Budget, Vantage
+from firstfault.values import numbers
 from firstfault.values.content import NOT_RECORDED, Missing
 from firstfault.values.english.fields import is_approval, is_plumbing, is_status, is_verdict
 from firstfault.values.english.tools import Effect, guards, hands_over
-from firstfault.values.mentions import mentions
 from firstfault.values.paths import Keys
 
 MAX_CASES = 120
@@ -84,9 +86,39 @@ class Case:
         """Where the value could have come from."""
         key = (type(value), value)
         if (found := self._found.get(key)) is None:
-            places = {place for start, payload in self.offers() for place in places_in(payload, start, value)}
-            found = self._found[key] = frozenset(places | ({REQUEST} if mentions(self.request, value) else set()))
+            found = self._found[key] = frozenset([*self._in_calls(value), *self._outside_calls(value)])
         return found
+
+    def _in_calls(self, value: Any) -> Iterator[Place]:
+        for place in self.run.origins.places_in_calls(value, self._vantage):
+            if call := self._earlier_by_step.get(place.step):
+                side, payload = ("input", call.made) if place.origin is Origin.ARGUMENT else ("output", call.result)
+                if (keys := payload.layout.path_to(place.keys)) is not None:
+                    yield Place("calls", (side, *keys), call.site.name)
+        if (amount := numbers.number(value)) is not None:
+            yield from self._sizes_and_sums.get(amount, ())
+
+    def _outside_calls(self, value: Any) -> Iterator[Place]:
+        yield from places_in(self.received, Place("received"), value)
+        yield from places_in(self.context, Place("context"), value)
+        if self.run.user_words.has(value, self.step):
+            yield REQUEST
+
+    @cached_property
+    def _sizes_and_sums(self) -> dict[float, list[Place]]:
+        places: dict[float, list[Place]] = {}
+        for start, payload in self.offers():
+            for amount, found in payload.sizes_and_sums.items():
+                places.setdefault(amount, []).extend(_placed(start, found))
+        return places
+
+    @cached_property
+    def _earlier_by_step(self) -> dict[Step, "Case"]:
+        return {call.step: call for call in self.earlier}
+
+    @property
+    def _vantage(self) -> Vantage:
+        return Vantage(self.run, self.step, self.site.kind is not AGENT, Budget.of(self.run))
 
     def mints(self, value: Any) -> bool:
         """Whether an id in the result is one that the run had not seen."""
@@ -109,7 +141,11 @@ class Case:
 
 
 def places_in(payload: Payload, start: Place, value: Any) -> list[Place]:
-    return [Place(start.root, (*start.keys, *keys), start.tool, function) for keys, function in payload.find(value)]
+    return _placed(start, payload.find(value))
+
+
+def _placed(start: Place, found: set[tuple[Keys, str]]) -> list[Place]:
+    return [Place(start.root, (*start.keys, *keys), start.tool, function) for keys, function in found]
 
 
 class Site:

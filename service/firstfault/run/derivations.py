@@ -13,7 +13,7 @@ from firstfault.run.vantage import OVER_BUDGET, Vantage
 from firstfault.values import sums
 from firstfault.values.content import Missing
 from firstfault.values.pool import Pool
-from firstfault.values.sums import CENTS, Amounts, Terms, Totals
+from firstfault.values.sums import CENTS, Amounts, Operands, Totals
 
 if TYPE_CHECKING:
     from firstfault.run.run import Run
@@ -48,7 +48,7 @@ class Derivations:
     def _ways(self, shown: list[int], counts: set[int], vantage: Vantage) -> Iterator[Gives]:
         """Yields the narrowest first, since the fewer amounts a way gives, the more a match means."""
         yield {*accumulate(shown), *accumulate(reversed(shown))}.__contains__
-        yield Terms(Amounts(set(shown)), sums.factors_among(counts)).give
+        yield Operands(Amounts(set(shown)), sums.factors_among(counts)).give
         for derive in (sums.list_totals, sums.row_products, sums.row_sums):
             yield partial(self._is_among, derive, vantage)
         yield lambda amount: _any_earlier(self._running_totals.get(amount), vantage)
@@ -58,7 +58,7 @@ class Derivations:
     def _any_two(self, derive: Derive, counts: set[int], vantage: Vantage) -> Gives:
         amounts = self._amounts(derive, vantage)
         others = chain(counts, *self._outside_calls(sums.numbers_in, vantage))
-        terms = Terms(amounts, self._factors_in_calls | sums.factors_among(others))
+        terms = Operands(amounts, self._factors_in_calls | sums.factors_among(others))
 
         def was_seen(term: int) -> bool:
             return term in counts or self._is_among(sums.numbers_in, vantage, term)

@@ -17,7 +17,7 @@ from firstfault.run.vantage import OVER_BUDGET, Vantage
 from firstfault.values.content import UNREAD_PART, Missing, decode, leaves
 from firstfault.values.index import Index
 from firstfault.values.paths import Keys, Projection
-from firstfault.values.pool import Pool
+from firstfault.values.pool import Pool, Spot
 from firstfault.values.statements import is_distinctive
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Origin(Enum):
     """What a model said."""
 
 
-class Place(NamedTuple):
+class Sighting(NamedTuple):
     origin: Origin
     step: Step
     """The call or model whose content it is. For the other origins, the step that asks."""
@@ -71,14 +71,16 @@ class Origins:
         self._unordered: dict[tuple[Index[Step], str], list[Step]] = {}
         self._suppliers: dict[Any, Step | None] = {}
 
-    def places(self, value: Any, vantage: Vantage) -> Iterator[Place]:
+    def places(self, value: Any, vantage: Vantage) -> Iterator[Sighting]:
         """Yields each earlier place that held the value, whole or inside prose. Among calls, the latest come first."""
-        for holder in self._holders(value, vantage, with_replies=True):
-            if isinstance(holder, Missing):
-                continue
-            for keys, in_prose in [((), True)] if holder.pool is _SOMEWHERE else holder.pool.spots(value):
-                origin = Origin.FREE_TEXT if in_prose and holder.origin is Origin.FIELD else holder.origin
-                yield Place(origin, holder.step, keys, in_prose)
+        yield from _places(value, self._holders(value, vantage))
+        yield from _places(value, self._among(Origin.REPLY, self._replies, value, vantage))
+
+    def places_in_calls(self, value: Any, vantage: Vantage) -> Iterator[Sighting]:
+        """As `places`, for the arguments and results alone. It suits a caller that tries many values."""
+        for origin, index in self.indexes():
+            if index.entries and index.may_have(value):
+                yield from _places(value, self._among(origin, index, value, vantage))
 
     def was_given(self, value: Any, vantage: Vantage) -> bool | Missing:
         """Whether any place but a reply of this turn held the value. Returns `Missing` if the search was given up."""
@@ -87,7 +89,7 @@ class Origins:
         if copies and vantage.comes_after(copies[0]) and self.results.has(copies[0], value):
             return True
         gave_up: bool | Missing = False
-        for holder in self._holders(value, vantage, with_replies=False):
+        for holder in self._holders(value, vantage):
             if not isinstance(holder, Missing):
                 return True
             gave_up = holder
@@ -224,22 +226,21 @@ class Origins:
     def _replies(self) -> Index[Step]:
         return Index(self._run.all(MODEL), lambda model: _pool(model.output))
 
-    def _holders(self, value: Any, vantage: Vantage, *, with_replies: bool) -> Iterator[Holder | Missing]:
-        def among(origin: Origin, index: Index[Step]) -> Iterator[Holder | Missing]:
-            for call in self.holding(index, value, vantage):
-                if isinstance(call, Missing):
-                    yield call
-                elif isinstance(pool := index.pool(call), Pool):
-                    yield Holder(origin, call, pool)
-
+    def _holders(self, value: Any, vantage: Vantage) -> Iterator[Holder | Missing]:
         for origin, index in self.indexes():
-            yield from among(origin, index)
+            if index.entries:
+                yield from self._among(origin, index, value, vantage)
         step = vantage.step
         if self._run.user_words.has(value, step):
             yield Holder(Origin.USER, step, _SOMEWHERE)
         yield from (holder for holder in self.around(step) if value in holder.pool)
-        if with_replies:
-            yield from among(Origin.REPLY, self._replies)
+
+    def _among(self, origin: Origin, index: Index[Step], value: Any, vantage: Vantage) -> Iterator[Holder | Missing]:
+        for call in self.holding(index, value, vantage):
+            if isinstance(call, Missing):
+                yield call
+            elif isinstance(pool := index.pool(call), Pool):
+                yield Holder(origin, call, pool)
 
     def _supplier(self, value: Any) -> Step | None:
         """A value that the user had named, or that was an argument first, is only repeated by a result."""
@@ -252,6 +253,16 @@ class Origins:
         while first.children and (inner := _first(self.results, value, partial(_succeeded_inside, first))):
             first = inner
         return first
+
+
+def _places(value: Any, holders: Iterator[Holder | Missing]) -> Iterator[Sighting]:
+    for holder in holders:
+        if isinstance(holder, Missing):
+            continue
+        spots = [Spot((), in_prose=True)] if holder.pool is _SOMEWHERE else holder.pool.spots(value)
+        for keys, in_prose in spots:
+            origin = Origin.FREE_TEXT if in_prose and holder.origin is Origin.FIELD else holder.origin
+            yield Sighting(origin, holder.step, keys, in_prose)
 
 
 def _first(index: Index[Step], value: Any, counts: Callable[[Step], bool]) -> Step | None:

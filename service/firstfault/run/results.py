@@ -24,7 +24,7 @@ MAX_PARTS = 64
 """A wrapper is small. Anything with more parts than this is the content itself."""
 
 
-class Reading(msgspec.Struct, gc=False):
+class Parsed(msgspec.Struct, gc=False):
     value: Any
     text: str | None = None
     """What the value was parsed from, unless that was JSON."""
@@ -52,14 +52,14 @@ class Namesakes:
         return True
 
 
-def read_result(recorded: Any, unwrapped: Callable[[Any], Any]) -> Reading:
+def read_result(recorded: Any, unwrapped: Callable[[Any], Any]) -> Parsed:
     """`unwrapped` returns what is inside a wrapper, or None. It parses a prompt, so it is called only if needed."""
     if type(recorded) is str:
         data = structure_of(recorded)
-        return Reading(recorded) if data is None else Reading(data, text=recorded)
+        return Parsed(recorded) if data is None else Parsed(data, text=recorded)
     if could_wrap(recorded) and (inner := unwrapped(recorded)) is not None:
-        return Reading(inner, wrapper=recorded)
-    return Reading(recorded)
+        return Parsed(inner, wrapper=recorded)
+    return Parsed(recorded)
 
 
 def is_wrapper(recorded: Any, given: Any) -> bool:

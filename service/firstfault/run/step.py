@@ -10,7 +10,7 @@ import msgspec
 
 from firstfault.otlp.span import Span
 from firstfault.run.errors_in_results import ERROR_TEXT, Sign
-from firstfault.run.results import Namesakes, Reading, could_wrap, is_wrapper, read_result, wraps
+from firstfault.run.results import Namesakes, Parsed, could_wrap, is_wrapper, read_result, wraps
 from firstfault.run.roles import UNDECLARED, Declaration, Role, role_of
 from firstfault.values.content import NOT_RECORDED, UNREAD_PART, Missing, decode, decode_text
 from firstfault.values.english import tools
@@ -34,7 +34,7 @@ class Kind(StrEnum):
     """Any other span. It can fail, carry context and be selected by name."""
 
 
-# Reading a member off an enum class is slow on Python 3.11.
+# Parsed a member off an enum class is slow on Python 3.11.
 TOOL, MODEL, AGENT, RETRIEVAL, WORKFLOW, EXECUTOR, SEND, ROUTE, HANDOFF, SPAN = Kind
 
 
@@ -261,7 +261,7 @@ class Step(msgspec.Struct, eq=False):
     namesakes: Namesakes | None = None
 
     _input: Any = _UNREAD
-    _output: Reading | None = None
+    _output: Parsed | None = None
     _prompt: Any = _UNREAD
     _reply: Any = _UNREAD
     _responses: Any = _UNREAD
@@ -311,10 +311,10 @@ class Step(msgspec.Struct, eq=False):
 
     def output_with(self, keys: Keys) -> Any:
         """Returns the output to look for some keys in. That is its wrapper, for a field that only the wrapper has."""
-        reading = self._output or self._read_once()
-        if reading.wrapper and keys and not has_key(reading.value, keys[0]) and has_key(reading.wrapper, keys[0]):
-            return reading.wrapper
-        return reading.value
+        parsed = self._output or self._read_once()
+        if parsed.wrapper and keys and not has_key(parsed.value, keys[0]) and has_key(parsed.wrapper, keys[0]):
+            return parsed.wrapper
+        return parsed.value
 
     def sides(self, keys: Keys = ()) -> dict[str, Any]:
         """Returns a call as `calls()` gives it, to look for some keys in."""
@@ -389,15 +389,15 @@ class Step(msgspec.Struct, eq=False):
         self._input = value
 
     def replace_output(self, value: Any) -> None:
-        self._output, self._sign, self._role = Reading(value), _UNREAD, None
+        self._output, self._sign, self._role = Parsed(value), _UNREAD, None
 
     def declare(self, declaration: Declaration) -> None:
         self.declaration, self._role = declaration, None
 
-    def _read_once(self) -> Reading:
+    def _read_once(self) -> Parsed:
         recorded = self.recorded_output
         is_result = self.kind is TOOL or self.kind is RETRIEVAL
-        self._output = read_result(recorded, self._unwrapped) if is_result else Reading(recorded)
+        self._output = read_result(recorded, self._unwrapped) if is_result else Parsed(recorded)
         return self._output
 
     def _unwrapped(self, recorded: Any) -> Any:

@@ -56,6 +56,10 @@ class Index(Generic[T]):
         """Returns lists of the entries that may have the value. The cheapest tables are asked first."""
         return (self.entries,) if self.is_short else self._candidates(value)
 
+    def may_have(self, value: Any) -> bool:
+        """For a caller with so many values that even a short index is worth its tables."""
+        return any(self._candidates(value))
+
     def with_copy(self, value: Any) -> list[T]:
         """Returns the likeliest candidates: the entries with a value that Python takes for the same."""
         return [] if type(value) in (dict, list) else self.table("scalars", _scalars).get(value, [])

@@ -52,7 +52,7 @@ class Amounts:
         return amount <= 2 * self._largest
 
 
-class Terms:
+class Operands:
     """Numbers of which any two may be added, subtracted, multiplied or divided."""
 
     def __init__(self, amounts: Amounts, factors: set[int]) -> None:

@@ -134,3 +134,18 @@ def test_numbers_written_as_text_are_ordered_by_value_and_other_text_by_letter(o
     given = {"low": low, "high": high, "lines": [{"n": low}]}
     true = f"input.low < input.high && input.high >= '{low}' && input.lines.all(l, l.n <= input.high)"
     assert (outcome(true, given)[0], outcome("input.low > input.high", given)[0]) == ("passed", "failed")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "bytes(input.a) == bytes(input.b)",
+        "bytes(input.a) < bytes(input.b)",
+        "bytes(input.a) in [bytes(input.b)]",
+        "type(input.a) == type(input.n)",
+        "timestamp(input.at) > timestamp(input.at) + duration('1h')",
+        "input.?a == input.?b",
+    ],
+)
+def test_a_false_comparison_of_cels_own_types_fails(outcome, expression):
+    assert outcome(expression, {"a": "1.0", "b": "1", "n": 1, "at": "2027-01-02T00:00:00Z"})[0] == "failed"

@@ -144,3 +144,8 @@ def test_values_are_equal_by_what_they_mean(a, b, outcome):
 def test_both_hold_an_amount_to_a_limit_however_it_is_written(amount, outcome):
     bodies = [{"expect": "input.a <= 200"}, {"within": {"input.a": {"max": 200}}}]
     assert outcomes(bodies, {"a": amount}) == [outcome, outcome]
+
+
+def test_a_text_among_the_amounts_leaves_any_sum_unknown():
+    bodies = [{"expect": "sum(input.i) == 3"}, {"expect": "sum(input.i.*) == 3"}, {"found_in": {"3": "sum(input.i.*)"}}]
+    assert outcomes(bodies, {"i": [1, 2, "n/a"]}) == ["unknown"] * 3

@@ -44,6 +44,10 @@ def learn(files: tuple[str, ...], output: Path, dry_run: bool, all_outliers: boo
     others = load_baseline(baseline).workflows if present.strip() and baseline.is_file() else {}
     with problems.gather(files) as traces:
         learned = learning.learn(traces, output, present, config, _watch)
+    if not dry_run:  # Before any printing, which ends the command if its reader has gone.
+        _replace(output, learned.text.encode())
+        measured = msgspec.structs.replace(learned.baseline, workflows=others | learned.baseline.workflows)
+        _replace(baseline, msgspec.json.format(msgspec.json.encode(measured)) + b"\n")
     for lesson in learned.lessons:
         for line in summary(lesson, first_time=not present.strip(), all_outliers=all_outliers):
             click.echo(printable(line))
@@ -53,9 +57,6 @@ def learn(files: tuple[str, ...], output: Path, dry_run: bool, all_outliers: boo
         ):
             click.echo(printable(line))
     else:
-        _replace(output, learned.text.encode())
-        measured = msgspec.structs.replace(learned.baseline, workflows=others | learned.baseline.workflows)
-        _replace(baseline, msgspec.json.format(msgspec.json.encode(measured)) + b"\n")
         complain(f"wrote {output} and {baseline}. Review the checks, then pass --contracts {output} to check or serve")
     problems.exit()
 

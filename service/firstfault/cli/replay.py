@@ -24,7 +24,7 @@ from firstfault.values.content import Missing
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _HEADINGS = {
-    "cleared": "Cleared",
+    "cleared": "Cleared, with what was wrong before",
     "not_run": "No longer applies, so it did not run",
     "still_fails": "Still fails at the change",
     "now_fails": "Broken by the change",

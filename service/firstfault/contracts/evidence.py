@@ -64,10 +64,11 @@ def _comparison(function: str, left: Expression, right: Expression, scope: Scope
     if not left.paths and function in ("_==_", "_!=_"):
         left, right = right, left
     actual, expected = left.evaluate(scope), right.evaluate(scope)
-    theirs = show(right, expected, redactor)
+    is_many = type(expected) is list and right.path is not None and right.path.is_many
+    theirs = show(right, expected[0] if is_many and len(expected) == 1 else expected, redactor)
     if not left.paths:
         return f"{show(left, actual, redactor)} is not {_EXPECTED[function]}{_text(right)}, which is {theirs}"
-    if expected == [] and right.path and right.path.is_many:
+    if is_many and not expected:
         return f"{_text(left)} is {show(left, actual, redactor)}, and {right.path} has no value"
     relation = Mismatch()
     if function != "_!=_" and left.function != "size" and right.paths:

@@ -13,7 +13,7 @@ from firstfault.model.redaction import Redactor
 from firstfault.run.origins import Origin, Sighting
 from firstfault.values.content import Missing
 from firstfault.values.english.fields import is_usual_field, looks_like_a_field
-from firstfault.values.equality import equal
+from firstfault.values.equality import identity
 from firstfault.values.numbers import number
 from firstfault.values.paths import last_name
 from firstfault.values.relations import difference_between, slip_between
@@ -92,7 +92,7 @@ def _field_beside(actual: Any, path: Path, own: str, scope: Scope) -> str | None
     for record in records[:MAX_COMPARED]:
         fields = islice(record.items(), MAX_COMPARED) if type(record) is dict else ()
         for name, value in fields:
-            if name not in (keys[-1], itself) and looks_like_a_field(name) and equal(value, actual):
+            if name not in (keys[-1], itself) and looks_like_a_field(name) and identity(value) == identity(actual):
                 return str(name)
     return None
 

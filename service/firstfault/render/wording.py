@@ -35,7 +35,11 @@ def some_inline(names: list[str], limit: int, separator: str = ", ") -> str:
 
 
 def sentence(note: str) -> str:
-    return f"{note[:1].upper()}{note[1:]}."
+    return _ended(f"{note[:1].upper()}{note[1:]}")
+
+
+def _ended(text: str) -> str:
+    return text if text.endswith("?") else f"{text}."
 
 
 def unusual(report: Report) -> list[str]:
@@ -54,5 +58,5 @@ def limits(report: Report, names: dict[str, str]) -> list[str]:
     lines += [f"Blocked: {reason}." for reason in report.blocked]
     lines += [f"Cut short by {name}: {what}." for name, what in report.guardrails.items()]
     lines += some([f"Gap at {place(gap.span_id, names)}: {gap.reason}." for gap in report.gaps])
-    lines += some([f"{u.check} at {place(u.span_id, names)}: {u.reason}." for u in report.unknown])
+    lines += some([f"{u.check} at {place(u.span_id, names)}: {_ended(u.reason)}" for u in report.unknown])
     return lines + some([sentence(note) for note in report.notes])

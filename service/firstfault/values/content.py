@@ -153,7 +153,7 @@ def fingerprint(value: Any, depth: int = 0) -> Hashable:
     if kind is bool:
         return (bool, value)
     if kind is not dict and kind is not list:
-        scalar: Hashable = value
+        scalar: Hashable = repr(value) if kind.__hash__ is None else value  # As CEL's bytes and types have none.
         return scalar
     if depth > MAX_COMPARED_DEPTH:
         return id(value)

@@ -14,6 +14,7 @@ from firstfault.values.english.prose import reports_success, reports_trouble
 from firstfault.values.equality import NO_ORDER, compare, equal, identity
 from firstfault.values.mentions import mentions
 from firstfault.values.numbers import calculate, number, total
+from firstfault.values.paths import NOT_A_NUMBER
 from firstfault.values.pool import MAX_SCANNED
 from firstfault.values.statements import stated
 
@@ -104,6 +105,8 @@ def _is_in(value: Any, container: Any) -> bool:
 def _sum(amounts: Any) -> Any:
     if type(amounts) is not list:
         raise TypeError
+    if any(type(amount) is str and number(amount) is None for amount in amounts):
+        raise UndecidedError(NOT_A_NUMBER)
     return total(amounts)
 
 
@@ -157,7 +160,7 @@ FUNCTIONS: dict[str, Operator] = {
     "reports_success": reports_success,
     "reports_trouble": lambda value: any(type(text) is str and reports_trouble(text) for text in leaves(value)),
 }
-UNDECIDED = (NO_ORDER, NO_DAYS, TOO_MANY_PAIRS)
+UNDECIDED = (NO_ORDER, NOT_A_NUMBER, NO_DAYS, TOO_MANY_PAIRS)
 """All that an `UndecidedError` can say."""
 
 

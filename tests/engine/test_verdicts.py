@@ -55,8 +55,9 @@ def stale_lookup():
     return run
 
 
-def test_an_info_finding_is_listed_and_leaves_the_verdict_alone(contract):
-    report = judge(stale_lookup(), contract(NOTED))
+@pytest.mark.parametrize("file", [NOTED, NOTED.replace(", severity: info", "") + "policy: [{id: p, severity: info}]"])
+def test_an_info_finding_is_listed_and_leaves_the_verdict_alone(contract, file):
+    report = judge(stale_lookup(), contract(file))
     assert (report.verdict, report.attribution.status, report.status.behaviour) == ("passed", "no_failure", "unchecked")
     assert (len(report.findings), report.fails("warn"), report.fails("info")) == (1, False, True)
 

@@ -104,7 +104,9 @@ def test_in_a_browser_cause_symptom_and_unknown_differ_in_words_and_outline(brow
 
 
 @pytest.mark.parametrize("copies", [1, 2])
-def test_in_a_browser_markup_in_span_names_is_text_even_without_the_policy(browse, contract, copies):
+def test_in_a_browser_markup_in_span_names_is_text_even_without_the_policy(browse, contract, copies, monkeypatch):
+    # Redaction would cut the markup short, and a report that 0.1.0 saved has it whole.
+    monkeypatch.setattr("firstfault.run.step.without_content", lambda name, route="": name)
     page = re.sub("<meta http-equiv[^>]*>", "", render_html([broken(MARKUP, contract)] * copies))
     seen = browse(page)
     assert (seen["injected"], seen["requests"], seen["overflows"]) == (False, set(), False)

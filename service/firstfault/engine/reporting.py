@@ -46,7 +46,7 @@ class Reporter:
 
     def report(self, trace_id: str, checked: Checked, found: list[Found]) -> Report:
         run, contracts, undecided = checked.run, checked.contracts, checked.undecided
-        limits = dict(run.limits_reached)
+        limits, standing = dict(run.limits_reached), status(run, checked.results, found)
         if checked.skipped:
             limits["max_seconds"] = f"{count(checked.skipped, 'check')} did not run"
         if (most := self._settings.guardrails.max_diagnoses) and len(found) > most:
@@ -62,7 +62,7 @@ class Reporter:
             root_span_id=run.root.span.span_id,
             span_count=len(run.steps),
             findings=findings,
-            status=status(run, checked.results),
+            status=standing,
             blocked=incompleteness(checked.matched, contracts, run, undecided),
             evaluations=self._evaluations(run, contracts) if run.gradings else (),
             attribution=attribution,

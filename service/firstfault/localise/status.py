@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from firstfault.localise.findings import severity_of
+from firstfault.localise.findings import Found
 from firstfault.model.report import Standing, Status
 from firstfault.model.result import Result
 from firstfault.run.run import Run
@@ -16,10 +16,11 @@ _RANKS = {"pass": _PASSED, "unknown": _UNKNOWN, "fail": _FAILED}
 _EXECUTION, _BEHAVIOUR, _WORKFLOW = range(3)
 
 
-def status(run: Run, results: Sequence[Result]) -> Status:
+def status(run: Run, results: Sequence[Result], found: Sequence[Found]) -> Status:
+    only_listed = {result for one in found if one.finding.severity == "info" for result in (one.result, *one.symptoms)}
     ranks = [_UNKNOWN if run.gaps else _PASSED, _UNCHECKED, _UNCHECKED]
     for result in results:
-        if not result.applied or (result.outcome == "fail" and severity_of(result) == "info"):
+        if not result.applied or result in only_listed:
             continue
         aspect, rank = _aspect(run, result), _RECOVERED if result.recovered_by else _RANKS[result.outcome]
         if rank > ranks[aspect]:

@@ -4,7 +4,8 @@ from typing import Any
 
 from firstfault.dialects.model_calls import ModelCalls
 from firstfault.otlp.span import Span
-from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, SPAN, TOOL, Message, Messages, Step
+from firstfault.run.messages import Message, Messages
+from firstfault.run.step import HANDOFF, MODEL, RETRIEVAL, SPAN, TOOL, Step
 from firstfault.values.content import Missing, as_text, decode
 
 SPAN_TYPE = "agenticlens.span_type"

@@ -6,7 +6,8 @@ from firstfault.dialects.dialect import Dialect, Family
 from firstfault.dialects.events import event_field
 from firstfault.dialects.messages import read_messages
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Messages, Step, Stop
+from firstfault.run.messages import Messages
+from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Step, Stop
 from firstfault.values.content import NOT_RECORDED, decode
 
 PREFIX = "claude_code."

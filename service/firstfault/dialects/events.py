@@ -4,7 +4,7 @@ from typing import Any
 
 from firstfault.dialects.messages import read_messages
 from firstfault.otlp.span import Event, Span
-from firstfault.run.step import Message, Messages
+from firstfault.run.messages import Message, Messages
 from firstfault.values.content import DROPPED, NOT_RECORDED, Missing, decode
 
 CHOICE = "gen_ai.choice"

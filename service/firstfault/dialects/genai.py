@@ -11,7 +11,8 @@ from firstfault.dialects.events import CHOICE, PROMPT_EVENTS, REPLY_EVENTS, even
 from firstfault.dialects.messages import read_messages, unwrap_blocks
 from firstfault.dialects.model_calls import ModelCalls
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, MODEL, RETRIEVAL, SPAN, TOOL, WORKFLOW, Messages, Step
+from firstfault.run.messages import Messages
+from firstfault.run.step import AGENT, MODEL, RETRIEVAL, SPAN, TOOL, WORKFLOW, Step
 from firstfault.values.content import DROPPED, NOT_RECORDED, Missing, decode
 
 OPERATION = "gen_ai.operation.name"

@@ -7,7 +7,8 @@ from firstfault.dialects.genai import GenAI
 from firstfault.dialects.messages import read_messages, unwrap_blocks
 from firstfault.dialects.openinference import OpenInference
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, MODEL, TOOL, Messages, Step, Stop
+from firstfault.run.messages import Messages
+from firstfault.run.step import AGENT, MODEL, TOOL, Step, Stop
 from firstfault.values.content import NOT_RECORDED, OBJECT_TEXT, Missing, decode
 
 SCOPE = "gcp.vertex.agent"

@@ -7,7 +7,8 @@ from firstfault.dialects.dialect import Dialect
 from firstfault.dialects.messages import read_messages
 from firstfault.otlp.patterns import SpanPattern
 from firstfault.otlp.span import Span
-from firstfault.run.step import Kind, Message, Messages, Step
+from firstfault.run.messages import Message, Messages
+from firstfault.run.step import Kind, Step
 from firstfault.values.content import Missing, decode
 
 CONVENTION = "mapped"

@@ -7,7 +7,8 @@ from firstfault.dialects.dialect import Dialect, Family, make_plain
 from firstfault.dialects.genai import GenAI
 from firstfault.dialects.messages import read_own_calls
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Message, Messages, Reader, Step
+from firstfault.run.messages import Message, Messages
+from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Reader, Step
 from firstfault.values.content import NOT_RECORDED, Missing, decode
 
 TYPE = "mastra.span.type"

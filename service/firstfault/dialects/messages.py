@@ -11,7 +11,7 @@ from typing import Any
 
 from firstfault.dialects.parts import read_other_part
 from firstfault.otlp.span import Span
-from firstfault.run.step import Call, Message, Messages
+from firstfault.run.messages import Call, Message, Messages
 from firstfault.values.content import DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, Missing, decode, is_redacted
 
 MAX_KEY_CHARS = 256

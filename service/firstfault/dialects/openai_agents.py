@@ -7,7 +7,8 @@ from firstfault.dialects.genai import OPERATION, GenAI
 from firstfault.dialects.openinference import OpenInference
 from firstfault.dialects.openllmetry import OpenLLMetry
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, HANDOFF, MODEL, TOOL, Messages, Step, Stop
+from firstfault.run.messages import Messages
+from firstfault.run.step import AGENT, HANDOFF, MODEL, TOOL, Step, Stop
 from firstfault.values.content import NOT_RECORDED, OBJECT_TEXT, Missing
 
 _RESULT_KEYS = ("output.value", "gen_ai.tool.call.result", "traceloop.entity.output")

@@ -6,7 +6,8 @@ from firstfault.dialects import langchain
 from firstfault.dialects.genai import GenAI, recorded
 from firstfault.dialects.messages import read_flattened
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, HANDOFF, MODEL, RETRIEVAL, SPAN, TOOL, Messages, Step
+from firstfault.run.messages import Messages
+from firstfault.run.step import AGENT, HANDOFF, MODEL, RETRIEVAL, SPAN, TOOL, Step
 from firstfault.values.content import NOT_RECORDED, REDACTED, Missing, decode
 
 KIND = "openinference.span.kind"

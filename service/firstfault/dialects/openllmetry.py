@@ -6,7 +6,8 @@ from firstfault.dialects import langchain
 from firstfault.dialects.genai import OPERATION, GenAI
 from firstfault.dialects.messages import read_flattened
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, WORKFLOW, Messages, Step
+from firstfault.run.messages import Messages
+from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, WORKFLOW, Step
 from firstfault.values.content import NOT_RECORDED, UNNAMED, decode
 
 KIND = "traceloop.span.kind"

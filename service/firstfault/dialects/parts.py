@@ -7,7 +7,7 @@ recorded is marked as unread. A kind that is not known here is one of those.
 import re
 from typing import Any
 
-from firstfault.run.step import Message
+from firstfault.run.messages import Message
 
 _GIVES_NOTHING = re.compile(r"reasoning|thinking|thought|approval|usage|cache|^step.|^kind$|^text$|metadata", re.I)
 _HOSTED_RESULT = re.compile(r"(?:response|result|output)$", re.IGNORECASE)

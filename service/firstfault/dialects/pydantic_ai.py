@@ -10,7 +10,8 @@ from firstfault.dialects.events import CHOICE, PROMPT_EVENTS
 from firstfault.dialects.genai import OPERATION, GenAI
 from firstfault.dialects.messages import read_messages, unwrap_blocks
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, MODEL, TOOL, Call, Message, Messages, Step, Stop, calls_in
+from firstfault.run.messages import Call, Message, Messages, calls_in
+from firstfault.run.step import AGENT, MODEL, TOOL, Step, Stop
 from firstfault.values.content import NOT_RECORDED, Missing, as_text, decode
 
 SCOPE = "pydantic-ai"

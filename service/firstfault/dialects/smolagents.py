@@ -6,7 +6,8 @@ from firstfault.dialects.dialect import Family, make_plain
 from firstfault.dialects.openinference import OpenInference
 from firstfault.dialects.openllmetry import unwrap_call
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, MODEL, TOOL, Message, Messages, Step
+from firstfault.run.messages import Message, Messages
+from firstfault.run.step import AGENT, MODEL, TOOL, Step
 from firstfault.values.content import Missing, as_text
 
 

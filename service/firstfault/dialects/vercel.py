@@ -5,7 +5,8 @@ from typing import Any
 from firstfault.dialects.genai import GenAI, recorded
 from firstfault.dialects.messages import read_messages, read_own_calls, unwrap_blocks
 from firstfault.otlp.span import Span
-from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Message, Messages, Step
+from firstfault.run.messages import Message, Messages
+from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Step
 from firstfault.values.content import DROPPED, NOT_RECORDED, Missing, decode
 
 OPERATION = "ai.operationId"

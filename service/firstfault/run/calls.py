@@ -6,7 +6,8 @@ Call ids may be missing, rewritten or reused, so each way of pairing takes only 
 from collections import deque
 from collections.abc import Callable, Hashable
 
-from firstfault.run.step import MODEL, TOOL, Call, Request, Step, calls_in
+from firstfault.run.messages import Call, calls_in
+from firstfault.run.step import MODEL, TOOL, Request, Step
 from firstfault.values.content import Missing, decode, fingerprint
 
 Key = Callable[[Call, Step | None], Hashable]

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
+from firstfault.run.messages import Call, Message
 from firstfault.run.roles import Declaration
-from firstfault.run.step import EXECUTOR, HANDOFF, TOOL, Call, Kind, Message, Reader, Step
+from firstfault.run.step import EXECUTOR, HANDOFF, TOOL, Kind, Reader, Step
 from firstfault.values.content import NOT_RECORDED, Missing, decode, fingerprint
 
 EARLIER = -1

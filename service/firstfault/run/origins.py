@@ -11,7 +11,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from firstfault.lazy import lazy
-from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Message, Step, has_unread_part
+from firstfault.run.messages import Message, has_unread_part
+from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
 from firstfault.run.surroundings import Surroundings, received
 from firstfault.run.vantage import OVER_BUDGET, Vantage
 from firstfault.values.content import UNREAD_PART, Missing, decode, leaves

@@ -15,6 +15,7 @@ from firstfault.run.derivations import Derivations
 from firstfault.run.grades import Gradings
 from firstfault.run.handoffs import is_handoff, link_handoffs
 from firstfault.run.history import History
+from firstfault.run.messages import calls_in
 from firstfault.run.order import Order, position_of
 from firstfault.run.origins import Origins
 from firstfault.run.results import Namesakes
@@ -33,7 +34,6 @@ from firstfault.run.step import (
     Request,
     Step,
     Stop,
-    calls_in,
 )
 from firstfault.run.tree import Tree
 from firstfault.run.twins import merge_twins

@@ -10,9 +10,10 @@ import msgspec
 
 from firstfault.otlp.span import Span
 from firstfault.run.errors_in_results import ERROR_TEXT, Sign
+from firstfault.run.messages import Call, Messages, last_words
 from firstfault.run.results import Namesakes, Parsed, could_wrap, is_wrapper, read_result, wraps
 from firstfault.run.roles import UNDECLARED, Declaration, Role, role_of
-from firstfault.values.content import NOT_RECORDED, UNREAD_PART, Missing, decode, decode_text
+from firstfault.values.content import NOT_RECORDED, Missing, decode, decode_text
 from firstfault.values.english import tools
 from firstfault.values.names import without_content
 from firstfault.values.paths import Keys, has_key
@@ -57,47 +58,6 @@ class Stop(StrEnum):
     CANCELLED = "cancelled"
     PAUSED = "paused"
     REDIRECTED = "redirected"
-
-
-class Call(msgspec.Struct, gc=False):
-    """One half of a tool call in a message: the request with its arguments, or the response with its result."""
-
-    id: str
-    name: str
-    content: Any
-    """As recorded; `decode` makes a value of it."""
-    failed: bool = False
-
-
-class Message(msgspec.Struct, gc=False):
-    role: str
-    text: str = ""
-    calls: list[Call] = []
-    responses: list[Call] = []
-    whole: bool = True
-    """False when the text was an attribute of its own, which a length limit may have cut without a trace."""
-    given: Sequence[Any] = ()
-    """What the model was given in parts of other kinds: a hosted tool's result, a summary, an attachment."""
-    unread: bool = False
-    """Whether one of those parts holds more than was recorded, or than we can read."""
-    unanswered: int = 0
-    """The calls of hosted tools, less their results."""
-    summarises: bool = False
-    """Whether it stands in for earlier messages that were dropped."""
-    finish_reason: str = ""
-
-
-Messages = list[Message] | Missing
-
-
-def calls_in(messages: Messages) -> list[Call]:
-    return [] if isinstance(messages, Missing) else [call for message in messages for call in message.calls]
-
-
-def has_unread_part(messages: Messages) -> bool:
-    if isinstance(messages, Missing):
-        return False
-    return any(message.unread for message in messages) or sum(message.unanswered for message in messages) > 0
 
 
 class Usage(msgspec.Struct, frozen=True):
@@ -446,7 +406,7 @@ class Step(msgspec.Struct, eq=False):
     def recorded_output(self) -> Any:
         """The output before a result's wrapper comes off and its text is parsed."""
         if self.kind is MODEL:
-            return _last_words(self.reply, final=False)
+            return last_words(self.reply, final=False)
         if self.kind is SEND:
             return self.input
         if self.kind is AGENT and self.speaker and type(spoken := self.speaker.output) is not Missing:
@@ -457,21 +417,7 @@ class Step(msgspec.Struct, eq=False):
         if type(value) is not Missing:
             return value
         if self.kind is AGENT:
-            return _last_words(self.reply, final=True)
+            return last_words(self.reply, final=True)
         if self.request and (response := self.request.response()):
             return decode(response.content)
         return self.speaker.output if self.speaker else value
-
-
-def _last_words(reply: Messages, *, final: bool) -> Any:
-    """The text of a reply. An agent's reply is a transcript, of which only a closing text is `final`."""
-    if isinstance(reply, Missing):
-        return reply
-    if final:
-        reply = [message for message in reply[-1:] if message.text and not message.calls]
-    if not reply:
-        return NOT_RECORDED
-    texts = [message.text for message in reply if message.text]
-    if not texts and has_unread_part(reply):
-        return UNREAD_PART
-    return decode_text("\n".join(texts), whole=all(message.whole for message in reply))

@@ -42,8 +42,11 @@ class UserWords:
         turns = self._count(step)
         if not self._turns:
             return self._missing
-        if turns != self._joined[0]:
-            self._joined = turns, Pool(["\n".join(self._turns[:turns])])
+        joined, pool = self._joined
+        if turns != joined:
+            # To copy the text so far is much faster than to join each of its turns again.
+            parts = [*pool.values, *self._turns[joined:turns]] if 0 < joined < turns else self._turns[:turns]
+            self._joined = turns, Pool(["\n".join(parts)])
         return self._joined[1]
 
     def has(self, value: Any, step: Step) -> bool:

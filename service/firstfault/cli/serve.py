@@ -14,6 +14,9 @@ from firstfault.model.phrases import count
 from firstfault.pipeline.telemetry import logs
 from firstfault.pipeline.telemetry.printing import Printer
 
+_OPEN_FILES = 10_240
+"""The most that every macOS allows."""
+
 
 @click.command()
 @with_config(SETTINGS)
@@ -32,6 +35,17 @@ def quieten_grpc() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
 
+def _allow_more_connections() -> None:
+    """The usual soft limit of 1,024 open files is there for programs that use `select`, which this does not."""
+    with suppress(ImportError, OSError, ValueError):  # Windows has no such limit.
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 async def _serve(config: Config, *, validate: bool) -> None:
     quieten_grpc()
     from firstfault.pipeline.export.destinations import default_file
@@ -44,6 +58,7 @@ async def _serve(config: Config, *, validate: bool) -> None:
     if validate:
         click.echo(f"valid: {count(len(contracts), 'contract file')}, {count(len(export), 'destination')}")
         return
+    _allow_more_connections()
     stop = asyncio.Event()
     for name, action in (("SIGINT", stop.set), ("SIGTERM", stop.set), ("SIGHUP", service.rulebook.ask_for_reload)):
         with suppress(AttributeError, NotImplementedError):  # Windows has only Ctrl-C, which asyncio handles.

@@ -166,7 +166,8 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
     idle: Annotated[Seconds, About("The quiet time after which any trace closes.", "SECONDS")] = 300
     max_age: Annotated[Seconds, About("How often a trace that never goes quiet is judged.", "SECONDS")] = 3600
     retention: Annotated[Seconds, About("How long a late span can reopen a closed agent trace.", "SECONDS")] = 600
-    forget_after: Annotated[Seconds, About("How long after that its fragments are not judged.", "SECONDS")] = 86400
+    await_end: Annotated[Seconds, About("The same, for an agent trace that lacks its end.", "SECONDS")] = 86400
+    forget_after: Annotated[Seconds, About("How long after that its verdict is remembered.", "SECONDS")] = 86400
 
     workers: Annotated[int, Meta(ge=1, le=256), About("The most processes that judge traces.")] = 2
     judge_timeout: Annotated[Timeout, About("The time allowed to judge one trace.", "SECONDS")] = 60

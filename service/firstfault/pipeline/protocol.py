@@ -1,6 +1,8 @@
 """The names of OTLP that receivers and exporters share."""
 
-from firstfault.otlp.envelope import Signal
+from firstfault.otlp import views
+from firstfault.otlp.envelope import Origin, Signal
+from firstfault.otlp.span import OWN_SCOPE
 
 PROTOBUF = "application/x-protobuf"
 JSON = "application/json"
@@ -19,6 +21,11 @@ JSON_REJECTED: dict[Signal, str] = {
 
 def grpc_method(signal: Signal) -> str:
     return f"/{GRPC_SERVICES[signal]}/Export"
+
+
+def is_own(origin: Origin) -> bool:
+    """Whether the items of this origin are findings and verdicts."""
+    return bool(views.Scope.FromString(views.ScopeGroup.FromString(origin[1]).scope).name == OWN_SCOPE.encode())
 
 
 def join_address(host: str, port: int) -> str:

@@ -15,14 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from firstfault.config.service import MIB, OFF, Config
-from firstfault.otlp.envelope import SIGNALS, items_of
+from firstfault.otlp.envelope import items_of
 from firstfault.pipeline.buffer.borrowed import return_borrowed
 from firstfault.pipeline.buffer.buffer import Buffer
 from firstfault.pipeline.buffer.database import Database, StorageError, damaged
 from firstfault.pipeline.buffer.upkeep import Upkeep
 from firstfault.pipeline.credentials import Access
-from firstfault.pipeline.export.destinations import dead_letter_file, senders, settle_departed
-from firstfault.pipeline.export.lane import Lane
+from firstfault.pipeline.export.destinations import channels, dead_letter_file, settle_departed
+from firstfault.pipeline.export.lane import Lane, Surroundings, lanes_of
 from firstfault.pipeline.judge.pool import Printer, Workers
 from firstfault.pipeline.judge.rulebook import Rulebook
 from firstfault.pipeline.kafka.consumer import Consumer, consumer_client
@@ -50,7 +50,7 @@ class Service:
         self.metrics = Metrics()
         self.rulebook = Rulebook(config, self.metrics)
         self._access = Access(config)
-        self._senders = senders(config, self._access.instance)
+        self._channels = channels(config, self._access.instance, self.metrics)
         self._kafka = consumer_client(config)
         self._tasks: list[asyncio.Future[Any]] = []
         self.addresses: dict[str, str] = {}
@@ -81,20 +81,16 @@ class Service:
         return_borrowed(database, from_kafka=bool(self._kafka))
         buffer = Buffer(database, config, metrics, clock, lambda data: rulebook.analyser.may_concern(data))
         with suppress(*StorageError), database.transaction():  # On a full disk, the next start tidies up.
-            settle_departed(config, [destination.label for destination, _ in self._senders], buffer.outbox)
-        dead_letters = dead_letter_file(config)
-        lanes = [
-            Lane(destination, signal, sender, buffer.outbox, dead_letters, metrics, clock, config.max_backoff)
-            for destination, sender in self._senders
-            for signal in SIGNALS
-        ]
+            settle_departed(config, [channel.destination.label for channel in self._channels], buffer.outbox)
+        dead_letters = dead_letter_file(config, metrics)
+        lanes = lanes_of(self._channels, Surroundings(config, buffer.outbox, dead_letters, metrics, clock))
         upkeep = Upkeep(database, buffer, lanes, config, metrics, clock)
         intake = Intake(config, self._access, database, buffer, upkeep, metrics)
         self._measure(database, buffer, lanes)
         self._tasks.append(intake.damage)
 
         stack.callback(_save_positions, upkeep)
-        for _, sender in self._senders:
+        for sender in dict.fromkeys(channel.sender for channel in self._channels):
             stack.push_async_callback(sender.close)
         for lane in lanes:
             self._spawn(stack, lane.run())
@@ -139,11 +135,13 @@ class Service:
         metrics.open_traces.set_function(traces.__len__)
         metrics.oldest_open.set_function(lambda: buffer.open.oldest_age(clock()))
         metrics.backlog.set_function(lambda: buffer.open.backlog)
+        metrics.awaiting.set_function(buffer.tables.awaiting.__len__)
+        metrics.awaiting_bytes.set_function(lambda: buffer.tables.awaiting_bytes)
         metrics.buffer_bytes.set_function(database.used_bytes)
         metrics.budget_bytes.set(self._config.disk_budget_mib * MIB)
         for lane in lanes:
-            held = buffer.resumed_held if lane.signal == "traces" else 0
-            metrics.resumed.labels(lane.label, lane.signal).set(lane.backlog() + held)
+            held = buffer.resumed_held if lane.name == "traces" else 0
+            metrics.resumed.labels(lane.label, lane.name).set(lane.backlog() + held)
 
     async def _export_own_metrics(self, database: Database, buffer: Buffer, upkeep: Upkeep) -> None:
         from firstfault.pipeline.telemetry.own_metrics import OwnMetrics  # The SDK is slow to import.

@@ -1,4 +1,4 @@
-"""One span's whole record, for a terminal. Values show as their shapes, but for the metadata named here."""
+"""One span's whole record, for a terminal. Values show as their shapes, but for metadata."""
 
 import json
 import re
@@ -10,6 +10,8 @@ from click import style
 from firstfault.model.investigation import OutlineStep
 from firstfault.model.redaction import Redactor
 from firstfault.model.report import Report
+from firstfault.otlp.patterns import Names
+from firstfault.otlp.safe_keys import LABEL_KEYS, TOKEN_KEYS
 from firstfault.render.amounts import metrics, milliseconds
 from firstfault.render.terminal import printable
 from firstfault.render.wording import names_of, place, some
@@ -20,12 +22,8 @@ from firstfault.values.names import TYPE_KEYS, is_type_name, without_content
 
 MAX_KEY_WIDTH = 40
 
-_METADATA = re.compile(
-    r"gen_ai\.(?:operation\.name|provider\.name|system|(?:request|response)\.model|(?:agent|tool)\.name|tool\.type)"
-    r"|openinference\.span\.kind|llm\.(?:model_name|provider|system)|tool\.name"
-    r"|service\.(?:name|version)|telemetry\.sdk\.\w+|http\.(?:request\.method|response\.status_code)"
-)
-_COUNTER = re.compile(r"(?:gen_ai\.usage|llm\.token_count|ai\.usage)\..*")
+_METADATA = Names([*LABEL_KEYS, "service.name", "service.version", "telemetry.sdk.*"])
+_COUNTERS = Names(TOKEN_KEYS)
 _EVENT_NAME = re.compile(r"exception|[a-z_]+(?:\.[a-z_]+)+")
 """Logging bridges put the message itself in an event's name."""
 _CAUSES = {"request": "asked for by", "value": "used a value of", "transfer": "got work from"}
@@ -101,7 +99,7 @@ class _View:
 def _is_metadata(key: str, value: Any) -> bool:
     if key in TYPE_KEYS:
         return is_type_name(str(value))
-    return bool(_METADATA.fullmatch(key) or (type(value) is int and _COUNTER.fullmatch(key)))
+    return key in _METADATA or (type(value) is int and key in _COUNTERS)
 
 
 def _content(run: Run, step: Step, view: _View) -> Iterator[tuple[str, str]]:

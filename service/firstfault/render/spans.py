@@ -35,12 +35,12 @@ WireSpan = lenient(trace_pb2.Span)
 _TRACE_FLAGS = 0xFF
 _DURATION_NANOS = 1000
 """Jaeger puts warnings of a negative duration and of clock skew on a span that takes no time."""
-_VERDICT = "verdict"
+VERDICT_KEY = "verdict"
 Fact = str | bool | int | tuple[str, ...] | None
 Facts = dict[str, Fact]
 
 
-class Exported(msgspec.Struct, frozen=True):
+class Exported(msgspec.Struct, frozen=True, omit_defaults=True):
     """What has been said about a trace so far. The buffer stores it, so new fields need defaults."""
 
     revision: int = 0
@@ -48,10 +48,23 @@ class Exported(msgspec.Struct, frozen=True):
     """For each standing finding and for the verdict: a digest of what its span says, and the span's id."""
     faulty: dict[str, str] = {}
     """For each standing finding: the id of the faulty span."""
+    final: dict[str, str] = {}
+    """The id of each finding span whose evidence has been deleted, so that nothing can withdraw it."""
+
+
+def keyed(findings: Iterable[Finding]) -> dict[str, Finding]:
+    """Each finding under a key that names it in every revision."""
+    seen: Counter[str] = Counter()
+    found = {}
+    for finding in findings:
+        place = _digest(finding.span_id, finding.contract, finding.check, finding.item)
+        seen[place] += 1  # One check can fail at both boundaries of a step.
+        found[f"{place}.{seen[place]}"] = finding
+    return found
 
 
 def revise(
-    report: Report, close_reason: str, before: Exported, original: Callable[[str], bytes]
+    report: Report, close_reason: str, before: Exported, original: Callable[[str], bytes], *, with_verdict: bool = True
 ) -> tuple[list[tuple[str, bytes]], Exported]:
     """The spans that say what changed since `before`, each with its parent's id. `original` finds a span by its id."""
     revision = before.revision + 1
@@ -69,12 +82,8 @@ def revise(
         history: Facts = {"firstfault.revision": revision, "firstfault.supersedes": earlier and earlier[1]}
         added.append((parent_id, _span(original(parent_id), span_id, name, facts | circumstances | history, finding)))
 
-    seen: Counter[str] = Counter()
     faulty: dict[str, str] = {}
-    for rank, finding in enumerate(report.findings, 1):
-        place = _digest(finding.span_id, finding.contract, finding.check, finding.item)
-        seen[place] += 1  # One check can fail at both boundaries of a step.
-        key = f"{place}.{seen[place]}"
+    for rank, (key, finding) in enumerate(keyed(report.findings).items(), 1):
         faulty[key] = finding.span_id
         name = f"{finding.kind}: {finding.check}"
         circumstances: Facts = {
@@ -85,9 +94,10 @@ def revise(
         }
         say(key, finding.span_id, name, _finding_facts(finding), circumstances, finding)
 
-    withdrawn = tuple(span_id for key, (_, span_id) in before.spans.items() if key != _VERDICT and key not in standing)
+    withdrawn = tuple(span_id for key, (_, span_id) in before.spans.items() if key != VERDICT_KEY and key not in faulty)
     first = next((finding for finding in report.findings if finding.stands), None)
-    facts = _verdict_facts(report, first) | {"firstfault.findings": tuple(span_id for _, span_id in standing.values())}
+    finding_ids = (*before.final.values(), *[span_id for _, span_id in standing.values()])
+    facts = _verdict_facts(report, first) | {"firstfault.findings": finding_ids}
     circumstances = {
         "firstfault.close_reason": close_reason,
         "firstfault.span_count": report.span_count,
@@ -97,8 +107,11 @@ def revise(
         HEADLINE: f"{first.check} at {first.step}: {first.evidence}" if first else None,
         SUMMARY: _verdict_summary(report),
     }
-    say(_VERDICT, report.root_span_id, f"verdict: {report.verdict}", facts, circumstances, None)
-    return added, Exported(revision, standing, faulty) if added else before
+    if with_verdict or withdrawn:
+        say(VERDICT_KEY, report.root_span_id, f"verdict: {report.verdict}", facts, circumstances, None)
+    elif VERDICT_KEY in before.spans:
+        standing[VERDICT_KEY] = before.spans[VERDICT_KEY]
+    return added, Exported(revision, standing, faulty, before.final) if added else before
 
 
 def marks(report: Report) -> dict[str, bytes]:

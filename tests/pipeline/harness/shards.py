@@ -121,7 +121,7 @@ class Replica:
 
 
 def _lane(outbox, signal):
-    lane = SimpleNamespace(label="backend", signal=signal, optional=False, failing=False)
-    lane.position = outbox.saved_position(lane.label, signal)
+    lane = SimpleNamespace(label="backend", name=signal, signal=signal, optional=False, failing=False)
+    lane.position = outbox.saved_position(lane.label, signal, signal)
     lane.backlog = lambda: outbox.end(signal) - lane.position
     return lane

@@ -6,7 +6,10 @@ from firstfault.pipeline.buffer.traces import TraceTables
 
 
 def return_borrowed(database: Database, *, from_kafka: bool) -> None:
-    """Discard the traces that the last run read from Kafka. The outbox stays. Raises ConfigError."""
+    """Discard the traces that the last run read from Kafka. Raises ConfigError.
+
+    The outbox stays. So do the traces that await their end, which are too old to be read again.
+    """
     was_from_kafka = database.number("SELECT count(*) FROM sqlite_schema WHERE name = 'from_kafka'")
     if not was_from_kafka and not from_kafka:
         return
@@ -17,9 +20,11 @@ def return_borrowed(database: Database, *, from_kafka: bool) -> None:
         )
     try:
         with database.transaction():
-            for table in ("fragment", "bystander", "generation", "sighting"):
+            awaiting = "SELECT trace FROM closed WHERE state = 'awaiting'"
+            database.execute(f"DELETE FROM fragment WHERE trace NOT IN ({awaiting})")
+            for table in ("bystander", "generation", "sighting"):
                 database.execute(f"DELETE FROM {table}")
-            database.execute("DELETE FROM closed WHERE state != 'expired'")
+            database.execute("DELETE FROM closed WHERE state NOT IN ('expired', 'awaiting')")
             database.execute("CREATE TABLE IF NOT EXISTS from_kafka (mark)" if from_kafka else "DROP TABLE from_kafka")
     except StorageError as error:
         raise ConfigError(f"data_dir: cannot use {database.directory}: {error}") from error

@@ -3,7 +3,7 @@
 Memory changes only after a commit, so a failed write leaves memory and disk in agreement.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from copy import copy
 from functools import partial
@@ -16,12 +16,14 @@ from firstfault.pipeline.buffer.closing import SENDERS, OpenTrace, OpenTraces
 from firstfault.pipeline.buffer.database import Database, StorageError
 from firstfault.pipeline.buffer.fragments import Fragment
 from firstfault.pipeline.buffer.outbox import Outbox
-from firstfault.pipeline.buffer.traces import INHERITED, TraceTables
+from firstfault.pipeline.buffer.traces import State, TraceTables
 from firstfault.pipeline.export.stripping import Stripper
+from firstfault.pipeline.judge.history import INHERITED
 from firstfault.pipeline.judge.job import Job, Ruling
 from firstfault.pipeline.receive.batch import Batch, Item, read_batch, repack
 from firstfault.pipeline.receive.refusals import TooLargeError, UnavailableError
 from firstfault.pipeline.telemetry.metrics import Clock, Metrics
+from firstfault.pipeline.telemetry.rulings import RulingCounter
 
 JOB_TRACES = 64
 JOB_BYTES = MIB
@@ -43,6 +45,7 @@ class Buffer:
         self._database, self._config, self._metrics, self._clock = database, config, metrics, clock
         self._may_concern = may_concern
         self._stripper = Stripper(config.keep_attributes) if config.strip_content else None
+        self._counter = RulingCounter(metrics, clock)
         self.outbox = Outbox(database)
         self.tables = TraceTables(database)
         self.bystanders = Bystanders(database)
@@ -68,8 +71,16 @@ class Buffer:
     def _is_of_concern(self, signal: Signal, data: bytes) -> bool:
         return self._may_concern(data) if signal == "traces" else b"gen_ai." in data
 
-    def is_stored(self, trace_id: bytes) -> bool:
-        return trace_id in self.open.by_id or trace_id in self.tables.kept
+    def lacks_end(self, trace_id: bytes) -> bool:
+        return not self._restore(trace_id).is_whole()
+
+    def is_recent(self, trace_id: bytes) -> bool:
+        """Whether it is open or within `retention`. One that awaits its end is too old for Kafka's history."""
+        return trace_id in self.open.by_id or (trace_id in self.tables.kept and trace_id not in self.tables.awaiting)
+
+    def was_judged(self, trace_id: bytes) -> bool:
+        """For a trace that is not recent."""
+        return trace_id in self.tables.awaiting or self.tables.is_expired(trace_id)
 
     def accept(self, batch: Batch, arrival: Arrival | None = None) -> Collection[bytes]:
         """Returns the traces that are followed. Raises a RefusalError or a StorageError, having stored nothing."""
@@ -122,7 +133,9 @@ class Buffer:
                 tables.close(trace_id, "kept", now, 0, INHERITED)
             for trace_id in fresh | known if len(batch.data) > limit else known:
                 if tables.size(trace_id) > limit:
-                    tables.expire(trace_id, now)
+                    tables.expire(trace_id, now, cut=True)
+                elif trace_id in tables.awaiting:
+                    tables.await_end(trace_id)
             self._set_aside(batch, tracked, now)
         return tracked
 
@@ -167,7 +180,7 @@ class Buffer:
             raise UnavailableError("too many traces are open (max_open_traces); try again")
 
     def _open(self, trace_ids: Collection[bytes], concerning: set[bytes], arrival: Arrival) -> dict[bytes, OpenTrace]:
-        """A working copy of each trace's state, with all that came earlier. None for one that is full or expired."""
+        """A working copy of each trace's state, with all that came earlier. None for one that will not be judged."""
         traces = {}
         newcomers = set()
         for trace_id in trace_ids:
@@ -178,7 +191,10 @@ class Buffer:
             elif trace_id in self.tables.kept:
                 trace = self._reopen(trace_id, arrival)
             elif self.tables.is_expired(trace_id):
-                continue
+                if trace_id not in concerning or not self.tables.resume(trace_id):
+                    continue
+                self._database.on_commit(self._metrics.reopened.inc)
+                trace = OpenTrace(arrival.time, source=arrival.source)
             else:
                 trace = OpenTrace(arrival.time, source=arrival.source)
             if trace_id in concerning and not trace.of_concern:
@@ -239,7 +255,7 @@ class Buffer:
                 self.bystanders.add("traces", data, [job.trace_id for job in ordinary], now)
         for job in taken:
             self.open.finish(job.trace_id)
-        _count(self._metrics, jobs, outcomes)
+        self._counter.count(jobs, outcomes)
 
     def _close(self, job: Job, outcome: Ruling, now: float) -> bool:
         """False for an ordinary trace, of which no record is kept."""
@@ -247,29 +263,10 @@ class Buffer:
         if not reopened and not job.of_concern and all(part.held for part in job.stored.fragments):
             self.tables.delete(job.trace_id)
             return False
-        self.tables.close(
-            job.trace_id, "reopened" if reopened else "kept", now, job.stored.last_fragment, outcome.exported
-        )
+        # A trace goes idle only if it is not whole.
+        awaits = job.reason == "idle" and outcome.exported and not job.stored.cut
+        state: State = "reopened" if reopened else "awaiting" if awaits else "kept"
+        self.tables.close(job.trace_id, state, now, job.stored.last_fragment, outcome.exported)
         if job.stored.cut and not reopened:
-            self.tables.expire(job.trace_id, now)  # Nothing could be added to it.
+            self.tables.expire(job.trace_id, now, cut=True)  # Nothing could be added to it.
         return True
-
-
-def _count(metrics: Metrics, jobs: list[Job], outcomes: list[Ruling]) -> None:
-    held = sum([fragment.held for job in jobs for fragment in job.stored.fragments])
-    metrics.held.dec(held)
-    metrics.withheld.labels("traces").inc(held - sum([outcome.released for outcome in outcomes]))
-    metrics.added.labels("traces").inc(sum([outcome.added for outcome in outcomes]))
-    results: Counter[tuple[str, ...]] = Counter()
-    for outcome in outcomes:
-        for check, contract, result, times in outcome.outcomes:
-            results[check, contract, result] += times
-    for metric, tally in (
-        (metrics.outcomes, results),
-        (metrics.closed, Counter([(job.reason,) for job in jobs])),
-        (metrics.verdicts, Counter([(outcome.verdict,) for outcome in outcomes if outcome.verdict])),
-        (metrics.findings, Counter([finding for outcome in outcomes for finding in outcome.findings])),
-        (metrics.judge_failures, Counter([(outcome.failure,) for outcome in outcomes if outcome.failure])),
-    ):
-        for labels, times in tally.items():
-            metric.labels(*labels).inc(times)

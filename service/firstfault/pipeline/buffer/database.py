@@ -13,15 +13,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from firstfault.errors import ConfigError
+from firstfault.pipeline.disk import sync
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "buffer.sqlite"
 _APPLICATION_ID = int.from_bytes(b"1stF")
 _PAGE_BYTES = 16384
 _LOG_BYTES = 16 << 20
 _GATHER_SECONDS = 0.002
 """A sync costs more than a small request does. So while senders overlap, each sync waits this long for more."""
-_SCHEMA = Path(__file__).with_name("schema.sql")
+_SCRIPTS = ("schema.sql", "format-2.sql")
+"""The first makes format 1, and each of the others makes the next format of the one before."""
 
 StorageError = (sqlite3.OperationalError, OSError)
 """A full or failing disk, which may get better. Any other `sqlite3.DatabaseError` is damage."""
@@ -71,12 +73,13 @@ class Database:
         self.execute("PRAGMA locking_mode = EXCLUSIVE")  # Held until we close or die: this keeps others out.
         self.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
         fresh = not self.number("SELECT count(*) FROM sqlite_schema")
+        found = 0
         if not fresh:
             if self.number("PRAGMA application_id") != _APPLICATION_ID:
                 raise ConfigError(f"{self.directory / FILE_NAME} is not a firstfault buffer; use another data_dir")
-            if (found := self.number("PRAGMA user_version")) != FORMAT:
+            if not 1 <= (found := self.number("PRAGMA user_version")) <= FORMAT:
                 raise ConfigError(
-                    f"{self.directory} has buffer format {found}, and this release reads format {FORMAT}; "
+                    f"{self.directory} has buffer format {found}, and this release reads up to format {FORMAT}; "
                     "run the release that wrote it, or a later one"
                 )
             if (result := self.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
@@ -84,14 +87,16 @@ class Database:
         self._page_bytes = self.number("PRAGMA page_size")
         self.execute("PRAGMA journal_mode = WAL")
         self.execute("PRAGMA synchronous = NORMAL")
+        self.execute(f"PRAGMA fullfsync = {self._fsync}")  # For SQLite's own syncs on macOS.
         self.execute("PRAGMA secure_delete = ON")
         self.execute("PRAGMA temp_store = MEMORY")  # So that no content lands outside the directory.
         self.execute("PRAGMA cache_size = -4096")  # In KiB. The operating system caches the file too.
         self.execute(f"PRAGMA wal_autocheckpoint = {_LOG_BYTES // self._page_bytes}")
         self.execute(f"PRAGMA journal_size_limit = {2 * _LOG_BYTES}")
-        if fresh:
+        if found < FORMAT:  # In one transaction, so a crash leaves the format that it found.
+            script = "".join(Path(__file__).with_name(name).read_text() for name in _SCRIPTS[found:])
             marks = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
-            self._connection.executescript(f"BEGIN; {_SCHEMA.read_text()} {marks} COMMIT;")
+            self._connection.executescript(f"BEGIN; {script} {marks} COMMIT;")
 
     def _explain(self, error: sqlite3.DatabaseError) -> ConfigError:
         if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
@@ -143,7 +148,7 @@ class Database:
             if self._crowded:
                 await asyncio.sleep(_GATHER_SECONDS)
             commits = self._commits
-            await asyncio.to_thread(os.fsync, self._log)
+            await asyncio.to_thread(sync, self._log)
             self._flushed_commits, self._crowded = commits, self._waiting > 1
         finally:
             self._flushing = None

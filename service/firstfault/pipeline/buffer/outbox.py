@@ -29,22 +29,40 @@ class Outbox:
     def end(self, signal: Signal) -> int:
         return self._database.number("SELECT seq FROM sqlite_sequence WHERE name = ?", f"outbox_{signal}")
 
-    def saved_position(self, destination: str, signal: Signal) -> int:
+    def saved_position(self, destination: str, channel: str, signal: Signal) -> int:
         """A destination that we have not seen starts at the oldest row, so correcting a URL loses nothing."""
         oldest = self._database.execute(f"SELECT id - items FROM outbox_{signal} ORDER BY id LIMIT 1").fetchone()
         query = "SELECT position FROM cursor WHERE destination = ? AND signal = ?"
-        return max(self._database.number(query, destination, signal), oldest[0] if oldest else self.end(signal))
+        return max(self._database.number(query, destination, channel), oldest[0] if oldest else self.end(signal))
 
     def backlogs(self) -> dict[str, int]:
         """For each destination that has read from this buffer, how many items it has yet to get."""
         backlogs: dict[str, int] = {}
         for destination, signal in self._database.execute("SELECT destination, signal FROM cursor").fetchall():
-            waiting = self.end(signal) - self.saved_position(destination, signal)
+            waiting = self.end(signal) - self.saved_position(destination, signal, signal) if signal in SIGNALS else 0
             backlogs[destination] = backlogs.get(destination, 0) + waiting
         return backlogs
 
+    def side_channels_behind(self, destination: str) -> list[str]:
+        query = "SELECT signal FROM cursor WHERE destination = ? AND position < ?"
+        rows = self._database.execute(query, (destination, self.end("traces"))).fetchall()
+        return [name for (name,) in rows if name not in SIGNALS]
+
     def forget(self, destination: str) -> None:
-        self._database.execute("DELETE FROM cursor WHERE destination = ?", (destination,))
+        for table in ("cursor", "working_route"):
+            self._database.execute(f"DELETE FROM {table} WHERE destination = ?", (destination,))
+
+    def has_worked(self, destination: str, channel: str) -> bool:
+        query = "SELECT count(*) FROM working_route WHERE destination = ? AND signal = ?"
+        return bool(self._database.number(query, destination, channel))
+
+    def note_working(self, destination: str, channel: str) -> None:
+        with self._database.transaction():
+            self._database.execute("INSERT OR IGNORE INTO working_route VALUES (?, ?)", (destination, channel))
+
+    def row_start(self, signal: Signal, end: int) -> int:
+        """The position before the row that ends at `end`; 0 if there is none."""
+        return self._database.number(f"SELECT id - items FROM outbox_{signal} WHERE id = ?", end)
 
     def reach(self, signal: Signal, position: int, max_bytes: float) -> int:
         """The position after the rows that fit in `max_bytes`, or after the next row if none does."""
@@ -66,9 +84,9 @@ class Outbox:
         """When the next row was queued; 0 if there is none."""
         return self._database.number(f"SELECT time FROM outbox_{signal} WHERE id > ? ORDER BY id LIMIT 1", position)
 
-    def save(self, signal: Signal, positions: Mapping[str, int], max_bytes: int) -> bool:
+    def save(self, signal: Signal, positions: Mapping[tuple[str, str], int], max_bytes: int) -> bool:
         """Record the positions, and delete up to `max_bytes` of what all have passed. True if that was all of it."""
-        rows = [(destination, signal, position) for destination, position in positions.items()]
+        rows = [(destination, channel, position) for (destination, channel), position in positions.items()]
         self._database.execute_many("INSERT OR REPLACE INTO cursor VALUES (?, ?, ?)", rows)
         passed, reached = min(positions.values()), self.reach(signal, 0, max_bytes)
         self._database.execute(f"DELETE FROM outbox_{signal} WHERE id <= ?", (min(passed, reached),))

@@ -1,4 +1,4 @@
--- Buffer format 1. A change here needs a new FORMAT in database.py, and a migration from this one.
+-- Buffer format 1. A new buffer is made from this and then migrated, like an old one: see format-2.sql.
 -- Every `data` column is a serialised OTLP export request. Times are seconds since 1970.
 
 -- What is to be exported. A row's id is the number of items in it and in all rows before it.

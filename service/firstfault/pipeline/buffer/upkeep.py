@@ -5,6 +5,7 @@ What was accepted and is not yet exported or judged is never given up, except fo
 
 import asyncio
 from collections.abc import Sequence
+from math import inf
 
 from firstfault.config.service import MIB, Config
 from firstfault.otlp.envelope import SIGNALS, Signal
@@ -19,7 +20,8 @@ TICK_SECONDS = 0.2
 SCRUB_SECONDS = 30
 WARNING_SECONDS = 60
 _STEP_BYTES = 4 * MIB
-_TOMBSTONE_BYTES = 100
+_TOMBSTONE_BYTES = 200
+_AWAITING_SHARE = 0.25
 _DISK_FULL = "the disk is full or failing"
 
 
@@ -30,9 +32,10 @@ class Upkeep:
         self._database, self._buffer, self._lanes = database, buffer, lanes
         self._config, self._metrics, self._clock = config, metrics, clock
         self._budget = config.disk_budget_mib * MIB
-        self._saved: dict[Signal, dict[str, int]] = {}
+        self._saved: dict[Signal, dict[tuple[str, str], int]] = {}
         """The positions on disk, for each signal whose outbox holds nothing before them."""
         self._scrubbed, self._warned = clock(), 0.0
+        self._log = logs.Occasional()
         self.trouble = ""
         """Why senders are being refused; empty if they are not."""
 
@@ -80,10 +83,15 @@ class Upkeep:
             self._buffer.bystanders.write_index()
         with self._database.transaction():
             busy |= self._buffer.bystanders.expire_some(now - config.idle)
-            crowded = len(tables.kept) > config.max_open_traces
-            busy |= bool(tables.expire_some(now if crowded else now - config.retention, now))
+            crowded = len(tables.kept) - len(tables.awaiting) > config.max_open_traces
+            busy |= any(tables.expire_some(now if crowded else now - config.retention, now, self._buffer.lacks_end))
+            busy |= bool(tables.stop_awaiting(now - max(config.await_end, config.retention), now))
             crowded = tables.expired * _TOMBSTONE_BYTES > self._budget / 8
             busy |= bool(tables.forget_some(now if crowded else now - config.forget_after))
+        if (excess := tables.awaiting_bytes - _AWAITING_SHARE * self._budget) > 0:
+            busy |= self._evict_awaiting(excess, len(tables.awaiting))
+        if (surplus := len(tables.awaiting) - config.max_open_traces) > 0:
+            busy |= self._evict_awaiting(_STEP_BYTES, surplus)
         if self._shortage(_STEP_BYTES, 0.9):
             busy |= self._free_some()
         if self.trouble and not self._shortage(0, 1):
@@ -98,7 +106,7 @@ class Upkeep:
         """Save each destination's position, and delete some of what all have passed. True if any had moved."""
         moved = False
         for signal in SIGNALS:
-            positions = {lane.label: lane.position for lane in self._lanes if lane.signal == signal}
+            positions = {(lane.label, lane.name): lane.position for lane in self._lanes if lane.signal == signal}
             if positions != self._saved.get(signal):
                 moved = True
                 self._saved.pop(signal, None)
@@ -123,9 +131,19 @@ class Upkeep:
         with self._database.transaction():
             if self._buffer.bystanders.expire_some(aged):
                 return True
-            evicted = self._buffer.tables.expire_some(now - self._config.settle, now)
-        self._metrics.evicted.inc(evicted)
-        return bool(evicted) or any(lane.shed(self._needed_from(lane), step) for lane in overdue)
+            evicted, spared = self._buffer.tables.expire_some(now - self._config.settle, now, self._buffer.lacks_end)
+        self._metrics.evicted.labels("kept").inc(evicted)
+        if evicted or spared or self._evict_awaiting(step, len(self._buffer.tables.awaiting)):
+            return True
+        return any(lane.shed(self._needed_from(lane), step) for lane in overdue)
+
+    def _evict_awaiting(self, size: float, most: int) -> bool:
+        with self._database.transaction():
+            evicted = self._buffer.tables.stop_awaiting(inf, self._clock(), size, most)
+        if evicted:
+            self._metrics.evicted.labels("awaiting").inc(evicted)
+            self._log.warning("there is no room for the oldest traces that await their end; raise disk_budget_mib")
+        return bool(evicted)
 
     def _needed_from(self, lane: Lane) -> int:
         """Rows after this position stay for a required destination, so shedding them would free nothing."""

@@ -1,8 +1,8 @@
-"""Turn the `export` setting into senders. Nothing connects until there is something to send."""
+"""Turn the `export` setting into channels. Nothing connects until there is something to send."""
 
 import ipaddress
 import socket
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -13,13 +13,16 @@ from firstfault.errors import ConfigError
 from firstfault.model.phrases import count
 from firstfault.pipeline.buffer.outbox import Outbox
 from firstfault.pipeline.credentials import SENDER_HEADER, TENANT_HEADER, resolve
+from firstfault.pipeline.export.channel import Channel, signal_channels
 from firstfault.pipeline.export.file import FileSender
 from firstfault.pipeline.export.grpc import DEFAULT_PORT, GrpcSender
 from firstfault.pipeline.export.http import HttpSender
 from firstfault.pipeline.export.kafka import KafkaSender
-from firstfault.pipeline.export.phoenix import PREFIX, PhoenixSender
+from firstfault.pipeline.export.phoenix import PREFIX, phoenix_channels
+from firstfault.pipeline.export.rotation import Rotation
 from firstfault.pipeline.export.sender import Sender
 from firstfault.pipeline.telemetry import logs
+from firstfault.pipeline.telemetry.metrics import Metrics
 
 DEFAULT_FILES_BYTES = 256 * MIB
 _PORTS = {"http": 80, "https": 443, "grpc": DEFAULT_PORT, "grpcs": DEFAULT_PORT}
@@ -29,18 +32,31 @@ def default_file(config: Config) -> Path:
     return Path(config.data_dir) / "export" / "otlp.jsonl"
 
 
-def dead_letter_file(config: Config) -> FileSender:
+def dead_letter_file(config: Config, metrics: Metrics) -> FileSender:
     path = Path(config.data_dir) / "dead-letters" / "otlp.jsonl"
-    return FileSender(path, fsync=config.fsync, cap=config.dead_letter_mib * MIB)
+    on_delete = _deletion_notice(path, metrics, "the oldest dead letters were deleted; raise dead_letter_mib for more")
+    rotation = Rotation(path, config.dead_letter_mib * MIB, on_delete, archive=False)
+    return FileSender(path, fsync=config.fsync, rotation=rotation)
 
 
-def senders(config: Config, instance: str) -> list[tuple[Destination, Sender]]:
+def channels(config: Config, instance: str, metrics: Metrics) -> list[Channel]:
     """Raises ConfigError."""
-    if not config.destinations:
-        path = default_file(config)
-        files = Destination(url=f"file:{path}", name="files")
-        return [(files, FileSender(path, fsync=config.fsync, cap=DEFAULT_FILES_BYTES))]
-    return [(destination, _sender(destination, config, instance)) for destination in config.destinations]
+    if config.destinations:
+        return [channel for destination in config.destinations for channel in _channels(destination, config, instance)]
+    path = default_file(config)
+    on_delete = _deletion_notice(path, metrics, "the oldest exported runs were deleted; --export file:PATH keeps all")
+    sender = FileSender(path, fsync=config.fsync, rotation=Rotation(path, DEFAULT_FILES_BYTES, on_delete, archive=True))
+    return signal_channels(Destination(url=f"file:{path}", name="files"), sender)
+
+
+def _deletion_notice(path: Path, metrics: Metrics, message: str) -> Callable[[Path], None]:
+    deletions, log = metrics.deleted_files.labels(path.parent.name), logs.Occasional()
+
+    def notice(deleted: Path) -> None:
+        deletions.inc()
+        log.warning(message, file=str(deleted))
+
+    return notice
 
 
 def settle_departed(config: Config, labels: list[str], outbox: Outbox) -> None:
@@ -59,17 +75,19 @@ def settle_departed(config: Config, labels: list[str], outbox: Outbox) -> None:
         if items:
             fate = "goes to the new destination" if replaced else "is discarded"
             logs.warning(f"a destination is gone, and its backlog {fate}", destination=label, items=items)
+        for name in outbox.side_channels_behind(label):
+            logs.warning("a destination is gone before its side channel caught up", destination=label, signal=name)
         outbox.forget(label)
 
 
-def _sender(destination: Destination, config: Config, instance: str) -> Sender:
+def _channels(destination: Destination, config: Config, instance: str) -> list[Channel]:
     if path := destination.file:
         if path.is_dir():
             raise ConfigError(f"export: {path} is a folder; name a file in it")
-        return FileSender(path, fsync=config.fsync)
+        return signal_channels(destination, FileSender(path, fsync=config.fsync))
     url = urlsplit(destination.url)
     if url.scheme == "kafka":
-        return _kafka_sender(destination, config)
+        return signal_channels(destination, _kafka_sender(destination, config))
     host, port = url.hostname or "", url.port or _PORTS[url.scheme.removeprefix(PREFIX)]
     if _is_ours(host, port, (config.grpc, config.http, config.admin)):
         raise ConfigError(f"export: {destination.label} is this service's own address; name the backend")
@@ -82,9 +100,12 @@ def _sender(destination: Destination, config: Config, instance: str) -> Sender:
         raise ConfigError(f"export: {destination.label} has credentials in both its URL and its headers; keep one")
     use_proxy = not _is_loopback(host)
     if url.scheme.startswith("grpc"):
-        return GrpcSender(destination, headers, use_proxy=use_proxy, max_backoff=config.max_backoff)
-    kind = PhoenixSender if url.scheme.startswith(PREFIX) else HttpSender
-    return kind(destination, {"user-agent": f"firstfault/{version('firstfault')}"} | headers, use_proxy=use_proxy)
+        sender = GrpcSender(destination, headers, use_proxy=use_proxy, max_backoff=config.max_backoff)
+        return signal_channels(destination, sender)
+    headers = {"user-agent": f"firstfault/{version('firstfault')}"} | headers
+    if url.scheme.startswith(PREFIX):
+        return phoenix_channels(destination, headers, use_proxy=use_proxy)
+    return signal_channels(destination, HttpSender(destination, headers, use_proxy=use_proxy))
 
 
 def _kafka_sender(destination: Destination, config: Config) -> Sender:

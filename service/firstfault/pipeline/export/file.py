@@ -2,9 +2,7 @@
 
 import asyncio
 import mmap
-import os
 import threading
-from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,20 +11,23 @@ from google.protobuf.message import DecodeError
 
 from firstfault.otlp.envelope import Signal
 from firstfault.otlp.transcode import to_json
+from firstfault.pipeline.disk import private, sync
+from firstfault.pipeline.export.rotation import Rotation
 from firstfault.pipeline.export.sender import OutageError, RejectedError
 
-_FILES = 4
 _LINE_START = b'{"resource'
 
 
 class FileSender:
-    """With a cap, the file moves to `name.1.jsonl` and so on as it fills, and the oldest is deleted."""
-
-    def __init__(self, path: Path, *, fsync: bool, cap: float | None = None) -> None:
-        self.path, self._fsync, self._cap = path, fsync, cap
+    def __init__(self, path: Path, *, fsync: bool, rotation: Rotation | None = None) -> None:
+        self.path, self._fsync, self._rotation = path, fsync, rotation
         self._lock = threading.Lock()
 
-    async def send(self, signal: Signal, request: bytes, **notes: str) -> int:
+    async def send(self, signal: Signal, request: bytes, *, patience: int = 1) -> int:
+        await self.write(signal, request, {})
+        return 0
+
+    async def write(self, signal: Signal, request: bytes, notes: dict[str, str]) -> None:
         """`notes` become further keys of the line, which readers of OTLP ignore."""
         try:
             await asyncio.to_thread(self._append, signal, request, notes)
@@ -34,7 +35,6 @@ class FileSender:
             raise OutageError(error.strerror or type(error).__name__) from None
         except DecodeError:
             raise RejectedError("values nest too deeply to be written as JSON") from None
-        return 0
 
     async def close(self) -> None:
         """The file is open only during a write, so an operator may move it away at any time."""
@@ -43,26 +43,19 @@ class FileSender:
         line = msgspec.json.encode(to_json(signal, request) | notes) + b"\n"
         with self._lock:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self._cap and self.path.exists() and self.path.stat().st_size + len(line) > self._cap / _FILES:
-                self._rotate()
+            if self._rotation:
+                if self.path.is_file():
+                    with self.path.open("a+b") as file:
+                        _end_last_line(file)
+                self._rotation.make_room(len(line))
             regular = self.path.is_file() or not self.path.exists()
-            with open(self.path, "a+b" if regular else "ab", opener=_private) as file:
+            with open(self.path, "a+b" if regular else "ab", opener=private) as file:
                 if regular:
                     _end_last_line(file)
                 file.write(line)
                 file.flush()
                 if self._fsync and regular:
-                    os.fsync(file.fileno())
-
-    def _rotate(self) -> None:
-        names = [self.path, *[self.path.with_suffix(f".{number}{self.path.suffix}") for number in range(1, _FILES)]]
-        for newer, older in reversed(list(pairwise(names))):
-            if newer.exists():
-                newer.replace(older)
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+                    sync(file.fileno())
 
 
 def _end_last_line(file: BinaryIO) -> None:

@@ -11,14 +11,16 @@ from google.rpc import error_details_pb2, status_pb2
 from firstfault.config.service import Destination
 from firstfault.otlp.envelope import SIGNALS, Signal
 from firstfault.pipeline.credentials import read_file, tls_context
-from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, masked, rejected_in
+from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, SlowError, masked, rejected_in
 from firstfault.pipeline.protocol import GRPC_DETAILS, grpc_method, join_address
 
 DEFAULT_PORT = 4317
-# The first six are those that OTLP retries. The others are mended by an operator, and blame nothing in the batch.
+# OTLP retries the first five. The others are mended by an operator, and blame nothing in the batch.
 _NOT_THE_DATA = """
-    CANCELLED DEADLINE_EXCEEDED ABORTED OUT_OF_RANGE UNAVAILABLE DATA_LOSS UNAUTHENTICATED PERMISSION_DENIED NOT_FOUND
+    CANCELLED ABORTED OUT_OF_RANGE UNAVAILABLE DATA_LOSS UNAUTHENTICATED PERMISSION_DENIED NOT_FOUND
 """.split()
+_TOO_LARGE = ("larger than max", "exceeds maximum size")
+"""How gRPC's libraries word RESOURCE_EXHAUSTED when it is for the size of the message."""
 _ADVICE = (
     ("certificate_verify_failed", "its certificate is not trusted; check ca_file and the host name"),
     ("handshake", "TLS failed; check the certificates, or use grpc:// for a port without TLS"),
@@ -52,7 +54,7 @@ class GrpcSender:
         self._channel: grpc.aio.Channel | None = None
         self._methods: dict[Signal, Any] = {}
 
-    async def send(self, signal: Signal, request: bytes) -> int:
+    async def send(self, signal: Signal, request: bytes, *, patience: int = 1) -> int:
         if self._channel is None:
             if self._credentials:
                 self._channel = grpc.aio.secure_channel(
@@ -62,7 +64,8 @@ class GrpcSender:
                 self._channel = grpc.aio.insecure_channel(self._target, self._options, self._compression)
             self._methods = {name: self._channel.unary_unary(grpc_method(name)) for name in SIGNALS}
         try:
-            return rejected_in(await self._methods[signal](request, timeout=self._timeout, metadata=self._metadata))
+            call = self._methods[signal](request, timeout=patience * self._timeout, metadata=self._metadata)
+            return rejected_in(await call)
         except grpc.aio.AioRpcError as error:
             raise _translate(error, dict(self._metadata)) from None
 
@@ -74,6 +77,8 @@ class GrpcSender:
 def _translate(error: grpc.aio.AioRpcError, headers: dict[str, str]) -> Exception:
     code, delay, details = error.code().name, _delay(error), error.details() or ""
     reason = f"gRPC {code}"
+    if code == "DEADLINE_EXCEEDED":
+        return SlowError(reason, delay or 0)
     if code == "UNAVAILABLE":
         reason += next((f": {words}" for sign, words in _ADVICE if sign in details.lower()), "")
     # gRPC reports a broken stream as INTERNAL, as if the server had said so.
@@ -82,7 +87,12 @@ def _translate(error: grpc.aio.AioRpcError, headers: dict[str, str]) -> Exceptio
         return OutageError(reason, delay or 0)
     if code == "UNIMPLEMENTED":
         return NoRouteError(reason)
-    return RejectedError(reason, masked(details, headers, ""), server_fault=code in ("INTERNAL", "UNKNOWN"))
+    return RejectedError(
+        reason,
+        masked(details, headers, ""),
+        server_fault=code in ("INTERNAL", "UNKNOWN"),
+        may_be_throttling=code == "RESOURCE_EXHAUSTED" and not any(words in details for words in _TOO_LARGE),
+    )
 
 
 def _delay(error: grpc.aio.AioRpcError) -> float | None:

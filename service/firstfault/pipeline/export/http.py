@@ -14,14 +14,15 @@ from yarl import URL
 from firstfault.config.service import Destination
 from firstfault.otlp.envelope import Signal
 from firstfault.pipeline.credentials import tls_context
-from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, masked, rejected_in
+from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, SlowError, masked, rejected_in
 from firstfault.pipeline.protocol import JSON_REJECTED, PROTOBUF
 
 _TRACES_PATH = "/v1/traces"
 _MAX_REPLY_BYTES = 4 << 20
 _NO_ROUTE = (404, 405, 501)
-# OTLP retries only the last four. The others are mended by an operator, and blame nothing in the batch.
-_NOT_THE_DATA = (401, 402, 403, 407, 408, 415, 429, 502, 503, 504)
+_TIMED_OUT = (408, 504)
+# OTLP retries only the last three. The others are mended by an operator, and blame nothing in the batch.
+_NOT_THE_DATA = (401, 402, 403, 407, 415, 429, 502, 503)
 _ADVICE: tuple[tuple[type[Exception], str], ...] = (
     (aiohttp.ClientConnectorCertificateError, "its certificate is not trusted; check ca_file and the host name"),
     (aiohttp.ClientSSLError, "TLS failed; is it an http:// port?"),
@@ -46,7 +47,7 @@ class HttpSender:
         )
         self._session: aiohttp.ClientSession | None = None
 
-    async def send(self, signal: Signal, request: bytes) -> int:
+    async def send(self, signal: Signal, request: bytes, *, patience: int = 1) -> int:
         url = self._url
         if signal != "traces":
             if not url.path.endswith(_TRACES_PATH):
@@ -55,16 +56,19 @@ class HttpSender:
         if self._destination.compression == "gzip":
             request = await asyncio.to_thread(gzip.compress, request, 1)
         if self._session is None:
-            timeout = aiohttp.ClientTimeout(total=self._destination.timeout)
-            self._session = aiohttp.ClientSession(timeout=timeout, trust_env=self._use_proxy, headers=self._headers)
+            self._session = aiohttp.ClientSession(trust_env=self._use_proxy, headers=self._headers)
+        payload = aiohttp.BytesIOPayload(io.BytesIO(request))
+        timeout = aiohttp.ClientTimeout(total=patience * self._destination.timeout)
         try:
             # A redirect would take our credentials elsewhere, and could turn the POST into a GET that succeeds.
             async with self._session.post(
-                url, data=aiohttp.BytesIOPayload(io.BytesIO(request)), ssl=self._tls or True, allow_redirects=False
+                url, data=payload, timeout=timeout, ssl=self._tls or True, allow_redirects=False
             ) as response:
                 body = b""
                 while len(body) < _MAX_REPLY_BYTES and (chunk := await response.content.readany()):
                     body += chunk
+        except TimeoutError:
+            raise SlowError("no reply within the timeout") from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
             advice = next((f": {words}" for kind, words in _ADVICE if isinstance(error, kind)), "")
             raise OutageError(type(error).__name__ + advice) from None
@@ -87,8 +91,11 @@ def _read_reply(signal: Signal, response: aiohttp.ClientResponse, body: bytes) -
         return rejected_in(body)
     if status in _NO_ROUTE or status < 400:
         raise NoRouteError(reason)
+    delay = _delay(response.headers.get("Retry-After", ""))
+    if status in _TIMED_OUT:
+        raise SlowError(reason, delay)
     if status in _NOT_THE_DATA:
-        raise OutageError(reason, _delay(response.headers.get("Retry-After", "")))
+        raise OutageError(reason, delay)
     raise RejectedError(reason, body[:1000].decode(errors="replace"), server_fault=status >= 500)
 
 

@@ -9,7 +9,7 @@ from opentelemetry.proto.logs.v1 import logs_pb2
 from firstfault.config.service import Destination
 from firstfault.otlp.envelope import Origin, Signal, items_of, pack_items
 from firstfault.otlp.mirrors import lenient
-from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError
+from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, SlowError
 from firstfault.pipeline.kafka.client import Client
 from firstfault.render.spans import WireSpan
 
@@ -63,8 +63,8 @@ class KafkaSender:
         self._producer: Any = None
         self._trouble = ""
 
-    async def send(self, signal: Signal, request: bytes) -> int:
-        """Returns once every replica in sync has each message."""
+    async def send(self, signal: Signal, request: bytes, *, patience: int = 1) -> int:
+        """Returns once every replica in sync has each message. The producer's time limit cannot be stretched."""
         if signal not in self._topics:
             raise NoRouteError(f"the URL names no topic for {signal}")
         messages = keyed_messages(signal, request, self._max_bytes)
@@ -97,7 +97,8 @@ class KafkaSender:
         if outage := next((error for error in errors if error.name() not in _THE_DATA), None):
             if outage.name() == "_FATAL":
                 self._producer = None
-            return OutageError(f"Kafka {outage.name()}{self._trouble}")
+            kind = SlowError if outage.name().endswith("TIMED_OUT") else OutageError
+            return kind(f"Kafka {outage.name()}{self._trouble}")
         return RejectedError(f"Kafka {errors[0].name()}")
 
     async def close(self) -> None:

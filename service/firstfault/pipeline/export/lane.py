@@ -1,58 +1,72 @@
-"""One destination's way through the outbox of one signal. It moves on only when the backend has had its say."""
+"""One channel's way through the outbox. It moves on only when the backend has had its say."""
 
 import asyncio
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_fixed, wait_random_exponential
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
-from firstfault.config.service import MIB, Destination
-from firstfault.otlp.envelope import Origin, Signal, items_of, pack_items
+from firstfault.config.service import Config
+from firstfault.otlp.envelope import items_of, pack_items
 from firstfault.pipeline.buffer.database import StorageError
 from firstfault.pipeline.buffer.outbox import Outbox
+from firstfault.pipeline.export.channel import Channel
+from firstfault.pipeline.export.delivery import Delivery, Experience
 from firstfault.pipeline.export.file import FileSender
-from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, Sender
-from firstfault.pipeline.telemetry import logs
+from firstfault.pipeline.export.line import Line
+from firstfault.pipeline.export.route import Route
+from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError
+from firstfault.pipeline.export.stripping import Stripper
 from firstfault.pipeline.telemetry.metrics import Clock, Metrics
 
 LINGER_SECONDS = 0.01
 """The pause after a send, in which small requests gather into one."""
-MAX_DELAY_SECONDS = 600
-BLIND_ATTEMPTS = 10
-"""For an item that meets a server error before the destination has taken anything to compare it with."""
 _EXPORTED = "exported"
 
 
+class Surroundings(NamedTuple):
+    """What all lanes share."""
+
+    config: Config
+    outbox: Outbox
+    dead_letters: FileSender
+    metrics: Metrics
+    clock: Clock
+
+
 class Lane:
-    def __init__(
-        self,
-        destination: Destination,
-        signal: Signal,
-        sender: Sender,
-        outbox: Outbox,
-        dead_letters: FileSender,
-        metrics: Metrics,
-        clock: Clock,
-        max_backoff: float,
-    ) -> None:
-        self.label, self.optional, self.signal = destination.label, destination.optional, signal
-        self._sender, self._outbox, self._dead_letters = sender, outbox, dead_letters
-        self._metrics, self._clock = metrics, clock
-        self._max_bytes = destination.max_batch_mib * MIB
-        self._backoff = wait_random_exponential(multiplier=0.25, min=min(0.1, max_backoff), max=max_backoff)
-        self._grown = outbox.watch(signal)
-        self.position = outbox.saved_position(self.label, signal)
+    def __init__(self, channel: Channel, surroundings: Surroundings, leader: "Lane | None" = None) -> None:
+        """The lane sends nothing that its `leader` has yet to send."""
+        destination, self.name, self.signal, sender, self._select = channel
+        config, self._outbox, self._dead_letters, self._metrics, self._clock = surroundings
+        self.label, self.optional = destination.label, destination.optional or self._select is not None
+        self._line = Line(destination, self.signal, self.name, sender, self._metrics, config.max_backoff)
+        self._experience = Experience()
+        self._leader = leader
+        self._followers: list[asyncio.Event] = []
+        self._grown = leader.watch() if leader else self._outbox.watch(self.signal)
+        self._stripper = Stripper(config.keep_attributes) if config.strip_content else None
+        self._inherited = self._outbox.end(self.signal)
+        """What was queued up to here comes from an earlier process, which may not have stripped it."""
+        self.position = self._outbox.saved_position(self.label, self.name, self.signal)
         """Nothing up to here is needed any more."""
+        self._route = Route(self.label, self.name, self._line, self._outbox, self._clock)
         self._taken = self.position
         self._sending, self._sending_since = 0, 0.0
-        self._log = logs.Occasional()
-        self._accepted = b""
-        """The last request that the destination took."""
-        self._doubts = 0
-        self.failing = False
-        metrics.exported.labels(self.label, signal)
-        metrics.queued.labels(self.label, signal).set_function(self.backlog)
-        metrics.queue_age.labels(self.label, signal).set_function(self._age)
+        self._metrics.exported.labels(self.label, self.name)
+        self._metrics.queued.labels(self.label, self.name).set_function(self.backlog)
+        self._metrics.queue_age.labels(self.label, self.name).set_function(self._age)
+
+    @property
+    def failing(self) -> bool:
+        return self._line.failing or (self._leader is not None and self._leader.failing)
+
+    def watch(self) -> asyncio.Event:
+        """An event that is set whenever this lane moves on."""
+        self._followers.append(event := asyncio.Event())
+        return event
 
     def backlog(self) -> int:
         return self._outbox.end(self.signal) - self._taken + self._sending
@@ -68,7 +82,7 @@ class Lane:
             return False
         if position > self._taken:
             self._count({"shed": position - self._taken})
-            self._warn("the buffer is full, so an optional destination's backlog is being dropped")
+            self._line.warn("the buffer is full, so an optional destination's backlog is being dropped")
         self.position, self._taken = position, max(position, self._taken)
         return True
 
@@ -76,120 +90,102 @@ class Lane:
         reading = AsyncRetrying(retry=retry_if_exception_type(StorageError), wait=wait_fixed(1))
         while True:
             self._grown.clear()
+            start = self._taken
             request: bytes | None = await reading(self._take)
             if request is None:
                 await self._grown.wait()
                 continue
-            tally: Counter[str] = Counter()
-            await self._deliver(request, self._sending, tally)
-            self._count(tally)
+            small, items = len(request) < self._line.pace.request_bytes / 8, self._sending
+            if self._select or (self._stripper and start < self._inherited):
+                request = await asyncio.to_thread(self._prepared, request, start)
+                items = len(items_of(request))
+            if items:
+                self._count(await self._deliver(request, items))
             self.position, self._sending = self._taken, 0
-            if len(request) < self._max_bytes / 8:
+            for event in self._followers:
+                event.set()
+            if small:
                 await asyncio.sleep(LINGER_SECONDS)
 
     async def _take(self) -> bytes | None:
-        end = self._outbox.reach(self.signal, self._taken, self._max_bytes)
-        if end == self._taken:
+        end = min(self._limit(), self._outbox.reach(self.signal, self._taken, self._line.pace.request_bytes))
+        if end <= self._taken:
             return None
-        request, since = (
-            self._outbox.read(self.signal, self._taken, end),
-            self._outbox.time_after(self.signal, self._taken),
-        )
+        request = self._outbox.read(self.signal, self._taken, end)
+        since = self._outbox.time_after(self.signal, self._taken)
         self._sending, self._sending_since, self._taken = end - self._taken, since, end
         return request
 
-    async def _deliver(self, request: bytes, items: int, tally: Counter[str]) -> None:
-        """Halve a request that is too large or is refused, until what the backend will not take stands alone."""
-        if len(request) <= self._max_bytes or items == 1:
-            try:
-                retrying = AsyncRetrying(
-                    retry=retry_if_exception_type(OutageError), wait=self._pause, before_sleep=self._note_outage
-                )
-                rejected: int = min(items, await retrying(self._send, request, items))
-            except NoRouteError as error:
-                self._warn(f"the destination takes no {self.signal}, so they are dropped", once=True, reason=str(error))
-                tally["no_route"] += items
-                return
-            except RejectedError as error:
-                if items == 1:
-                    await self._bury(request, error)
-                    tally["refused"] += 1
-                    return
+    def _limit(self) -> int:
+        return self._leader.position if self._leader else self._outbox.end(self.signal)
+
+    def _prepared(self, request: bytes, start: int) -> bytes:
+        """What is to be sent of rows that begin at the position `start`."""
+        if self._select:
+            request = self._select(request)
+        if self._stripper and start < self._inherited:
+            request = self._stripper.queued_request(self.signal, request)
+        return request
+
+    def _newest(self) -> bytes:
+        with suppress(*StorageError):
+            start = self._outbox.row_start(self.signal, end := self._limit())
+            if start >= self._taken:
+                return self._prepared(self._outbox.read(self.signal, start, end), start)
+        return b""
+
+    async def _deliver(self, request: bytes, items: int) -> Counter[str]:
+        """Returns how many items met each fate."""
+        delivery = Delivery(request, items, self._line, self._experience, self._newest)
+        fates: Counter[str] = Counter()
+        if no_route := await self._run_while_there_is_a_route(delivery):
+            left = items - delivery.taken - len(delivery.refused)
+            if self._route.has_worked:
+                await self._bury(delivery.undelivered(), RejectedError(str(no_route)))
+                fates["refused"] += left
             else:
-                if rejected:  # OTLP does not say which, and forbids sending the request again.
-                    self._warn("the destination rejected part of a request", rejected=rejected)
-                tally.update({_EXPORTED: items - rejected, "partial_success": rejected})
-                return
-        for half in _halves(items_of(request)):
-            await self._deliver(pack_items(half), len(half), tally)
+                message = f"the destination takes no {self.signal}, so they are dropped"
+                self._line.warn(message, once=True, reason=str(no_route))
+                fates["no_route"] += left
+        for parcel, error in delivery.refused:
+            await self._bury(pack_items([parcel]), error)
+        if delivery.rejected:  # OTLP does not say which, and forbids sending the request again.
+            self._line.warn("the destination rejected part of a request", rejected=delivery.rejected)
+        fates.update({_EXPORTED: delivery.taken - delivery.rejected, "partial_success": delivery.rejected})
+        fates["refused"] += len(delivery.refused)
+        return fates
 
-    async def _send(self, request: bytes, items: int) -> int:
-        try:
-            rejected = await self._sender.send(self.signal, request)
-        except NoRouteError as error:
-            if self.signal == "traces":  # The URL is wrong. The spans wait until it is right.
-                raise OutageError(f"{error}; check the export URL") from None
-            self.failing = False
-            raise
-        except RejectedError as error:
-            if error.server_fault:
-                await self._require_a_working_backend(error, alone=items == 1)
-            self._doubts = 0
-            self.failing = False
-            raise
-        self._accepted, self._doubts = request, 0
-        if self.failing:
-            self.failing = False
-            logs.info("the destination is back", destination=self.label, signal=self.signal)
-        return rejected
-
-    async def _require_a_working_backend(self, error: RejectedError, *, alone: bool) -> None:
-        """OTLP calls a server error final. But so a backend answers when its database is down, and that is an outage.
-
-        It is down if it fails on an empty request too. Before an item is given up, it must also take again one that
-        it has taken before, and then fail on this one again.
-        """
-        known_good = pack_items(items_of(self._accepted)[:1]) if alone and self._accepted else b""
-        try:
-            await self._sender.send(self.signal, known_good)
-        except (RejectedError, NoRouteError) as answer:
-            if isinstance(answer, NoRouteError) or answer.server_fault:
-                self._doubts = 0
-                raise OutageError(str(error)) from None
-        self._doubts += 1
-        if alone and self._doubts < (2 if known_good else BLIND_ATTEMPTS):
-            raise OutageError(str(error))
+    async def _run_while_there_is_a_route(self, delivery: Delivery) -> NoRouteError | None:
+        while True:
+            before, no_route = delivery.taken, None
+            try:
+                await delivery.run()
+            except NoRouteError as error:
+                no_route = error
+            if delivery.taken > before:
+                self._route.note_success()
+            if no_route is None or not await self._route.wait_for_it(no_route):
+                return no_route
 
     async def _bury(self, request: bytes, error: RejectedError) -> None:
-        self._warn("the destination refused an item for good", reason=str(error), kept_in=str(self._dead_letters.path))
+        kept_in = str(self._dead_letters.path)
+        self._line.warn("the destination refused an item for good", reason=str(error), kept_in=kept_in)
         with suppress(OutageError, RejectedError):  # A full disk must not stop the queue, whose draining frees it.
             notes = {"destination": self.label, "refusal": str(error), "explanation": error.explanation}
-            await self._dead_letters.send(self.signal, request, **notes)
+            await self._dead_letters.write(self.signal, request, notes | {"channel": self.name})
 
-    def _pause(self, state: RetryCallState) -> float:
-        return max(self._backoff(state), min(_outage(state).delay, MAX_DELAY_SECONDS))
-
-    def _note_outage(self, state: RetryCallState) -> None:
-        self.failing = True
-        self._metrics.retries.labels(self.label, self.signal).inc()
-        self._warn("export failed; the data is kept, and will be sent again", reason=str(_outage(state)))
-
-    def _count(self, tally: dict[str, int]) -> None:
-        for fate, items in tally.items():
+    def _count(self, fates: dict[str, int]) -> None:
+        for fate, items in fates.items():
             if fate == _EXPORTED:
-                self._metrics.exported.labels(self.label, self.signal).inc(items)
+                self._metrics.exported.labels(self.label, self.name).inc(items)
             elif items:
-                self._metrics.dropped.labels(self.label, self.signal, fate).inc(items)
-
-    def _warn(self, message: str, *, once: bool = False, **facts: object) -> None:
-        self._log.warning(message, once=once, destination=self.label, signal=self.signal, **facts)
+                self._metrics.dropped.labels(self.label, self.name, fate).inc(items)
 
 
-def _outage(state: RetryCallState) -> OutageError:
-    error = state.outcome and state.outcome.exception()
-    assert isinstance(error, OutageError)
-    return error
-
-
-def _halves(items: list[tuple[Origin, bytes]]) -> list[list[tuple[Origin, bytes]]]:
-    return [items[: len(items) // 2], items[len(items) // 2 :]]
+def lanes_of(channels: Sequence[Channel], surroundings: Surroundings) -> list[Lane]:
+    """A side channel must be listed after its destination's signals."""
+    lanes: dict[tuple[str, str], Lane] = {}
+    for channel in channels:
+        label = channel.destination.label
+        lanes[label, channel.name] = Lane(channel, surroundings, lanes.get((label, channel.signal)))
+    return list(lanes.values())

@@ -5,14 +5,16 @@ revision to the next, so a later one takes the earlier one's place, and posting 
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 
 import msgspec
+from google.protobuf.message import DecodeError
 
-from firstfault.otlp import views
-from firstfault.otlp.envelope import unpack
+from firstfault.otlp.envelope import Origin, pack_items, unpack
 from firstfault.otlp.protobuf import decode_span
 from firstfault.otlp.span import OWN_SCOPE, Emitter, Span, valid_id
+from firstfault.pipeline.protocol import is_own
 from firstfault.render.spans import HEADLINE, SUMMARY
 
 Kind = Literal["span", "trace"]
@@ -38,23 +40,29 @@ class Annotation(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     result: Result
 
 
+def annotated_spans(request: bytes) -> bytes:
+    """The spans of a request that give an annotation, less those that a later revision in it has replaced."""
+    return pack_items(dict.fromkeys(item for item, _ in _latest(request)))
+
+
 def annotations_in(request: bytes) -> dict[Kind, list[Annotation]]:
-    """Of several revisions in one request, only the last."""
+    latest = [each for _, each in _latest(request)]
+    return {"trace": [each for each in latest if each.trace_id], "span": [each for each in latest if each.span_id]}
+
+
+def _latest(request: bytes) -> list[tuple[tuple[Origin, bytes], Annotation]]:
+    """Each annotation with the span that gives it. Of several revisions, only the last."""
+    own = [(origin, data) for origin, items in unpack(request) if is_own(origin) for data in items]
+    spans = []
+    for item in own:
+        with suppress(DecodeError):
+            spans.append((item, decode_span(item[1], _NO_SOURCE)))
     latest = {
-        (each.trace_id, each.span_id, each.name, each.identifier): each
-        for span in sorted(_own_spans(request), key=_revision)
+        (each.trace_id, each.span_id, each.name, each.identifier): (item, each)
+        for item, span in sorted(spans, key=lambda pair: _revision(pair[1]))
         for each in _restated(span)
     }
-    return {
-        "trace": [each for each in latest.values() if each.trace_id],
-        "span": [each for each in latest.values() if each.span_id],
-    }
-
-
-def _own_spans(request: bytes) -> Iterator[Span]:
-    for (_, scope_group), items in unpack(request):
-        if views.Scope.FromString(views.ScopeGroup.FromString(scope_group).scope).name == OWN_SCOPE.encode():
-            yield from (decode_span(item, _NO_SOURCE) for item in items)
+    return list(latest.values())
 
 
 def _revision(span: Span) -> int:

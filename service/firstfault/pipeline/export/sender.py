@@ -12,8 +12,11 @@ from firstfault.otlp.envelope import Signal
 
 
 class Sender(Protocol):
-    async def send(self, signal: Signal, request: bytes) -> int:
-        """Returns how many items the destination rejected while it took the rest. Raises one of the errors below."""
+    async def send(self, signal: Signal, request: bytes, *, patience: int = 1) -> int:
+        """Returns how many items the destination rejected while it took the rest. Raises one of the errors below.
+
+        The request may take `patience` times the destination's `timeout`.
+        """
 
     async def close(self) -> None: ...
 
@@ -26,18 +29,24 @@ class OutageError(Exception):
         self.delay = delay
 
 
-class RejectedError(Exception):
-    """The destination will never take this request, though it may take parts of it."""
+class SlowError(OutageError):
+    """The request ran out of time. A smaller one may not."""
 
-    def __init__(self, reason: str, explanation: str = "", *, server_fault: bool = False) -> None:
+
+class RejectedError(Exception):
+    """The destination refused the request with a status that OTLP calls final. The fault may still be its own."""
+
+    def __init__(
+        self, reason: str, explanation: str = "", *, server_fault: bool = False, may_be_throttling: bool = False
+    ) -> None:
         super().__init__(reason)
         self.explanation = explanation[:1000]
         """The backend's own words. They go only to the dead-letter file."""
-        self.server_fault = server_fault
+        self.server_fault, self.may_be_throttling = server_fault, may_be_throttling
 
 
 class NoRouteError(Exception):
-    """The destination does not take this signal."""
+    """The destination has no route for this signal, or has none just now."""
 
 
 def masked(text: str, headers: Mapping[str, str], url: str) -> str:

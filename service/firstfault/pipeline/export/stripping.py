@@ -16,45 +16,9 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from firstfault.otlp.envelope import Signal, pack, unpack
 from firstfault.otlp.mirrors import lenient
 from firstfault.otlp.patterns import Names
+from firstfault.otlp.safe_keys import SAFE_KEYS, SAFE_NUMBERS
+from firstfault.pipeline.protocol import is_own
 from firstfault.values.names import TYPE_KEYS, is_type_name, without_content
-
-SAFE_KEYS = """
-    gen_ai.operation.name gen_ai.provider.name gen_ai.system gen_ai.conversation.id gen_ai.data_source.id
-    gen_ai.agent.id gen_ai.agent.name gen_ai.agent.version gen_ai.workflow.name gen_ai.output.type
-    gen_ai.tool.name gen_ai.tool.type gen_ai.tool.call.id gen_ai.tool.status gen_ai.task.name gen_ai.task.id
-    gen_ai.task.status gen_ai.request.model gen_ai.response.model gen_ai.response.id gen_ai.response.finish_reasons
-    gen_ai.handoff.from_agent gen_ai.handoff.to_agent gen_ai.evaluation.name gen_ai.evaluation.score.label
-    openinference.span.kind llm.model_name llm.provider llm.system llm.finish_reason llm.request.type llm.is_streaming
-    tool.name tool.id tool_name agent.name agent_name graph.node.id graph.node.parent_id model model_name
-    traceloop.span.kind traceloop.entity.name traceloop.entity.path traceloop.workflow.name
-    ai.operationId ai.model.id ai.model.provider ai.telemetry.functionId ai.toolCall.id ai.toolCall.name
-    ai.response.id ai.response.model ai.response.finishReason operation.name resource.name span.type
-    mastra.span.type componentName
-    gcp.vertex.agent.event_id gcp.vertex.agent.invocation_id gcp.vertex.agent.session_id
-    mcp.method.name mcp.session.id mcp.protocol.version jsonrpc.request.id
-    workflow.id workflow.name executor.id executor.type edge_group.id edge_group.type edge_group.delivered
-    edge_group.delivery_status message.type message.payload_type message.source_id message.target_id
-    message.destination_executor_id
-    session.id error.type exception.type exception.escaped event.name otel.status_code otel.scope.name
-    otel.scope.version span.kind peer.service thread.name code.function code.function.name code.namespace
-    code.filepath code.file.path http.method http.request.method http.route http.scheme http.status_code
-    http.response.status_code url.scheme url.template server.address server.port network.protocol.name
-    network.protocol.version network.transport rpc.system rpc.system.name rpc.service rpc.method
-    rpc.response.status_code db.system db.system.name db.namespace db.operation db.operation.name db.collection.name
-    db.response.status_code messaging.system messaging.operation.name messaging.operation.type
-    messaging.destination.name
-    firstfault.*
-""".split()
-
-SAFE_NUMBERS = """
-    gen_ai.usage.* gen_ai.aggregated_usage.* llm.token_count.* llm.usage.* llm.cost.* ai.usage.* operation.cost
-    gen_ai.request.temperature gen_ai.request.top_p gen_ai.request.top_k gen_ai.request.max_tokens gen_ai.request.seed
-    gen_ai.request.choice.count gen_ai.request.frequency_penalty gen_ai.request.presence_penalty
-    gen_ai.response.time_to_first_chunk gen_ai.evaluation.score.value ai.response.msToFirstChunk ai.response.msToFinish
-    input_tokens output_tokens cache_read_tokens cache_creation_tokens duration_ms attempt
-    http.request.body.size http.response.body.size rpc.grpc.status_code thread.id code.lineno code.line.number
-""".split()
-"""Keys that are forwarded when their value is a number."""
 
 NAMES = """
     operation.name resource.name traceloop.entity.name traceloop.entity.path traceloop.workflow.name workflow.name
@@ -64,6 +28,7 @@ NAMES = """
 
 REMOVED = b"firstfault.stripped"
 MAX_KEY_BYTES = 256
+_MAX_INT = 2**63 - 1
 _NAME = re.compile(rb"[\w.:/-]{0,100}")
 _MAY_HOLD_CONTENT = re.compile(rb"[/@=?']")
 _ROUTES = (b"http.route", b"url.template")
@@ -92,7 +57,16 @@ class Stripper:
         strip = self.span if signal == "traces" else self._log_record
         return pack([(origin, [*map(strip, items)]) for origin, items in unpack(request)])
 
-    def span(self, data: bytes) -> bytes:
+    def queued_request(self, signal: Signal, request: bytes) -> bytes:
+        """For a request that may have been stripped already, and may hold our findings. Those stay as they are."""
+        if signal != "traces":
+            return self.request(signal, request)
+        return pack(
+            (origin, items if is_own(origin) else [self.span(item, keep_findings=True) for item in items])
+            for origin, items in unpack(request)
+        )
+
+    def span(self, data: bytes, *, keep_findings: bool = False) -> bytes:
         span = _Span.FromString(data)
         removed = self._filter(span.attributes)
         if _MAY_HOLD_CONTENT.search(span.name):
@@ -100,6 +74,8 @@ class Stripper:
             name, span.name = span.name, _cleaned(span.name, route)
             removed += name != span.name
         for event in span.events:
+            if keep_findings and any(pair.key == b"firstfault.check" for pair in event.attributes):
+                continue
             removed += self._filter(event.attributes)
             if not _NAME.fullmatch(event.name):  # Logging bridges name an event by its message.
                 event.name = b"event"
@@ -137,7 +113,7 @@ class Stripper:
     def _rule_for(self, key: bytes) -> _Rule:
         name = key.decode(errors="replace")
         if key == REMOVED:
-            return _Rule.NONE
+            return _Rule.NUMBER
         if name in self._kept:
             return _Rule.ANY
         if name in self._safe:
@@ -158,5 +134,8 @@ def _cleaned(name: bytes, route: bytes = b"") -> bytes:
 
 
 def _finished(message: Any, removed: int) -> bytes:
-    message.attributes.add(key=REMOVED, value={"int_value": removed})
+    """An item that is stripped a second time keeps one count of all that it lost."""
+    earlier = next((pair for pair in message.attributes if pair.key == REMOVED), None)
+    count = message.attributes.add(key=REMOVED) if earlier is None else earlier
+    count.value.int_value = min(count.value.int_value + removed, _MAX_INT)
     return bytes(message.SerializeToString())

@@ -17,15 +17,17 @@ from firstfault.otlp.transcode import to_json, to_protobuf
 from firstfault.pipeline.buffer.closing import CloseReason
 from firstfault.pipeline.buffer.fragments import Stored
 from firstfault.pipeline.export.stripping import Stripper
+from firstfault.pipeline.judge.history import History, News, advance, as_sequel, history_of
 from firstfault.pipeline.telemetry import logs
 from firstfault.render import text
-from firstfault.render.spans import OWN_SCOPE_GROUP, Exported, WireSpan, marked, marks, revise
+from firstfault.render.spans import OWN_SCOPE_GROUP, WireSpan, marked, marks, revise
 
 _CUT_SHORT = {
     "max_age": "only partly checked: the trace was still growing at max_age",
     "span_limit": "only partly checked: the trace has more spans than max_trace_spans",
     "byte_limit": "only partly checked: the trace is larger than max_trace_mib",
 }
+_SEQUEL = "only partly checked: the trace's earlier spans were deleted before these came"
 _Spans = dict[str, tuple[Origin, bytes]]
 """Original spans by id."""
 
@@ -44,12 +46,9 @@ class Ruling(msgspec.Struct, kw_only=True):
     added: int = 0
     exported: bytes | None
     """To be stored, and compared with if the trace reopens."""
-    verdict: str = ""
-    """Empty if there is no news."""
-    findings: Sequence[tuple[str, str, str]] = ()
-    """Check, contract and severity."""
-    outcomes: Sequence[tuple[str, str, str, int]] = ()
-    """Check, contract, outcome and how often."""
+    news: News = msgspec.field(default_factory=News)
+    outcomes: Sequence[tuple[str, str, str, str, int]] = ()
+    """Those of the news: check, contract, check version, outcome and how often."""
     decided: Sequence[str] = ()
     undecided: dict[str, str] = {}
     """The checks whose steps ran and which were not decided, with the reasons."""
@@ -62,18 +61,23 @@ class Judge:
         self._analyser = analyser
         self._with_text = with_text
         self._stripper = Stripper(config.keep_attributes) if config.strip_content else None
-        self._checks = {(label, name): check for (label, check), name in analyser.outcome_names.of.items()}
+        self._checks = {
+            (contract.label, analyser.outcome_names.name(check)): (check.id, contract.label, str(check.version))
+            for contract in analyser.contracts
+            for check in [clause.check for clause in contract.clauses]
+        }
 
     def judge(self, job: Job) -> Ruling:
         try:
             trace, spans = _decode(job)
-            trace.partial = _CUT_SHORT.get(job.reason)
+            before = history_of(job.stored.exported)
+            trace.partial = _CUT_SHORT.get(job.reason) or (_SEQUEL if before.expired_as else None)
             analysis = self._analyser.analyse(trace)
             report = analysis.report
             if not report.judged:
                 return self.release(job)
-            outcome = self._conclude(job, report, spans)
-            if self._with_text and outcome.verdict:
+            outcome = self._conclude(job, report, spans, before)
+            if self._with_text and outcome.added:
                 outcome.text = text.render(report, analysis.run)
         except Exception as error:
             logs.error("the analysis raised an error", trace_id=job.trace_id.hex(), exception=logs.describe(error))
@@ -104,27 +108,32 @@ class Judge:
             span_count=len(spans),
             notes=(f"the analysis did not finish ({failure})",),
         )
-        return msgspec.structs.replace(self._conclude(job, report, spans), failure=failure)
+        outcome = self._conclude(job, report, spans, history_of(job.stored.exported))
+        return msgspec.structs.replace(outcome, failure=failure)
 
-    def _conclude(self, job: Job, report: Report, spans: _Spans) -> Ruling:
-        before = msgspec.json.decode(job.stored.exported, type=Exported) if job.stored.exported else Exported()
-        added, after = revise(report, job.reason, before, lambda span_id: spans[span_id][1])
+    def _conclude(self, job: Job, report: Report, spans: _Spans, before: History) -> Ruling:
+        with_verdict = True
+        if before.expired_as:
+            report, with_verdict = as_sequel(report, before)
+        added, said = revise(report, job.reason, before, lambda span_id: spans[span_id][1], with_verdict=with_verdict)
+        after, news = advance(before, said, report)
         held = []
         if any(fragment.held for fragment in job.stored.fragments):
             held = self._held(job, {spans[span_id][1]: mark for span_id, mark in marks(report).items()})
         ours = [((spans[parent_id][0][0], OWN_SCOPE_GROUP), span) for parent_id, span in added]
         outcome = Ruling(
-            request=pack_items([*held, *ours]), released=len(held), added=len(ours), exported=msgspec.json.encode(after)
+            request=pack_items([*held, *ours]),
+            released=len(held),
+            added=len(ours),
+            exported=msgspec.json.encode(after),
+            news=news,
+            outcomes=[
+                (*self._checks[label, name], result, times)
+                for name, result, times in news.outcomes
+                for label in [label for label in report.contracts if (label, name) in self._checks][:1]
+            ],
         )
         if added:
-            outcome.verdict = report.verdict
-            outcome.findings = [(f.check, f.contract or "", f.severity) for f in report.findings]
-            outcome.outcomes = [
-                (self._checks[label, name], label, result, times)
-                for name, tally in report.outcomes.items()
-                for label in [label for label in report.contracts if (label, name) in self._checks][:1]
-                for result, times in (tally or {_why_no_outcome(report, name): 1}).items()
-            ]
             outcome.decided, outcome.undecided = decided_in(report), undecided_in(report)
         return outcome
 
@@ -141,10 +150,6 @@ class Judge:
                 span = self._stripper.span(data) if self._stripper else data
                 held.append((origin, marked(span, suffixes[data]) if data in suffixes else span))
         return held
-
-
-def _why_no_outcome(report: Report, check: str) -> str:
-    return "not_applied" if check in report.not_applied else "unmatched"
 
 
 def _decode(job: Job) -> tuple[Trace, _Spans]:

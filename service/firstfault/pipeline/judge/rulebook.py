@@ -61,7 +61,7 @@ class Rulebook:
         for contract in analyser.contracts:
             for clause in contract.clauses:
                 for outcome in ("pass", "fail", "unknown"):  # At zero, so that a check that matches nothing shows.
-                    self._metrics.outcomes.labels(clause.check.id, contract.label, outcome)
+                    self._metrics.outcomes.labels(clause.check.id, contract.label, clause.check.version, outcome)
 
     def _stamp(self) -> object:
         try:

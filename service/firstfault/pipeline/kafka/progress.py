@@ -76,14 +76,14 @@ class Progress:
         offset = next(iter(self.pins.values()), position)
         return Checkpoint(offset, min([offset, *needs]), judged, position, frozenset(map(tag, stragglers)))
 
-    def forget(self, now: float, is_stored: Callable[[bytes], bool], was_judged: Callable[[bytes], bool]) -> None:
-        """A trace is followed while a late span could reopen it, and one that was judged for `history` at least."""
+    def forget(self, now: float, is_recent: Callable[[bytes], bool], was_judged: Callable[[bytes], bool]) -> None:
+        """A trace is followed while it is recent, and one that was judged for `history` at least."""
         traces = self.traces
-        for trace_id in [key for key in self.pins if not is_stored(key) and not was_judged(key)]:
+        for trace_id in [key for key in self.pins if not is_recent(key) and not was_judged(key)]:
             del self.pins[trace_id], traces[trace_id]
         while traces and traces[trace_id := next(iter(traces))][1] < now - self._history:
             needs, _ = traces.pop(trace_id)
-            if is_stored(trace_id):
+            if is_recent(trace_id):
                 traces[trace_id] = needs, now
             else:
                 self.pins.pop(trace_id, None)

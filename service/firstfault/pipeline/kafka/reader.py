@@ -170,7 +170,7 @@ class Reader:
         with suppress(*StorageError):
             for shard in self._shards.values():
                 if shard.restored:
-                    shard.progress.forget(shard.time, buffer.is_stored, buffer.tables.is_expired)
+                    shard.progress.forget(shard.time, buffer.is_recent, buffer.was_judged)
                     checkpoint = shard.progress.checkpoint(shard.position, shard.time, buffer.open.by_id)
                     checkpoint = checkpoint._replace(held=self._config.mode == "hold")
                     commits.update(zip([each.place for each in shard.partitions], checkpoint.commits(), strict=True))

@@ -12,7 +12,7 @@ from firstfault.errors import ConfigError
 from firstfault.otlp.envelope import Signal
 from firstfault.pipeline.credentials import TENANT_HEADER, read_file
 from firstfault.pipeline.protocol import GRPC_DETAILS, GRPC_SERVICES, join_address
-from firstfault.pipeline.receive.intake import READ_SECONDS, Intake
+from firstfault.pipeline.receive.intake import IDLE_SECONDS, READ_SECONDS, Intake
 from firstfault.pipeline.receive.refusals import RETRY_SECONDS, MalformedError, RefusalError, UnavailableError
 
 HEALTH_SECONDS = 0.25
@@ -28,6 +28,8 @@ class GrpcReceiver:
         options = [
             ("grpc.max_receive_message_length", intake.max_bytes),
             ("grpc.so_reuseport", 0),  # Else a second service on this port would silently get half of each trace.
+            ("grpc.server_handshake_timeout_ms", int(1000 * IDLE_SECONDS)),
+            ("grpc.max_connection_idle_ms", int(1000 * IDLE_SECONDS)),
             ("grpc.keepalive_permit_without_calls", 1),
             ("grpc.http2.min_ping_interval_without_data_ms", 5000),
         ]

@@ -19,7 +19,7 @@ from firstfault.pipeline.credentials import TENANT_HEADER
 from firstfault.pipeline.protocol import JSON, JSON_REJECTED, PROTOBUF, join_address
 from firstfault.pipeline.receive.batch import Batch
 from firstfault.pipeline.receive.compression import decompress
-from firstfault.pipeline.receive.intake import LARGE_BYTES, READ_SECONDS, Intake, without_blocking
+from firstfault.pipeline.receive.intake import IDLE_SECONDS, LARGE_BYTES, READ_SECONDS, Intake, without_blocking
 from firstfault.pipeline.receive.refusals import (
     RETRY_SECONDS,
     MalformedError,
@@ -53,7 +53,8 @@ class HttpReceiver:
     async def start(self, setting: str, address: str, tls: ssl.SSLContext | None, *, otlp: bool) -> str:
         """Listen on one more address, and return it with its real port."""
         handler: Callable[[web.BaseRequest], Awaitable[web.Response]] = self._handle if otlp else self._page
-        runner = web.ServerRunner(web.Server(handler, auto_decompress=False, access_log=None), shutdown_timeout=1)
+        server = web.Server(handler, auto_decompress=False, access_log=None, keepalive_timeout=IDLE_SECONDS)
+        runner = web.ServerRunner(server, shutdown_timeout=1)
         await runner.setup()
         self._runners.append(runner)
         host, port = split_address(address)

@@ -30,6 +30,8 @@ LARGE_BYTES = 4 * MIB
 MAX_LARGE = 2
 READ_SECONDS = 60
 """How long a sender has to finish a request that it has begun."""
+IDLE_SECONDS = 30
+"""How long a connection may go without beginning one. Each holds a file descriptor."""
 
 
 async def without_blocking(size: int, work: Callable[[], T]) -> T:

@@ -1,4 +1,4 @@
-"""Our own metrics. Labels come from the config and the contract files, never from traces, so they are bounded.
+"""Our own metrics. Labels come from the config and the contract files, but for the release: see rulings.py.
 
 For each destination and signal, at every moment:
 
@@ -6,12 +6,17 @@ For each destination and signal, at every moment:
 """
 
 from collections.abc import Callable
+from itertools import permutations
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, disable_created_metrics
 
+from firstfault.model.report import Verdict
 from firstfault.otlp.envelope import SIGNALS
 
 _LANE = ("destination", "signal")
+_CHECK = ("check", "contract", "check_version")
+_FINDING = ("check", "contract", "severity", "owner", "check_version", "release")
 
 
 class Metrics:
@@ -41,16 +46,28 @@ class Metrics:
         self.backlog = gauge("judge_backlog_traces", "Those that have closed, and wait for a worker.")
         self.closed = counter("closed_traces", "Closings of traces.", "reason")
         self.reopened = counter("reopened_traces", "Closed traces that got a late span or log record.")
-        self.unchecked = counter("unchecked_items", "Items past their trace's limits or retention.")
-        self.verdicts = counter("verdicts", "Verdict spans, revisions included.", "verdict")
-        self.findings = counter("findings", "Findings in those verdicts.", "check", "contract", "severity")
-        self.outcomes = counter("check_outcomes", "Results of contract checks.", "check", "contract", "outcome")
+        self.unchecked = counter("unchecked_items", "Late items that came to a trace which takes no more.")
+        self.awaiting = gauge("awaiting_traces", "Closed agent traces that are kept because they lack their end.")
+        self.awaiting_bytes = gauge("awaiting_bytes", "The space that those take.")
+        self.verdicts = counter("verdicts", "Runs, each by its first verdict.", "verdict")
+        self.verdict_changes = counter("verdict_changes", "Verdicts that took the place of another.", "from", "to")
+        self.findings = counter("findings", "Findings, each when it is first made.", *_FINDING)
+        self.withdrawn = counter("withdrawn_findings", "Findings that a late span disproved.", *_FINDING)
+        self.outcomes = counter("check_outcomes", "Results of contract checks.", *_CHECK, "outcome")
         self.judge_failures = counter("judge_failures", "Traces that the analysis could not finish.", "reason")
         self.reloads = counter("contract_reloads", "Changes to the contract files.", "result")
 
         self.buffer_bytes = gauge("buffer_bytes", "The space in use in the buffer.")
         self.budget_bytes = gauge("buffer_budget_bytes", "The space at which senders are refused.")
-        self.evicted = counter("evicted_traces", "Closed traces whose retention was cut short, to make room.")
+        self.evicted = counter("evicted_traces", "Closed traces that were deleted early, to make room.", "state")
+        self.deleted_files = counter("deleted_files", "Rotated files that were deleted, to make room.", "folder")
+        # These start at zero, as Prometheus cannot see the increase with which a series first appears.
+        for state in ("kept", "awaiting"):
+            self.evicted.labels(state)
+        for verdict in get_args(Verdict):
+            self.verdicts.labels(verdict)
+        for earlier, later in permutations(get_args(Verdict), 2):
+            self.verdict_changes.labels(earlier, later)
         for signal in SIGNALS:
             for metric in (self.accepted, self.added, self.withheld):
                 metric.labels(signal)

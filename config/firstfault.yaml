@@ -41,10 +41,11 @@ contracts: [contracts]
 # data_dir: firstfault-data
 # disk_budget_mib: 2048
 
-# In seconds. SDKs flush every 5, so settle must be longer; idle must outlast your slowest tool call.
+# In seconds. SDKs flush every 5, so settle must be longer; await_end must outlast your longest pause.
 # settle: 6
 # idle: 300
 # retention: 600
+# await_end: 86400
 
 # workers: 2
 

@@ -43,7 +43,7 @@ def open_traces(folder: Path, traces: int = 100_000) -> dict:
 def soak(folder: Path, seconds: float = 1200) -> dict:
     """Agent and ordinary traces at a steady rate. Every time limit is set so that it is reached in the first third."""
     ledger = Ledger([*agent_templates(), *ordinary_templates()])
-    times = [f"--{name}={seconds / 8}" for name in ("idle", "retention", "forget-after")]
+    times = [f"--{name}={seconds / 8}" for name in ("idle", "retention", "await-end", "forget-after")]
     samples = []
     with Backend(keep=ledger.keep) as backend:
         service = Process(folder, "--contracts", SUPPORT_CONTRACT, "--export", backend.grpc_url, *times).ready()

@@ -27,11 +27,11 @@ groups:
           summary: Requests keep being refused as {{ $labels.reason }}, which senders do not retry.
 
       - alert: FirstfaultExportStalled
-        expr: max by (instance, destination) (firstfault_queue_age_seconds) > 300
+        expr: max by (instance, destination, signal) (firstfault_queue_age_seconds) > 300
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: Data has waited over five minutes for {{ $labels.destination }}. The log gives the status.
+          summary: Some {{ $labels.signal }} have waited over five minutes for {{ $labels.destination }}. The log gives the status.
 
       - alert: FirstfaultDroppingData
         expr: >
@@ -42,6 +42,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Data for {{ $labels.destination }} was dropped as {{ $labels.reason }}.
+
+      - alert: FirstfaultEvictingRuns
+        expr: increase(firstfault_evicted_traces_total{state="awaiting"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Runs that await their end are being deleted early, and will not be judged whole. Raise disk_budget_mib.
 
       - alert: FirstfaultJudgingBehind
         expr: firstfault_judge_backlog_traces > 1000
@@ -70,7 +76,11 @@ groups:
     rules:  # Set these thresholds from your own traffic.
       - alert: AgentRunsFailing
         expr: >
-          sum(increase(firstfault_verdicts_total{verdict="failed"}[15m])) / sum(increase(firstfault_verdicts_total[15m])) > 0.1
+          (
+            sum(increase(firstfault_verdicts_total{verdict="failed"}[15m]))
+            + (sum(increase(firstfault_verdict_changes_total{to="failed"}[15m])) or vector(0))
+            - (sum(increase(firstfault_verdict_changes_total{from="failed"}[15m])) or vector(0))
+          ) / sum(increase(firstfault_verdicts_total[15m])) > 0.1
           and sum(increase(firstfault_verdicts_total[15m])) >= 20
         for: 5m
         labels: {severity: warning}
@@ -79,9 +89,9 @@ groups:
 
       - alert: AgentCheckBlind
         expr: >
-          sum by (contract, check) (increase(firstfault_check_outcomes_total{outcome="unknown"}[1h]))
-          / sum by (contract, check) (increase(firstfault_check_outcomes_total{outcome!="unmatched"}[1h])) > 0.5
-          and sum by (contract, check) (increase(firstfault_check_outcomes_total{outcome="unknown"}[1h])) >= 20
+          sum by (contract, check, check_version) (increase(firstfault_check_outcomes_total{outcome="unknown"}[1h]))
+          / sum by (contract, check, check_version) (increase(firstfault_check_outcomes_total{outcome!="unmatched"}[1h])) > 0.5
+          and sum by (contract, check, check_version) (increase(firstfault_check_outcomes_total{outcome="unknown"}[1h])) >= 20
         for: 15m
         labels: {severity: warning}
         annotations:

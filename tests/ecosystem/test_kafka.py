@@ -20,6 +20,7 @@ from tests.ecosystem.programs.collector import CONFIGS, collector
 from tests.ecosystem.programs.kafka import PASSWORD, Broker
 from tests.ecosystem.programs.running import free_ports
 from tests.pipeline.harness.backend import DOWN, Backend, Reply, eventually
+from tests.pipeline.harness.destinations import EveryDestination, StandIn, numbers_in
 from tests.pipeline.harness.load import Ledger, agent_templates, ordinary_templates
 from tests.pipeline.harness.services import Client, Process
 from tests.pipeline.harness.traffic import one_run, request, spans_in, tool_span
@@ -313,3 +314,44 @@ def test_spans_without_a_key_and_messages_that_were_deleted_unread_are_reported(
     second = replica(topic, backend.http_url).ready()
     eventually(lambda: second.logged("Kafka no longer has"))
     assert second.metric("kafka_missed_messages") == 3
+
+
+class Topic(StandIn):
+    """A broker throttles by delaying its replies, so here that is the same as being slow."""
+
+    bad_text = "x" * 200_000
+    timeout = 2
+
+    def __init__(self, broker):
+        self._broker, self._name = broker, broker.topic(2, **{"max.message.bytes": "100000"})
+        self.export = {"url": f"kafka://{broker.address}/{self._name}"}
+
+    def arrived(self):
+        return numbers_in(*[message.value() for message in self._broker.read(self._name)])
+
+    def refuse_one(self):
+        """The bad item is larger than the topic allows."""
+
+    def refuse_all(self):
+        self._broker.configure(self._name, "max.message.bytes", "100")
+
+    def go_down(self):
+        self._broker.kill()
+
+    def mend(self):
+        if self._broker.admin is None:
+            self._broker.start()
+        self._broker.configure(self._name, "max.message.bytes", "100000")
+
+    def slow_down(self):
+        self._broker.process.suspend()
+        threading.Timer(4, self._broker.process.resume).start()
+        return 1
+
+    throttle = slow_down
+
+
+class TestKafkaAsADestination(EveryDestination):
+    @pytest.fixture
+    def destination(self, broker):
+        return Topic(broker)

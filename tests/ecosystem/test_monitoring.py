@@ -19,6 +19,8 @@ DROPPED = 'dropped_items_total{destination="d",reason="%s"}'
 RELOADS = 'contract_reloads_total{result="%s"}'
 CRASHES = 'judge_failures_total{reason="crash"}'
 FAILED, PASSED = (f'verdicts_total{{verdict="{verdict}"}}' for verdict in ("failed", "passed"))
+CHANGED = 'verdict_changes_total{from="%s",to="%s"}'
+EVICTED = 'evicted_traces_total{state="%s"}'
 UNKNOWN, PASS, UNMATCHED = (
     f'check_outcomes_total{{check="c",outcome="{o}"}}' for o in ("unknown", "pass", "unmatched")
 )
@@ -45,6 +47,16 @@ CASES = {
     "a bad contract": ({RELOADS % "failed": "_x115 1x5"}, "FirstfaultContractsNotReloaded"),
     "a good contract": ({RELOADS % "succeeded": "_x115 1x5"}, None),
     "a fifth fail": ({FAILED: "0+2x120", PASSED: "0+8x120"}, "AgentRunsFailing"),
+    "a fifth fail, and then pass": (
+        {FAILED: "0+2x120", PASSED: "0+8x120", CHANGED % ("failed", "passed"): "0+2x120"},
+        None,
+    ),
+    "a fifth pass, and then fail": (
+        {FAILED: "0x120", PASSED: "0+10x120", CHANGED % ("passed", "failed"): "0+2x120"},
+        "AgentRunsFailing",
+    ),
+    "no room for runs that wait": ({EVICTED % "awaiting": "0x115 9x5"}, "FirstfaultEvictingRuns"),
+    "a shorter retention": ({EVICTED % "kept": "0+9x120"}, None),
     "too few runs to tell": ({FAILED: "0x110 1x10", PASSED: "0x110 2x10"}, None),
     "content is off": ({UNKNOWN: "0+5x120", PASS: "0+1x120", UNMATCHED: "0+90x120"}, "AgentCheckBlind"),
 }

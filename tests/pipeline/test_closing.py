@@ -126,17 +126,16 @@ def test_late_log_records_are_forwarded_and_revise_the_verdict(serve, backend):
 
 
 @pytest.mark.parametrize("mode", ["stream", "hold"])
-def test_after_retention_a_fragment_is_forwarded_and_never_judged_though_it_looks_whole(serve, backend, mode):
+def test_after_retention_a_span_that_is_not_an_agents_is_forwarded_and_not_judged(serve, backend, mode):
     service = serve(mode=mode)
     service.send(request(tool_span(TRACE, 1)))
     service.wait(6)
     service.wait(600)
     service.stop()
     service = serve(mode=mode, now=service.now)
-    service.send(request(tool_span(TRACE, 9, 1, "issue_refund", flags=0x300)))
+    service.send(request(span(TRACE, 9, 1, flags=0x300, status=ERROR)))
     service.wait(3600)
     assert (said(backend), len(backend.originals())) == ([("verdict: passed", 1)], 2)
-    assert service.metric("unchecked_items") == 1
 
 
 def test_a_trace_that_never_goes_quiet_is_judged_at_its_age_limit_and_others_close_on_time(serve, backend):

@@ -107,7 +107,7 @@ def test_the_example_file_works_with_every_setting_uncommented(tmp_path):
     (tmp_path / "all.yaml").write_text(re.sub(r"^# (?=[a-z_]+:|  )", "", EXAMPLE.read_text(), flags=re.MULTILINE))
     config = load_config(tmp_path / "all.yaml", {}, {})
     assert len(config.destinations) == 2
-    for name in ("mode", "grpc", "http", "data_dir", "disk_budget_mib", "settle", "idle", "retention", "workers"):
+    for name in "mode grpc http data_dir disk_budget_mib settle idle retention await_end workers".split():
         assert getattr(config, name) == getattr(Config(), name)
 
 

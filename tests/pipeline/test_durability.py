@@ -111,7 +111,7 @@ def _sql(statement):
         (lambda path: path.write_bytes(os.urandom(100_000)), "is damaged .* Nothing was deleted"),
         (lambda path: path.write_bytes(path.read_bytes()[:40_000]), "is damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:32_768].ljust(path.stat().st_size, b"x")), "is damaged"),
-        (_sql("PRAGMA user_version = 2"), "has buffer format 2, and this release reads format 1"),
+        (_sql("PRAGMA user_version = 3"), "has buffer format 3, and this release reads up to format 2"),
         (_sql("PRAGMA application_id = 5"), "is not a firstfault buffer"),
     ],
 )
@@ -135,8 +135,8 @@ def test_a_buffer_written_in_format_1_still_opens(serve, backend, tmp_path):
     expired, closed, still_open, ordinary = (bytes([number]) * 16 for number in (1, 2, 3, 4))
     late = [tool_span(trace_id, 5, 1, status={"code": 2}) for trace_id in (expired, closed, ordinary)]
     service.send(request(*late, span(still_open, 1)))
-    service.wait(6)
+    service.wait(300)
     revisions = {each.trace_id: (each.name, facts(each)["firstfault.revision"]) for each in backend.spans("verdict")}
     failed, passed = "verdict: failed", "verdict: passed"
-    assert revisions == {closed: (failed, 2), still_open: (passed, 1), ordinary: (failed, 1)}
+    assert revisions == {expired: (failed, 2), closed: (failed, 2), still_open: (passed, 1), ordinary: (failed, 1)}
     assert len(backend.originals()) == 4 + 2

@@ -13,6 +13,7 @@ from firstfault import ConfigError, read_traces
 from firstfault.otlp import views
 from firstfault.pipeline.export.http import _delay
 from tests.pipeline.harness.backend import DOWN, Backend, Reply, eventually
+from tests.pipeline.harness.destinations import dead_letters
 from tests.pipeline.harness.traffic import one_run, request, span, spans_in
 
 TRACE = b"\x07" * 16
@@ -23,11 +24,6 @@ def numbers(backend):
     return sorted(int.from_bytes(each.span_id) for each in backend.spans())
 
 
-def dead_letters(service):
-    paths = (service.data_dir / "dead-letters").iterdir()
-    return [json.loads(line) for path in paths for line in path.read_text().splitlines()]
-
-
 @both
 def test_nothing_is_lost_to_an_hour_of_outages_wrong_credentials_and_a_wrong_url(serve, backend, transport):
     backend.respond = lambda *_: DOWN
@@ -35,13 +31,13 @@ def test_nothing_is_lost_to_an_hour_of_outages_wrong_credentials_and_a_wrong_url
     _, requests = one_run()
     service.send(*requests)
     for reply in (
+        Reply(500, "INTERNAL"),
         DOWN,
         Reply(429, "ABORTED"),
         Reply(401, "UNAUTHENTICATED"),
         Reply(403, "PERMISSION_DENIED"),
         Reply(404, "UNIMPLEMENTED"),
         Reply(302, "NOT_FOUND", headers=(("location", "/login"),)),
-        Reply(500, "INTERNAL"),
     ):
         backend.respond, enough = lambda *_, reply=reply: reply, backend.attempts + 3
         service.wait(600, drain=False)
@@ -90,11 +86,7 @@ def test_a_span_refused_for_good_is_isolated_counted_and_kept(serve, backend, tr
     service = serve(export=[backend.url(transport)])
     service.send(request(*(span(TRACE, n, name="poison" if n == 13 else "fine") for n in range(1, 41))))
     service.drained()
-    # After a server error, a span that got through is sent again, to tell a bad span from an outage.
-    delivered = (
-        numbers(backend) if refusal == Reply(400, "INVALID_ARGUMENT", b"bad span") else sorted({*numbers(backend)})
-    )
-    assert delivered == [n for n in range(1, 41) if n != 13]
+    assert numbers(backend) == [n for n in range(1, 41) if n != 13]
     assert (service.metric("dropped_items", reason="refused"), service.unaccounted(backend.url(transport))) == (1, 0)
     (letter,) = dead_letters(service)
     assert letter["explanation"] == "bad span"
@@ -122,12 +114,14 @@ def test_a_batch_is_split_for_a_backend_with_a_lower_limit_than_ours(serve, back
 
 
 def test_the_dead_letters_stay_within_their_limit_and_keep_the_newest(serve, backend):
-    backend.respond = lambda *_: Reply(400)
+    backend.respond = lambda _, body: Reply(400) if b"xxx" in body else Reply()
     service = serve(dead_letter_mib=0.05, fsync=False)
+    service.send(request(span(TRACE, 101)))
     service.send(request(*(span(TRACE, n, name=f"{n}:" + "x" * 2000) for n in range(1, 101))))
     service.drained()
     assert sum(path.stat().st_size for path in (service.data_dir / "dead-letters").iterdir()) <= 0.05 * 2**20
     assert '"100:x' in json.dumps(dead_letters(service))
+    assert service.metric("deleted_files", folder="dead-letters") > 0
 
 
 def test_one_destinations_outage_does_not_delay_another(serve, backend):
@@ -252,9 +246,10 @@ def test_it_will_not_start_without_a_destination_that_has_a_backlog_unless_that_
 
 @both
 def test_a_credential_that_the_backend_echoes_is_masked_in_the_dead_letters(serve, backend, transport):
-    backend.respond = lambda *_: Reply(400, "INVALID_ARGUMENT", b"got Bearer s3cr3t-key")
+    echo = Reply(400, "INVALID_ARGUMENT", b"got Bearer s3cr3t-key")
+    backend.respond = lambda _, body: echo if b"poison" in body else Reply()
     service = serve(export=[{"url": backend.url(transport), "headers": {"Authorization": "Bearer s3cr3t-key"}}])
-    service.send(request(span(TRACE, 1)))
+    service.send(request(span(TRACE, 1, name="poison"), span(TRACE, 2)))
     service.drained()
     assert [letter["explanation"] for letter in dead_letters(service)] == ["got Bearer ***"]
 

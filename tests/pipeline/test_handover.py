@@ -11,6 +11,7 @@ import pytest
 from firstfault import ConfigError
 from firstfault.otlp.transcode import to_json
 from firstfault.pipeline.kafka import progress, reader
+from firstfault.pipeline.kafka.checkpoint import Checkpoint
 from tests.pipeline.harness.load import Ledger, agent_templates, ordinary_templates
 from tests.pipeline.harness.shards import Replica, Topics
 from tests.pipeline.harness.traffic import facts, logs_request, one_run, request, span, tool_span
@@ -159,6 +160,19 @@ def test_a_late_span_at_the_next_owner_revises_the_verdict_on_the_whole_trace(to
     replica().work(12)
     assert verdicts(topics) == [("verdict: passed", 1), ("verdict: failed", 2)]
     assert facts(topics.spans("verdict")[1])["firstfault.span_count"] == 3
+
+
+def test_a_run_that_waits_holds_no_offset_back_and_is_judged_whole_by_a_replica_that_keeps_its_disk(topics, replica):
+    settings = {"idle": 10, "kafka_history": 20}
+    first = replica(**settings)
+    topics.write(request(tool_span(TRACE, 2, 1)))
+    first.work(60)
+    assert Checkpoint.of([topics.committed[SPANS]]).start == (1,)
+    first.die()
+    topics.write(request(span(TRACE, 1)))
+    replica(first.folder, **settings).work(12)
+    assert set(verdicts(topics)) == {("verdict: unknown", 1), ("verdict: passed", 2)}
+    assert facts(topics.spans("verdict")[-1])["firstfault.span_count"] == 2
 
 
 def test_ordinary_spans_that_the_last_owner_read_still_count_when_an_agent_joins_their_trace(topics, replica):

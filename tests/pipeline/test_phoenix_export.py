@@ -9,8 +9,8 @@ import trustme
 
 from firstfault.pipeline.export.phoenix_annotations import annotations_in
 from tests.pipeline.harness.backend import DOWN, Backend, Reply, eventually
+from tests.pipeline.harness.destinations import verdicts
 from tests.pipeline.harness.traffic import one_run, request, span, spans_in, tool_span
-from tests.pipeline.test_export import dead_letters
 
 TRACE, ERROR = b"\x07" * 16, {"code": 2}
 NOT_YET = Reply(404, body=b"Spans with IDs 02 do not exist.")
@@ -117,13 +117,36 @@ def test_a_backend_with_no_annotations_is_an_outage_and_nothing_is_dropped(serve
     assert (value("queued_items") > 0, value("dropped_items")) == (True, 0)
 
 
-def test_a_span_whose_annotation_is_refused_for_good_is_delivered_and_kept_as_a_dead_letter(serve, phoenix):
-    phoenix.stored = Reply(422, body=b"no such field")
+@pytest.mark.parametrize("reply", [Reply(403), Reply(422), NOT_YET, DOWN], ids=lambda reply: reply.http)
+def test_annotations_that_are_not_taken_hold_up_no_span_and_have_none_sent_twice(serve, phoenix, reply):
+    phoenix.stored = reply
     service = serve(export=to(phoenix))
-    service.send(failed_run())
-    service.wait(6)
-    assert {each.name for each in phoenix.spans(("fault", "verdict"))} == {"fault: failed_span", "verdict: failed"}
-    assert [letter["explanation"] for letter in dead_letters(service)] == ["no such field"] * 2
+    service.send(verdicts([1]))
+    eventually(lambda: phoenix.calls["stored"] >= 3)
+    service.send(verdicts([2]))
+    eventually(lambda: service.metric("queued_items", signal="traces") == 0)
+    assert (len(phoenix.spans()), service.metric("queued_items", signal="annotations")) == (2, 2)
+    phoenix.stored = Reply()
+    service.drained()
+    assert {int(each["trace_id"], 16) for each in phoenix.posted()} == {1, 2}
+
+
+def test_a_backlog_of_annotations_never_refuses_a_sender(serve, phoenix):
+    phoenix.stored = Reply(403)
+    service = serve(export=to(phoenix), disk_budget_mib=2, fsync=False)
+    for number in range(1, 31):
+        service.send(verdicts([number], "x" * 100_000))
+        eventually(lambda: service.metric("queued_items", signal="traces") == 0)
+    assert len(phoenix.spans()) == 30
+    assert service.metric("dropped_items") == service.metric("dropped_items", signal="annotations", reason="shed") > 0
+
+
+def test_no_annotation_is_sent_before_its_span(serve, phoenix):
+    phoenix.respond = lambda route, _: DOWN if route == "traces" else Reply()
+    service = serve(export=to(phoenix))
+    service.send(verdicts([1]))
+    eventually(lambda: service.metric("export_retries") >= 3)
+    assert phoenix.posted() == []
 
 
 @pytest.mark.parametrize("in_one_request", [False, True])

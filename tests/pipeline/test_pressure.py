@@ -2,13 +2,17 @@
 
 import gzip
 import json
+import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
 
 from firstfault.pipeline.receive import intake
 from firstfault.pipeline.receive.batch import read_batch
-from tests.pipeline.harness.backend import eventually
+from tests.pipeline.harness.backend import PATIENCE, eventually
 from tests.pipeline.harness.services import FIRSTFAULT, Client, clean_environment
 from tests.pipeline.harness.traffic import request, span, tool_span
 
@@ -55,3 +59,38 @@ def test_with_nobody_reading_stdout_every_trace_is_judged_and_sigterm_ends_the_s
             assert process.wait(30) == 0
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize(
+    ("listener", "said"),
+    [
+        ("http", b""),
+        ("http", b"POST /v1/traces HTTP/1.1\r\nHost: x\r\n"),
+        ("http", b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n"),
+        ("admin", b""),
+        ("grpc", b""),
+    ],
+)
+def test_a_connection_that_falls_silent_is_closed(serve, monkeypatch, listener, said):
+    for transport in ("http", "grpc"):
+        monkeypatch.setattr(f"firstfault.pipeline.receive.{transport}.IDLE_SECONDS", 0.3)
+    host, port = serve(admin="127.0.0.1:0").addresses[listener].split(":")
+    with socket.create_connection((host, int(port)), timeout=PATIENCE) as connection:
+        connection.sendall(said)
+        assert eventually(lambda: connection.recv(65536) == b"")
+
+
+@pytest.mark.slow
+def test_more_silent_connections_than_the_soft_limit_on_files_leave_the_service_up(command):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (200, limits[1]))
+    try:
+        service = command()
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    host, port = service.ready().addresses["http"].split(":")
+    with ExitStack() as held:
+        for _ in range(300):
+            held.enter_context(socket.create_connection((host, int(port))))
+        assert (service.http("GET", "/healthz").status, service.process.num_fds() > 300) == (200, True)

@@ -12,7 +12,7 @@ from firstfault import read_traces
 from firstfault.otlp.transcode import to_protobuf
 from firstfault.pipeline.export.stripping import Stripper
 from firstfault.pipeline.protocol import JSON
-from tests.pipeline.harness.backend import Reply, eventually
+from tests.pipeline.harness.backend import DOWN, Reply, eventually
 from tests.pipeline.harness.traffic import attributes, facts, lines, logs_request, request, span, spans_in, tool_span
 from tests.support.corpus import SUPPORT_CONTRACT, TRACES
 
@@ -65,11 +65,11 @@ def marked_logs():
 
 def test_no_content_or_secret_is_in_findings_logs_metrics_or_error_messages(command, backend):
     echo = Reply(400, body=f"cannot store {WORD}".encode())
-    backend.respond = lambda signal, _: echo if signal == "logs" else Reply()
+    backend.respond = lambda signal, body: echo if signal == "logs" and WORD.encode() in body else Reply()
     url = backend.http_url.replace("//", f"//user:{WORD}@") + f"/v1/traces?key={WORD}"
     options = ("--contracts", SUPPORT_CONTRACT, "--settle", "0", "--own-metrics-interval", "0.2")
     service = command(*options, FIRSTFAULT_EXPORT=url, FIRSTFAULT_EXPORT_HEADERS=f"x-key={WORD}").ready()
-    service.send(marked_logs(), signal="logs")
+    service.send(marked_logs(), logs_request({"severity_text": "INFO"}), signal="logs")
     service.send(marked_trace())
     backend.verdicts()
     wrong = [{"spanId": NUMBER}, {"kind": [WORD]}, {"flags": NUMBER * 99}, {"endTimeUnixNano": WORD}, {"name": MARKED}]
@@ -109,6 +109,31 @@ def test_with_strip_content_the_backend_gets_no_content_and_the_checks_still_saw
     }
     (group,) = ExportLogsServiceRequest.FromString(*backend.taken["logs"]).resource_logs
     assert group.scope_logs[0].log_records[0].event_name == "gen_ai.user.message"
+
+
+@pytest.mark.parametrize("mode", ["stream", "hold"])
+@pytest.mark.parametrize("earlier", [{}, {"strip_content": True, "keep_attributes": ["acme.*"]}], ids=["off", "wider"])
+def test_what_was_queued_under_other_settings_is_sent_as_if_it_had_come_now(serve, backend, tmp_path, mode, earlier):
+    def run(**settings):
+        service = serve(mode=mode, **settings)
+        service.send(marked_logs(), signal="logs")
+        service.send(marked_trace())
+        service.wait(6, drain=False)
+        eventually(lambda: service.metric("verdicts"))
+        return service
+
+    def seen():
+        return [(each.name, facts(each), [facts(event) for event in each.events]) for each in backend.spans()]
+
+    run(strip_content=True, data_dir=tmp_path / "reference").drained()
+    expected = seen()
+    backend.taken["traces"].clear()
+    backend.respond = lambda *_: DOWN
+    run(**earlier).stop()
+    backend.respond = lambda *_: Reply()
+    serve(mode=mode, strip_content=True).drained()
+    assert (leaks(*backend.taken["traces"], *backend.taken["logs"]), len(backend.taken["logs"])) == ([], 2)
+    assert seen() == expected
 
 
 def test_keep_attributes_names_more_to_forward():

@@ -96,4 +96,7 @@ def test_a_check_that_matches_nothing_shows_at_zero_in_the_metrics(serve, contra
     service.wait(6)
     page = service.http("GET", "/metrics").body.decode()
     for outcome in ("pass", "fail", "unknown"):
-        assert f'firstfault_check_outcomes_total{{check="rows",contract="w@1",outcome="{outcome}"}} 0.0' in page
+        assert (
+            f'firstfault_check_outcomes_total{{check="rows",check_version="1",contract="w@1",outcome="{outcome}"}} 0.0'
+            in page
+        )

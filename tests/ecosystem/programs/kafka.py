@@ -89,7 +89,8 @@ class Broker:
     def start(self):
         log = self._folder / f"{uuid.uuid4().hex}.log"
         command = [*_java(), "kafka.Kafka", self._settings]
-        self._running.enter_context(running(command, log, lambda: b"Kafka Server started" in log.read_bytes()))
+        started = running(command, log, lambda: b"Kafka Server started" in log.read_bytes())
+        self.process = self._running.enter_context(started)
         self.admin = self._kafka.admin.AdminClient(self._client)
 
     def kill(self):
@@ -102,6 +103,13 @@ class Broker:
         self.admin.create_topics([self._kafka.admin.NewTopic(name, partitions, config=settings)])[name].result(PATIENCE)
         eventually(lambda: self._has_leaders(name, partitions))
         return name
+
+    def configure(self, topic, name, value):
+        admin = self._kafka.admin
+        entry = admin.ConfigEntry(name, value, incremental_operation=admin.AlterConfigOpType.SET)
+        resource = admin.ConfigResource("topic", topic, incremental_configs=[entry])
+        self.admin.incremental_alter_configs([resource])[resource].result(PATIENCE)
+        eventually(lambda: self.admin.describe_configs([resource])[resource].result(PATIENCE)[name].value == value)
 
     def _has_leaders(self, name, partitions):
         with suppress(self._kafka.KafkaException):

@@ -97,8 +97,8 @@ def tool_span(trace_id, number, parent=0, name="lookup", result=None, **fields):
     return span(trace_id, number, parent, f"execute_tool {name}", values, **fields)
 
 
-def request(*spans, scope="test"):
-    resource = {"attributes": attributes({"service.name": "shop"})}
+def request(*spans, scope="test", resource=None):
+    resource = {"attributes": attributes({"service.name": "shop", **(resource or {})})}
     group = {"resource": resource, "scope_spans": [{"scope": {"name": scope}, "spans": spans}]}
     return ExportTraceServiceRequest(resource_spans=[group]).SerializeToString()
 

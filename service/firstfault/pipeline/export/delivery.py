@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from math import ceil
 
 from firstfault.otlp.envelope import Origin, items_of, pack_items
 from firstfault.pipeline.export.line import Line
@@ -141,7 +142,7 @@ class Delivery:
                 break
             if rounds:
                 await self._line.pause(rounds if throttled else 0)
-            if await self._takes_a_suspect():
+            if await self._takes_a_suspect(rounds):
                 rounds, self._experience.wavers = 0, True
             elif await self._takes_a_witness():
                 rounds += 1
@@ -149,28 +150,30 @@ class Delivery:
                 return self._suspects[0][1]
         return None
 
-    async def _takes_a_suspect(self) -> bool:
-        """Each goes twice running, or a balancer could give every suspect to a bad replica and no witness."""
+    async def _takes_a_suspect(self, rounds: int) -> bool:
+        """The number of requests in a round varies, or a balancer could send only witnesses to its good replica."""
         pending, still_refused = deque(self._suspects), []
         before = len(pending)
+        tries = ceil((min(rounds, 2) + random.randint(2, 3)) / before)
         try:
             while pending:
-                parcel = pending[0][0]
-                if await self._refusal_of(parcel) and (error := await self._refusal_of(parcel)):
+                if error := await self._refusal_of(parcel := pending[0][0], tries):
                     still_refused.append((parcel, error))
                 pending.popleft()
         finally:
             self._suspects = [*still_refused, *pending]
         return len(still_refused) < before
 
-    async def _refusal_of(self, parcel: Parcel) -> RejectedError | None:
+    async def _refusal_of(self, parcel: Parcel, tries: int) -> RejectedError | None:
+        """None if the item is taken at one of the tries."""
         while True:
             try:
                 await self._send(pack_items([parcel]), 1)
             except OutageError as error:
                 await self._line.back_off(error)
             except RejectedError as error:
-                return error
+                if not (tries := tries - 1):
+                    return error
             else:
                 return None
 

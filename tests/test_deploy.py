@@ -55,13 +55,12 @@ def test_a_query_names_only_metrics_and_labels_that_exist(query):
         for family in metric.describe() if metric is not metrics.registry else ():
             known[family.name + "_total" * (family.type == "counter")] = set(metric._labelnames)
     named = set(re.findall(r"\b(?:firstfault_\w+|process_\w+|up\b)", query))
-    labels = {
-        *re.findall(r'(\w+)(?:=|!=|=~)"', query),
-        *re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query))),
-    }
+    grouped_by = set(re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query))))
     assert named
     assert named <= known.keys()
-    assert all(labels <= known[name] | {"job", "instance"} for name in named)
+    for name in named:
+        selectors = " ".join(re.findall(rf"\b{name}{{(.*?)}}", query))
+        assert {*re.findall(r'(\w+)(?:=|!=|=~)"', selectors), *grouped_by} <= known[name] | {"job", "instance"}
 
 
 def test_every_alert_is_in_the_manual():

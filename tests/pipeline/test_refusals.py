@@ -44,7 +44,7 @@ def test_a_backend_that_worked_and_now_takes_only_empty_requests_gets_few_calls_
     assert (numbers_in(*backend.taken["traces"]), service.metric("dropped_items")) == (set(range(1, 82)), 0)
 
 
-@pytest.mark.parametrize("turns", ["xo", "xxo", "xxxo", "xxxxxxo", "xxxxxxxooo"])
+@pytest.mark.parametrize("turns", ["xo", "xxo", "xxxxo", "xxxxxxo", "xxxxxxxooo"])
 def test_a_balancer_with_bad_replicas_loses_nothing(serve, backend, turns):
     replies = itertools.cycle([REFUSED if turn == "x" else Reply() for turn in turns])
     backend.respond = lambda *_: next(replies)
@@ -65,18 +65,17 @@ def test_many_bad_items_among_outages_are_all_found_and_no_good_one_goes_with_th
     assert service.unaccounted(backend.http_url) == 0
 
 
-def test_a_bad_item_is_given_up_though_the_backend_refuses_whatever_it_has_seen_before(serve, backend):
-    def respond(_, body):
-        return REFUSED if BAD.encode() in body or numbers_in(body) & numbers_in(*backend.taken["traces"]) else Reply()
-
-    backend.respond = respond
-    service, numbers = serve(max_backoff=0.01), itertools.count(100)
-    service.send(verdicts([1]))
+def test_a_batch_that_has_become_too_old_for_the_backend_does_not_hold_up_newer_ones(serve, backend):
+    service = serve(max_backoff=0.01)
+    service.send(verdicts([1], "stale"))
     service.drained()
-    service.send(verdicts([2], BAD))
-    eventually(lambda: service.metric("export_retries"))
-    eventually(lambda: service.send(verdicts([next(numbers)])) or dead_letters(service), 10)
-    assert BAD in str(dead_letters(service)[0])
+    backend.respond = lambda _, body: REFUSED if b"stale" in body else Reply()
+    service.send(verdicts(range(2, 12), "stale"))
+    eventually(lambda: service.metric("export_retries") >= 3)
+    assert service.metric("dropped_items") == 0
+    service.send(verdicts([100]))
+    service.drained()
+    assert (numbers_in(*backend.taken["traces"]), len(dead_letters(service))) == ({1, 100}, 10)
 
 
 def test_a_single_item_that_needs_longer_than_the_timeout_is_given_longer(serve, backend):

@@ -60,9 +60,11 @@ class Outbox:
         with self._database.transaction():
             self._database.execute("INSERT OR IGNORE INTO working_route VALUES (?, ?)", (destination, channel))
 
-    def row_start(self, signal: Signal, end: int) -> int:
-        """The position before the row that ends at `end`; 0 if there is none."""
-        return self._database.number(f"SELECT id - items FROM outbox_{signal} WHERE id = ?", end)
+    def row_after(self, signal: Signal, position: int) -> tuple[int, bytes]:
+        """The row that holds the item after `position`, and the position at which that row begins."""
+        query = f"SELECT id - items, data FROM outbox_{signal} WHERE id > ? ORDER BY id LIMIT 1"
+        start, data = self._database.execute(query, (position,)).fetchone()
+        return start, data
 
     def reach(self, signal: Signal, position: int, max_bytes: float) -> int:
         """The position after the rows that fit in `max_bytes`, or after the next row if none does."""

@@ -4,6 +4,8 @@ A status does not say whose fault it is: a wrong port answers 400, and a throttl
 item is refused for good only when the backend is shown to take others. Requests are halved until the refused items,
 the suspects, stand alone. Each is then sent again for several rounds, and after every round the backend must take
 another item, a witness. If it does not, the trouble is its own, and the whole batch waits.
+
+The number of tries is partly random. In a fixed rhythm, a balancer could send only witnesses to its good replica.
 """
 
 import random
@@ -38,17 +40,16 @@ class Experience:
 
 class Delivery:
     def __init__(
-        self, request: bytes, items: int, line: Line, experience: Experience, newest: Callable[[], bytes]
+        self, request: bytes, items: int, line: Line, experience: Experience, later: Callable[[], list[bytes]]
     ) -> None:
-        """`newest` gives the last request in the queue, if that is not part of this batch."""
+        """`later` gives a few of the requests that are queued behind this batch."""
         self._request, self._items = request, items
-        self._line, self._experience, self._newest = line, experience, newest
+        self._line, self._experience, self._later = line, experience, later
         self._waiting: deque[Parcel] = deque()
         self._suspects: list[Refusal] = []
         self._window = items
         self._refusals, self._tolerated = 0, _REFUSALS_BEFORE_A_WITNESS
         """How many requests in a row were refused, and at how many a witness is called."""
-        self._witnesses = 0
         self.taken = 0
         """How many items were in requests that succeeded."""
         self.rejected = 0
@@ -124,7 +125,7 @@ class Delivery:
     async def _is_worth_going_on(self, error: RejectedError) -> bool:
         self._refusals += 1
         if self._refusals >= self._tolerated:
-            if not await self._takes_a_witness():
+            if not await self._takes_a_witness(thorough=False):
                 return False
             self._refusals, self._tolerated = 0, 2 * self._tolerated
         if error.may_be_throttling:
@@ -142,19 +143,20 @@ class Delivery:
                 break
             if rounds:
                 await self._line.pause(rounds if throttled else 0)
-            if await self._takes_a_suspect(rounds):
+            requests = 1 if throttled else 2 ** (rounds % ROUNDS + 1)
+            if await self._takes_a_suspect(requests + random.randint(0, 1)):
                 rounds, self._experience.wavers = 0, True
-            elif await self._takes_a_witness():
+            elif await self._takes_a_witness(thorough=True):
                 rounds += 1
             else:
                 return self._suspects[0][1]
         return None
 
-    async def _takes_a_suspect(self, rounds: int) -> bool:
-        """The number of requests in a round varies, or a balancer could send only witnesses to its good replica."""
+    async def _takes_a_suspect(self, requests: int) -> bool:
+        """Sends each suspect again, as often as it takes to make that many requests in a row."""
         pending, still_refused = deque(self._suspects), []
         before = len(pending)
-        tries = ceil((min(rounds, 2) + random.randint(2, 3)) / before)
+        tries = ceil(requests / before)
         try:
             while pending:
                 if error := await self._refusal_of(parcel := pending[0][0], tries):
@@ -177,19 +179,17 @@ class Delivery:
             else:
                 return None
 
-    async def _takes_a_witness(self) -> bool:
-        """An item that has yet to be sent is tried first, since any other reaches the backend twice."""
-        self._witnesses += 1
-        odd_turn = self._witnesses % 2
-        if self._waiting:
-            position = -1 if odd_turn else random.randrange(len(self._waiting))
+    async def _takes_a_witness(self, *, thorough: bool) -> bool:
+        """An item of this batch is tried first, since any other reaches the backend twice."""
+        for _ in range(min(len(self._waiting), random.randint(1, 2))):
+            position = random.choice([-1, random.randrange(len(self._waiting))])
             if await self._takes(self._waiting[position], of_this_batch=True):
                 del self._waiting[position]
                 return True
-        # A backend may refuse whatever it has seen before, or whatever is old, so both kinds have their turn.
-        taken = self._experience.last_taken
-        for request in (taken, self._newest()) if odd_turn else (self._newest(), taken):
-            if request and await self._takes(random.choice(items_of(request)), of_this_batch=False):
+        # A backend may refuse what it has seen before, or what is old, so there are several kinds.
+        requests = [request for request in (self._experience.last_taken, *self._later()) if request]
+        for request in requests if thorough or not requests else [random.choice(requests)]:
+            if await self._takes(random.choice(items_of(request)), of_this_batch=False):
                 return True
         return False
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import mmap
+import os
+import stat
 import threading
 from pathlib import Path
 from typing import BinaryIO
@@ -43,18 +45,15 @@ class FileSender:
         line = msgspec.json.encode(to_json(signal, request) | notes) + b"\n"
         with self._lock:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self._rotation:
-                if self.path.is_file():
-                    with self.path.open("a+b") as file:
-                        _end_last_line(file)
-                self._rotation.make_room(len(line))
-            regular = self.path.is_file() or not self.path.exists()
-            with open(self.path, "a+b" if regular else "ab", opener=private) as file:
-                if regular:
+            if self.path.is_file():
+                with self.path.open("a+b") as file:
                     _end_last_line(file)
+            if self._rotation:
+                self._rotation.make_room(len(line))
+            with open(self.path, "ab", opener=private) as file:
                 file.write(line)
                 file.flush()
-                if self._fsync and regular:
+                if self._fsync and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                     sync(file.fileno())
 
 

@@ -1,6 +1,7 @@
 """One channel's way through the outbox. It moves on only when the backend has had its say."""
 
 import asyncio
+import random
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -127,16 +128,18 @@ class Lane:
             request = self._stripper.queued_request(self.signal, request)
         return request
 
-    def _newest(self) -> bytes:
+    def _later(self) -> list[bytes]:
+        """The newest row behind the batch that is being sent, and one at random."""
         with suppress(*StorageError):
-            start = self._outbox.row_start(self.signal, end := self._limit())
-            if start >= self._taken:
-                return self._prepared(self._outbox.read(self.signal, start, end), start)
-        return b""
+            if (limit := self._limit()) > self._taken:
+                positions = dict.fromkeys([limit - 1, random.randrange(self._taken, limit)])
+                rows = dict(self._outbox.row_after(self.signal, position) for position in positions)
+                return [self._prepared(request, start) for start, request in rows.items()]
+        return []
 
     async def _deliver(self, request: bytes, items: int) -> Counter[str]:
         """Returns how many items met each fate."""
-        delivery = Delivery(request, items, self._line, self._experience, self._newest)
+        delivery = Delivery(request, items, self._line, self._experience, self._later)
         fates: Counter[str] = Counter()
         if no_route := await self._run_while_there_is_a_route(delivery):
             left = items - delivery.taken - len(delivery.refused)

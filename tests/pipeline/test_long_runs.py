@@ -18,7 +18,7 @@ APPROVAL = """
 checks:
   - {id: approved, version: 3, owner: payments, at: {tool: refund}, preceded_by: {tool: ask, where: that.output.yes}}
 """
-both_modes = pytest.mark.parametrize("mode", ["stream", "hold"])
+both_modes = pytest.mark.parametrize("mode", ["stream", pytest.param("hold", marks=pytest.mark.slow)])
 
 
 def verdicts(backend):
@@ -31,7 +31,9 @@ def invocation(number, name="lookup", **fields):
 
 
 @both_modes
-@pytest.mark.parametrize(("approved", "verdict"), [("true", "passed"), ("false", "failed")])
+@pytest.mark.parametrize(
+    ("approved", "verdict"), [pytest.param("true", "passed", marks=pytest.mark.slow), ("false", "failed")]
+)
 def test_a_run_that_pauses_for_hours_and_over_a_restart_is_judged_whole(
     serve, backend, contract, mode, approved, verdict
 ):
@@ -65,6 +67,7 @@ def test_a_trace_that_lacks_its_end_leaves_the_disk_after_await_end(serve):
     assert (on_disk(), service.metric("evicted_traces")) == (False, 0)
 
 
+@pytest.mark.slow
 def test_traces_that_await_their_end_take_a_quarter_of_the_budget_and_the_oldest_go_first(serve, backend):
     service, traces = serve(disk_budget_mib=4, fsync=False), [os.urandom(16) for _ in range(50)]
     for first in range(0, 50, 10):
@@ -102,6 +105,7 @@ def test_a_failure_after_retention_supersedes_a_pass(serve, backend, mode):
     assert (len(backend.originals()), service.unaccounted(backend.http_url)) == (2, 0)
 
 
+@pytest.mark.slow
 def test_nothing_that_comes_after_retention_withdraws_or_repeats_an_earlier_failure(serve, backend):
     service = serve()
     for body in (invocation(2, status=ERROR), invocation(3, "ship"), invocation(2, status=ERROR)):
@@ -149,6 +153,7 @@ def test_a_verdict_and_a_finding_that_are_withdrawn_are_counted_as_such(serve, c
     assert (value("findings", **labels), value("withdrawn_findings", **labels)) == (1, 1)
 
 
+@pytest.mark.slow
 def test_releases_are_bounded_and_a_quiet_one_makes_way_for_a_new_one(serve):
     def failing(release):
         return request(tool_span(os.urandom(16), 1, status=ERROR), resource={"service.version": release})

@@ -111,6 +111,7 @@ def test_with_strip_content_the_backend_gets_no_content_and_the_checks_still_saw
     assert group.scope_logs[0].log_records[0].event_name == "gen_ai.user.message"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["stream", "hold"])
 @pytest.mark.parametrize("earlier", [{}, {"strip_content": True, "keep_attributes": ["acme.*"]}], ids=["off", "wider"])
 def test_what_was_queued_under_other_settings_is_sent_as_if_it_had_come_now(serve, backend, tmp_path, mode, earlier):
@@ -134,6 +135,18 @@ def test_what_was_queued_under_other_settings_is_sent_as_if_it_had_come_now(serv
     serve(mode=mode, strip_content=True).drained()
     assert (leaks(*backend.taken["traces"], *backend.taken["logs"]), len(backend.taken["logs"])) == ([], 2)
     assert seen() == expected
+
+
+def test_what_was_queued_before_strip_content_was_switched_on_is_stripped(serve, backend):
+    backend.respond = lambda *_: DOWN
+    service = serve()
+    service.send(marked_logs(), signal="logs")
+    service.send(marked_trace())
+    service.stop()
+    backend.respond = lambda *_: Reply()
+    serve(strip_content=True).drained()
+    assert (len(backend.originals()), len(backend.taken["logs"])) == (5, 1)
+    assert leaks(*backend.taken["traces"], *backend.taken["logs"]) == []
 
 
 def test_keep_attributes_names_more_to_forward():

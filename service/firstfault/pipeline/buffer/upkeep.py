@@ -142,7 +142,7 @@ class Upkeep:
             evicted = self._buffer.tables.stop_awaiting(inf, self._clock(), size, most)
         if evicted:
             self._metrics.evicted.labels("awaiting").inc(evicted)
-            self._log.warning("there is no room for the oldest traces that await their end; raise disk_budget_mib")
+            self._log.warning("there is no room for the oldest traces that await their end, so they are deleted")
         return bool(evicted)
 
     def _needed_from(self, lane: Lane) -> int:

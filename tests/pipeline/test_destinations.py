@@ -14,6 +14,7 @@ STAND_INS = {
 
 
 class TestDestination(EveryDestination):
-    @pytest.fixture(params=STAND_INS)
+    # Phoenix takes its spans through the sender for HTTP, so the quick suite can leave that out.
+    @pytest.fixture(params=["grpc", "http", pytest.param("phoenix", marks=pytest.mark.slow), "annotations", "file"])
     def destination(self, request, backend, tmp_path):
         return STAND_INS[request.param](backend, tmp_path)

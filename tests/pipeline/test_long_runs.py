@@ -52,6 +52,7 @@ def test_a_run_that_pauses_for_hours_and_over_a_restart_is_judged_whole(
     assert (service.metric("awaiting_traces"), service.metric("awaiting_bytes")) == (0, 0)
 
 
+@pytest.mark.slow
 def test_a_trace_that_lacks_its_end_leaves_the_disk_after_await_end(serve):
     service = serve(await_end=5000)
     service.send(request(tool_span(TRACE, 2, 1, result="Zyxwvut")))
@@ -185,6 +186,7 @@ def test_a_migration_that_fails_part_way_leaves_format_1_and_the_next_start_make
     assert serve(now=2e9 + 700).metric("open_traces") == 1
 
 
+@pytest.mark.slow
 def test_a_trace_that_format_1_closed_without_its_end_awaits_it(serve, backend, format_1):
     still_open = b"\x03" * 16
     with closing(sqlite3.connect(format_1)) as connection, connection:

@@ -44,6 +44,7 @@ def test_a_backend_that_worked_and_now_takes_only_empty_requests_gets_few_calls_
     assert (numbers_in(*backend.taken["traces"]), service.metric("dropped_items")) == (set(range(1, 82)), 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("turns", ["xo", "xxo", "xxxxo", "xxxxxxo", "xxxxxxxooo"])
 def test_a_balancer_with_bad_replicas_loses_nothing(serve, backend, turns):
     replies = itertools.cycle([REFUSED if turn == "x" else Reply() for turn in turns])

@@ -17,9 +17,10 @@ from tests.support.corpus import SUPPORT_CONTRACT
 
 SETTLE = 1
 # Short, so that the measured time includes closing each trace and deleting it.
-TIMES = ("--settle", SETTLE, "--idle", 2, "--retention", 1)
+TIMES = ("--settle", SETTLE, "--idle", 2, "--retention", 1, "--await-end", 1)
 _DELETED_BYTES = 3 << 20
-"""The buffer is below this once only the ids of closed traces are left in it."""
+_SUMMARY_BYTES = 300
+"""Once only the summaries of closed traces are left, the buffer is below the first, plus the second for each."""
 
 
 @contextmanager
@@ -41,7 +42,7 @@ def finished(service: Process, *, deleted: bool = False, spans: int = 0) -> None
         time.sleep(0.5)
         value = service.metrics()
         busy = value("open_traces") + value("queued_items") + value("kafka_uncommitted_messages")
-        lingering = deleted and value("buffer_bytes") > _DELETED_BYTES
+        lingering = deleted and value("buffer_bytes") > _DELETED_BYTES + _SUMMARY_BYTES * value("verdicts")
         return value("accepted_items", signal="traces") >= spans and not busy and not lingering
 
     eventually(done, 600)

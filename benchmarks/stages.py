@@ -19,8 +19,8 @@ SETTLE = 1
 # Short, so that the measured time includes closing each trace and deleting it.
 TIMES = ("--settle", SETTLE, "--idle", 2, "--retention", 1, "--await-end", 1)
 _DELETED_BYTES = 3 << 20
+"""Once its spans are deleted, the buffer is below this, but for the summaries of closed traces."""
 _SUMMARY_BYTES = 300
-"""Once only the summaries of closed traces are left, the buffer is below the first, plus the second for each."""
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """`firstfault check`."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 import click
@@ -23,6 +23,7 @@ from firstfault.render.formats import FORMATS
 from firstfault.render.junit import Suite
 from firstfault.render.terminal import printable
 
+_NO_FILE_APPLIED = "nothing was checked against the contracts: no file applied to any trace"
 _UNREAD = "some input could not be read; see stderr"
 
 
@@ -74,29 +75,38 @@ def check(
         for analysis in map(analyser.analyse, problems.read(files)):
             unmatched.add(analysis)
             gates[fails(analysis.report)] += 1
-            coverage.add(analysis.report)
+            if is_gate or saved:
+                coverage.add(analysis.report)
             yield analysis
 
-    if style == "text":
-        _print_text(analyses())
-    elif style == "json":
-        for analysis in analyses():
-            write(None, msgspec.json.encode(analysis.report) + b"\n")
-    elif style == "junit":
-        for analysis in analyses():
-            suite.add(analysis.report, fails=fails(analysis.report))
-    else:
-        write(None, FORMATS[style](map(analyser.draft, analyses())).encode())
-    emptiness = list(coverage.emptiness(analyser.contracts)) if is_gate else []
-    if not emptiness and fail_on != "never" and unmatched.none_applied:
-        emptiness = ["nothing was checked against the contracts: no file applied to any trace"]
-    shortfalls = [*emptiness, *coverage.losses(saved)] if saved else emptiness
+    _print(analyses(), style, analyser, suite, fails)
+    shortfalls = list(coverage.emptiness(analyser.contracts)) if is_gate else []
+    if not shortfalls and fail_on != "never" and unmatched.none_applied:
+        shortfalls.append(_NO_FILE_APPLIED)
+    if saved:
+        shortfalls += coverage.losses(saved)
     if style == "junit":
         suite.add_problems([*shortfalls, _UNREAD] if problems.count else shortfalls)
         write(None, suite.document())
     for problem in [*unmatched.problems(), *shortfalls] if gates else shortfalls:
         complain(printable(problem))
     problems.exit(EXIT_GATE_FAILED if gates[True] or shortfalls else 0)
+
+
+def _print(
+    analyses: Iterable[Analysis], style: str, analyser: Analyser, suite: Suite, fails: Callable[[Report], bool]
+) -> None:
+    """JUnit's cases only go into `suite`, which is written once the gate's own problems are known."""
+    if style == "text":
+        _print_text(analyses)
+    elif style == "json":
+        for analysis in analyses:
+            write(None, msgspec.json.encode(analysis.report) + b"\n")
+    elif style == "junit":
+        for analysis in analyses:
+            suite.add(analysis.report, fails=fails(analysis.report))
+    else:
+        write(None, FORMATS[style](map(analyser.draft, analyses)).encode())
 
 
 def _saved_coverage(path: str) -> Coverage:

@@ -10,7 +10,7 @@ from firstfault.doctor.producers import Producer, producer
 from firstfault.doctor.unmatched import MAX_NAMES, Unmatched
 from firstfault.engine.analysis import Analysis
 from firstfault.run.roles import Role
-from firstfault.run.step import MODEL, RETRIEVAL, SPAN, TOOL, Kind, Step
+from firstfault.run.step import MODEL, SPAN, TOOL, Kind, Step
 from firstfault.values.content import Missing
 
 
@@ -77,7 +77,7 @@ def _content(step: Step) -> Iterator[tuple[str, Any]]:
     if step.kind is MODEL and finished:
         yield "model prompts", step.prompt
         yield "model replies", step.reply
-    elif step.kind is TOOL or step.kind is RETRIEVAL:
+    elif step.is_call:
         yield f"{step.kind} arguments", step.input
         if finished:
             yield f"{step.kind} results", step.output

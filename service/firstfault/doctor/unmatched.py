@@ -54,8 +54,7 @@ class Unmatched:
     @property
     def none_applied(self) -> bool:
         """Whether there are files that could fail a gate, and none of them applied to a trace."""
-        live = {contract.label for contract in self._contracts if not contract.in_shadow}
-        return bool(live) and not self._applied
+        return not self._applied and any(not contract.in_shadow for contract in self._contracts)
 
     def matched(self, contract: Contract, at: Selector | None) -> bool:
         """Whether a clause's selector found a step, in a trace that its contract applied to."""

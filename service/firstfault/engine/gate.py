@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from firstfault.contracts.contract import Contract
+from firstfault.engine.undecided import decided_in
 from firstfault.model.phrases import count
 from firstfault.model.report import Report
 
@@ -21,9 +22,9 @@ class Coverage:
 
     def add(self, report: Report) -> None:
         self.judged += report.judged
-        for check, tally in report.outcomes.items():
-            if check not in report.in_shadow and ("pass" in tally or "fail" in tally):
-                self.decided[check] += "unknown" not in tally
+        for check in decided_in(report):
+            if check not in report.in_shadow:
+                self.decided[check] += "unknown" not in report.outcomes[check]
 
     def emptiness(self, contracts: Sequence[Contract]) -> Iterator[str]:
         """Checks in shadow mode do not count, since they cannot fail a gate."""

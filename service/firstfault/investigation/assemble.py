@@ -16,7 +16,7 @@ from firstfault.model.phrases import count
 from firstfault.model.report import Report
 from firstfault.model.result import Result
 from firstfault.run.run import Run
-from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
+from firstfault.run.step import MODEL, Step
 from firstfault.values.content import Missing
 
 MAX_EDGES = 16
@@ -60,7 +60,7 @@ def _detailed(plain: OutlineStep, step: Step, case: Case) -> OutlineStep:
     edges = [Edge(cause.span.span_id, "transfer") for cause in step.causes[:MAX_EDGES]]
     if step.request:
         edges.append(Edge(step.request.model.span.span_id, "request"))
-    suppliers = case.run.origins.suppliers(step, step.input) if step.kind is TOOL or step.kind is RETRIEVAL else []
+    suppliers = case.run.origins.suppliers(step, step.input) if step.is_call else []
     if step.fed_by and not step.causes:
         suppliers.append(step.fed_by)
     edges += [Edge(supplier.span.span_id, "value") for supplier in sorted(suppliers, key=_order)[:MAX_EDGES]]

@@ -26,7 +26,7 @@ from firstfault.values.english.fields import (
 from firstfault.values.english.names import stems
 from firstfault.values.english.prose import reports_success, reports_trouble
 from firstfault.values.numbers import number
-from firstfault.values.paths import EACH_KEY, EACH_VALUE, Keys
+from firstfault.values.paths import EACH_KEY, EACH_VALUE, Keys, last_name
 from firstfault.values.statements import id_format, is_distinctive
 
 MAX_DEPTH = 8
@@ -129,7 +129,7 @@ class Layout:
 
     @property
     def name(self) -> str:
-        return next((key for key in reversed(self.keys) if type(key) is str), "")
+        return last_name(self.keys)
 
     @property
     def in_list(self) -> bool:

@@ -81,7 +81,7 @@ class Dependencies:
         if junction is READY:
             return self._before(step)
         if junction is ACCEPTED:
-            used = step.input if step.kind is TOOL or step.kind is RETRIEVAL else None
+            used = step.input if step.is_call else None
             return [(step, READY), *self._at.get((step, INPUT), ()), *self._sources(step, used)]
         if junction is PRODUCED:
             return self._inside(step)
@@ -189,7 +189,7 @@ class Dependencies:
 
     @lazy
     def _calls(self) -> list[Step]:
-        return [step for step in self._run.calls_in_order() if step.kind is TOOL or step.kind is RETRIEVAL]
+        return [step for step in self._run.calls_in_order() if step.is_call]
 
     def _seen(self, answer: Step) -> list[Node]:
         calls = self._calls

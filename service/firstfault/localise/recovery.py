@@ -9,7 +9,7 @@ from typing import Any
 
 from firstfault.lazy import lazy
 from firstfault.localise.retries import Retries
-from firstfault.localise.subjects import does_the_same_job, error_text, is_call, subject, subject_keys
+from firstfault.localise.subjects import does_the_same_job, error_text, subject, subject_keys
 from firstfault.model.result import INPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, ROUTE, SEND, SPAN, TOOL, Step
@@ -68,13 +68,13 @@ class _Recovery:
         checks = frozenset([failure.check for failure in failures])
         keys = _keys_to_keep(step, failures, only_reads=step.only_reads)
         found = self._retries.find(step, keys, checks)
-        if isinstance(found, Step) and not found.is_retry and is_call(step) and _lacks_arguments(step, found):
+        if isinstance(found, Step) and not found.is_retry and step.is_call and _lacks_arguments(step, found):
             self._unverified[step, UNCOMPARED] = None
         retry = found if isinstance(found, Step) else self._stand_ins.get(step, otherwise)
         if retry is None and isinstance(found, Missing):
             self._leave_undecided(step, failures, found)
             return None
-        if retry is None and not failures[0].check.contract and self._rests_on_a_guess(step, failures, keys):
+        if retry is None and not failures[0].check.contract and self._rests_on_a_guess(step, failures, keys, checks):
             for failure in failures:
                 failure.assumption = failure.assumption or step.role.assumption(step.shown_name)
         for failure in failures:
@@ -87,12 +87,13 @@ class _Recovery:
         for failure in failures:
             failure.outcome, failure.detail = "unknown", f"{failure.detail}, but {why.reason}"
 
-    def _rests_on_a_guess(self, step: Step, failures: list[Result], keys: tuple[str, ...]) -> bool:
+    def _rests_on_a_guess(
+        self, step: Step, failures: list[Result], keys: tuple[str, ...], checks: frozenset[Check]
+    ) -> bool:
         """Whether a later call would count as a retry, but for what the tool's name suggests."""
         if step.kind is not TOOL or step.only_reads or not step.role.is_guess:
             return False
         fewer = _keys_to_keep(step, failures, only_reads=True)
-        checks = frozenset([failure.check for failure in failures])
         return fewer != keys and isinstance(self._retries.find(step, fewer, checks), Step)
 
     def _tie_to_first_attempt(self, failure: Result, keys: tuple[str, ...]) -> None:
@@ -117,7 +118,7 @@ class _Recovery:
             return not (is_forbidden and _may_have_gone_through(step))
         if is_forbidden:
             return False
-        if is_call(step):
+        if step.is_call:
             return step.only_reads and step not in self._acted_on
         # After a reply that broke a contract, the next model call is the next step, not another try.
         return failure.boundary is not INPUT and (step.kind is not MODEL or check.contract is None)
@@ -159,7 +160,7 @@ class _Recovery:
 
 def _keys_to_keep(step: Step, failures: list[Result], *, only_reads: bool) -> tuple[str, ...]:
     check = failures[0].check
-    went_through = is_call(step) and step.succeeded and type(step.input) is dict
+    went_through = step.is_call and step.succeeded and type(step.input) is dict
     if went_through and check.contract and (check.reads_input or not _is_empty(step.output)):
         # The agent may have asked for, or got, what it should not have. Only the same question can replace that.
         return tuple([key for key in sorted(step.input) if not is_per_attempt(key)])

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable
 from typing import Any
 
-from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
+from firstfault.run.step import MODEL, Step
 from firstfault.values.content import fingerprint, leaves
 from firstfault.values.english import fields, tools
 from firstfault.values.english.names import words
@@ -16,13 +16,9 @@ UNKNOWN_SUBJECT = object()
 _URL_KEYS = ("url.full", "http.url")
 
 
-def is_call(step: Step) -> bool:
-    return step.kind is TOOL or step.kind is RETRIEVAL
-
-
 def subject(step: Step, keys: tuple[str, ...]) -> Hashable:
     """Returns a key that all attempts at one thing share. For a call, that is its values at `keys`."""
-    if is_call(step):
+    if step.is_call:
         if keys and type(step.input) is not dict:
             return UNKNOWN_SUBJECT
         return tuple([fingerprint(step.input.get(key)) for key in keys])
@@ -37,7 +33,7 @@ def subject_keys(step: Step, wrong: Collection[Hashable] = (), *, only_reads: bo
     A call keeps all but its prose, programs, quantities, flags and per-attempt keys. One that only reads may be
     rephrased more freely: if it has ids, it keeps just those.
     """
-    if not is_call(step) or type(step.input) is not dict:
+    if not step.is_call or type(step.input) is not dict:
         return ()
     arguments: dict[str, Any] = step.input
     # A program is corrected after an error in it. After an outage, another program is another job.
@@ -51,7 +47,7 @@ def subject_keys(step: Step, wrong: Collection[Hashable] = (), *, only_reads: bo
 
 def does_the_same_job(failed: Step, later: Step) -> bool:
     """Whether each command, query or piece of code of the later call is a correction of the failed call's."""
-    ours = _programs(failed) if is_call(failed) else {}
+    ours = _programs(failed) if failed.is_call else {}
     if not ours or type(later.input) not in (dict, str):
         return True
     theirs, error = _programs(later), error_text(failed)

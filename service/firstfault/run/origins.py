@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from firstfault.lazy import lazy
 from firstfault.run.messages import Message, has_unread_part
-from firstfault.run.step import MODEL, RETRIEVAL, TOOL, Step
+from firstfault.run.step import MODEL, Step
 from firstfault.run.surroundings import Surroundings, received
 from firstfault.run.vantage import OVER_BUDGET, Vantage
 from firstfault.values.content import UNREAD_PART, Missing, decode, leaves
@@ -202,7 +202,7 @@ class Origins:
 
     @lazy
     def results(self) -> Index[Step]:
-        return Index([call for call in self._run.calls_in_order() if call.kind in (TOOL, RETRIEVAL)], _result)
+        return Index([call for call in self._run.calls_in_order() if call.is_call], _result)
 
     @lazy
     def _arguments(self) -> Index[Step]:

@@ -245,6 +245,11 @@ class Step(msgspec.Struct, eq=False):
         return without_content(self.name, attributes.text("http.route") or attributes.text("url.template"))
 
     @property
+    def is_call(self) -> bool:
+        """Whether it takes arguments and gives a result."""
+        return self.kind is TOOL or self.kind is RETRIEVAL
+
+    @property
     def recalled(self) -> bool:
         """A tool call of an earlier turn, or one with no span. Contracts take it as evidence, and never blame it."""
         return self.spanless and self.kind is TOOL
@@ -288,7 +293,7 @@ class Step(msgspec.Struct, eq=False):
 
     @property
     def only_reads(self) -> bool:
-        return (self.kind is TOOL or self.kind is RETRIEVAL) and self.role.effect == "read"
+        return self.is_call and self.role.effect == "read"
 
     @property
     def prompt(self) -> Messages:
@@ -356,8 +361,7 @@ class Step(msgspec.Struct, eq=False):
 
     def _read_once(self) -> Parsed:
         recorded = self.recorded_output
-        is_result = self.kind is TOOL or self.kind is RETRIEVAL
-        self._output = read_result(recorded, self._unwrapped) if is_result else Parsed(recorded)
+        self._output = read_result(recorded, self._unwrapped) if self.is_call else Parsed(recorded)
         return self._output
 
     def _unwrapped(self, recorded: Any) -> Any:

@@ -8,7 +8,7 @@ from firstfault.contracts.selector import Selector
 from firstfault.contracts.workspace import Workspace
 from firstfault.localise.retries import failed_attempts_before
 from firstfault.model.redaction import Redactor
-from firstfault.run.step import RETRIEVAL, TOOL, Step
+from firstfault.run.step import Step
 from firstfault.values.content import Missing
 
 MAY_BE_NO_RETRY = Missing("it may be no retry, but a call about something else: arguments not recorded")
@@ -29,7 +29,7 @@ class OnRetry(Expect):
         that = scope.that = self._attempts(scope.workspace)[step]
         scope.read_steps.append(that)
         judgement = super().judge(scope, redactor)
-        if isinstance(judgement, str) and step.kind in (TOOL, RETRIEVAL) and type(step.input) is Missing:
+        if isinstance(judgement, str) and step.is_call and type(step.input) is Missing:
             return MAY_BE_NO_RETRY
         return judgement
 

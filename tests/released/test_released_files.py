@@ -38,6 +38,8 @@ def test_learning_onto_a_released_file_keeps_its_checks(tmp_path):
 def test_saved_reports_open_with_every_field_as_it_was():
     saved = [json.loads(line) for line in (RELEASED / "reports.jsonl").read_text().splitlines()]
     opened = [json.loads(msgspec.json.encode(report)) for report in read_reports(RELEASED / "reports.jsonl")]
+    for finding in [finding for report in opened for finding in report["findings"]]:
+        assert finding.pop("mismatch") == ""  # It was added since.
     assert [{key: report[key] for key in saved[0]} for report in opened] == saved
     assert "order-id-mapped" in firstfault("explain", RELEASED / "reports.jsonl", "--trace", "05e2").stdout
 

@@ -149,7 +149,7 @@ class Clause(msgspec.Struct, kw_only=True):
         elif isinstance(judgement, Missing):
             result.outcome, result.detail = "unknown", judgement.reason
         else:
-            result.outcome, result.detail = "fail", judgement
+            result.outcome, result.detail, result.mismatch = "fail", judgement, scope.mismatch
             if scope.of_answer and scope.step is not scope.run.answer[0]:
                 result.doubt = "the agent was invoked again, so this answer may have been a draft"
         return result

@@ -27,11 +27,14 @@ def explain(expression: Expression, scope: Scope, redactor: Redactor) -> str:
     outcomes = ((part, part.test(scope)) for part in expression.conjuncts)
     part, outcome = next(((p, o) for p, o in outcomes if o is False or type(o) is Broken), (expression, False))
     text = _text(part) or expression.source
+    scope.mismatch = Mismatch().of(str(part.paths[0])) if part.paths else ""
     if isinstance(outcome, Broken):
-        if any(type(scope.resolve(path)) is Broken for path in part.paths):
+        if absent := next((path for path in part.paths if type(scope.resolve(path)) is Broken), None):
+            scope.mismatch = f"{absent} is absent"
             return outcome.reason
         return f"{text}: {outcome.reason}{_values(part, scope, redactor)}"
     if part.path:
+        scope.mismatch = f"{_without_has(part)} is absent" if part.path.presence else f"{text} is false"
         return f"{_without_has(part)} is missing" if part.path.presence else f"{text} is false, expected true"
     if part.function == "!_" and (negated := part.operands[0].path) and not negated.presence:
         return f"{negated} is true, expected false"
@@ -76,6 +79,7 @@ def _comparison(function: str, left: Expression, right: Expression, scope: Scope
         is_copy = function in ("_==_", "@in")
         origin, own = right.path or str(_text(right)), left.path.name if left.path else ""
         relation = mismatch(actual, candidates, origin, scope, redactor, own=own, with_origin=is_copy)
+    scope.mismatch = relation.of(str(_text(left)))
     ours = show(left, actual, redactor, relation.field)
     named = str(_text(right)) if theirs == ours else f"{theirs} from {_text(right)}"
     wanted = named if right.paths else theirs
@@ -88,6 +92,7 @@ def _unmentioned(text: Expression, part: Expression, scope: Scope, redactor: Red
     said, value = text.evaluate(scope), part.evaluate(scope)
     amounts = stated(said, "amounts") if type(said) is str and not redactor.names(value) else []
     slip = next(filter(None, (slip_between(amount, value) for amount in amounts)), None)
+    scope.mismatch = f"{_text(text)} {f'states {slip}' if slip else 'does not mention'} {_text(part)}"
     return f", which is {show(part, value, redactor)}" + (f"; it states {slip} that" if slip else "")
 
 

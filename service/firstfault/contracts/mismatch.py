@@ -34,6 +34,12 @@ class Mismatch(NamedTuple):
     """They go at the end of the evidence, and start with their own punctuation."""
     field: str = ""
     """The field that does have the wrong value, if it may be named."""
+    kind: str = ""
+    """The part of the words that every run with this cause shares. "More than" is left out, as it varies by chance."""
+
+    def of(self, subject: str) -> str:
+        """Returns the kind of mismatch for a finding."""
+        return f"{subject} is {self.kind or 'not as expected'}"
 
 
 def mismatch(
@@ -57,18 +63,19 @@ def mismatch(
     hidden = [value for value in expected[:MAX_COMPARED] if not redactor.names(value)]
     name = _name(origin)
     if slip := next(filter(None, (slip_between(actual, value) for value in hidden)), None):
-        return Mismatch(f"; it is {slip} {name}")
+        return Mismatch(f"; it is {slip} {name}", kind=f"{slip} {name}")
     if not with_origin:
         return Mismatch()
     aside = scope.aside()
     if isinstance(origin, Path) and (field := _field_beside(actual, origin, own, aside)):
-        return Mismatch(f"; it is the value of another field, {field}", field)
+        kind = f"the value of another field, {field}"
+        return Mismatch(f"; it is {kind}", field, kind)
     elsewhere = _elsewhere(actual, origin, aside)
     difference = difference_between(actual, hidden[0]) if len(expected) == len(hidden) == 1 else None
     parts = [f"{difference} {name}"] if difference and not elsewhere.field else []
     if elsewhere.words:
         parts.append(elsewhere.words)
-    return Mismatch(f"; it is {', and '.join(parts)}" if parts else "", elsewhere.field)
+    return Mismatch(f"; it is {', and '.join(parts)}" if parts else "", elsewhere.field, elsewhere.words)
 
 
 def _name(origin: Path | str) -> str:

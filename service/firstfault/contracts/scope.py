@@ -54,6 +54,8 @@ class Scope(Vantage, eq=False, kw_only=True):
     """Set once the calls or the request were read, and may be incomplete."""
     stand_in: Step | None = None
     """The fallback that was found for this step."""
+    mismatch: str = ""
+    """The kind of failure. Whatever writes the evidence sets it."""
 
     def apart(self, **changes: Any) -> "Scope":
         """Returns a scope at the same place that has read nothing yet."""

@@ -89,6 +89,7 @@ def _found(found: Located[Node], fallback_owner: str) -> Found:
         recovered_by=result.recovered_by.span.span_id if result.recovered_by else None,
         severity=max(map(severity_of, [result, *symptoms]), key=SEVERITY_RANK.__getitem__),
         evidence=result.evidence,
+        mismatch=result.mismatch[:MAX_LABEL_CHARS],
         next_step=category(result.category or check.category).next_step,
         contract=check.contract,
         check_version=check.version,

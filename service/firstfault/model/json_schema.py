@@ -1,7 +1,7 @@
 """Validate content against a JSON Schema, and say what is wrong without quoting it."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NoReturn
 
 import jsonschema_rs
@@ -45,14 +45,25 @@ class JsonSchema:
         try:
             if self._validator.is_valid(value):
                 return None
-            errors = list(islice(self._validator.iter_errors(value), _MAX_ERRORS))
+            error = self._first_error(value)
         except ValueError:
             return TOO_DEEP
+        return self._evidence(root, error, redactor) if error else REDACTED
+
+    def mismatch(self, root: str, value: Any) -> str:
+        """Returns the kind of a violation. It names the place in the schema, which is the same for every list item."""
+        if (error := self._first_error(value)) is None:
+            return ""
+        keys = [name for keyword, name in pairwise(error.schema_path) if keyword == "properties"]
+        if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
+            return f"{spell(root, [*keys, error.kind.property])} is absent"
+        return f"{spell(root, keys)} breaks the schema's {error.schema_path[-1] if error.schema_path else 'rule'}"
+
+    def _first_error(self, value: Any) -> jsonschema_rs.ValidationError | None:
+        errors = list(islice(self._validator.iter_errors(value), _MAX_ERRORS))
         # A marker in one field excuses that field alone.
         errors = [error for error in errors if type(error.instance) is not str or not holds_redaction(error.instance)]
-        if not errors:
-            return REDACTED
-        return self._evidence(root, min(errors, key=lambda e: (len(e.instance_path), str(e.schema_path))), redactor)
+        return min(errors, key=lambda error: (len(error.instance_path), str(error.schema_path)), default=None)
 
     def _evidence(self, root: str, error: jsonschema_rs.ValidationError, redactor: Redactor) -> str:
         """The validator's own message quotes the value, so it is not used."""

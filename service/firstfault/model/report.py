@@ -62,6 +62,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """Of the blame in this run. It is a weighting by rule, not a probability."""
     evidence: str
     """Redacted, unless values were asked for."""
+    mismatch: str = ""
+    """The error's type, or how the value relates to what was expected. It tells the causes under one check apart."""
     next_step: str = ""
     """What to do first about a failure of this category."""
     contract: str | None

@@ -94,6 +94,8 @@ class Result(msgspec.Struct, eq=False):
     """False for a check that had nothing to compare. It breaks nothing, but is not counted as a pass."""
     assumption: str | None = None
     """The guess that a rule's failure rests on. Such a failure never blocks."""
+    mismatch: str = ""
+    """The kind of failure, in words that are the same for every run with this cause, and that quote no content."""
 
     @property
     def evidence(self) -> str:

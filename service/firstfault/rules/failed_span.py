@@ -39,6 +39,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             evidence += f": {literal(step.span.status_message)}"
         category = _category(step, settings)
         result = Result(CHECK, step, OUTPUT, "fail", evidence, category=category, certainty=_CERTAINTIES.get(category))
+        result.mismatch = step.error
         if step.kind is SPAN and not step.validates and step.parent and step.parent.error is None:
             result.severity = "warn"
         yield result

@@ -30,11 +30,11 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         if settings.show_values:
             evidence += f": {literal(step.output)}"
         if step.reported_error:
-            yield Result(CHECK, step, OUTPUT, "fail", evidence, assumption=_assumption(step, sign))
+            yield Result(CHECK, step, OUTPUT, "fail", evidence, assumption=_assumption(step, sign), mismatch=sign.words)
         elif step.role.is_guess and sign is FAILED_STATUS and may_act_after_all(step.name):
             # `load_wallet` may well write. The run passes, but whoever reads its report learns what to declare.
             guess = step.role.assumption(step.shown_name)
-            yield Result(CHECK, step, OUTPUT, "fail", evidence, severity="info", assumption=guess)
+            yield Result(CHECK, step, OUTPUT, "fail", evidence, severity="info", assumption=guess, mismatch=sign.words)
 
 
 def _assumption(step: Step, sign: Sign) -> str | None:

@@ -86,7 +86,8 @@ def _swapped(strays: list[tuple[Source, Source, Any]], scope: Scope) -> str | No
     """That the run saw both values does not excuse two fields which have each other's."""
     for (field, source, value), (other, other_source, other_value) in combinations(strays, 2):
         if source.holds(scope, other_value) is True and other_source.holds(scope, value) is True:
-            return f"{field.text} and {other.text} are swapped: they have {other_source.text} and {source.text}"
+            scope.mismatch = f"{field.text} and {other.text} are swapped"
+            return f"{scope.mismatch}: they have {other_source.text} and {source.text}"
     return None
 
 
@@ -95,12 +96,14 @@ def _evidence(
 ) -> str:
     allowed = [one for one in (sources[: sources.index(wrong)] if wrong else sources) if not one.forbidden]
     if wrong:
+        scope.mismatch = f"{field.text} is taken from {wrong.text}"
         evidence = f"{_subject(field, shown(field, value, redactor))}, which was taken from {wrong.text}"
         return evidence + (f", not found in {', nor in '.join(map(_name, allowed))}" if allowed else "")
     first = allowed[0]
     expected = _latest_values(first, scope)
     is_unseen = any(source.text == "seen" for source in allowed)
     relation = mismatch(value, expected, first.origin, scope, redactor, own=field.name, with_origin=not is_unseen)
+    scope.mismatch = relation.of(field.text) if relation.kind else f"{field.text} is not in {_name(allowed[-1])}"
     ours, places = shown(field, value, redactor, relation.field), list(map(_name, allowed))
     if len(expected) == 1 and isinstance(first, Field) and (theirs := shown(first, expected[0], redactor)) != ours:
         places[0] += f" ({theirs})"

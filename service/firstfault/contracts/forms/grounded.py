@@ -54,6 +54,7 @@ def _judge_text(
             seen = _is_derived(stated, shown, counts, scope) or seen
         if seen is not True:
             value = redactor.show(stated.text, revealed=redactor.reveals([source.name]))
+            scope.mismatch = f"{source.text} states {stated.sort} that the run never saw"
             evidence = f"{source.text} states the {stated.sort.removesuffix('s')} {value}, which the run never saw"
             yield scope.run.origins.doubt(scope) or seen or evidence
 

@@ -126,7 +126,8 @@ class Related(Form):
                 scope.run.order.after(scope.workspace.select(self._selector), scope.step)
             )
         if not nearest or self._where is None:
-            return f"no {side} {self._selector.text} succeeded"
+            scope.mismatch = f"no {side} {self._selector.text} succeeded"
+            return scope.mismatch
         scope.that = nearest[0]
         why = explain(self._where, scope, redactor)
         if self._only_nearest:

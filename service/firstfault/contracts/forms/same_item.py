@@ -159,6 +159,7 @@ class SameItem(SourceForm):
                 if isinstance(source, Constant):
                     return f"{self._subject} has {field} {has}, expected {source.text}"
                 relation = mismatch(value, theirs, Path("item", keys), scope.apart(item=item), redactor)
+                scope.mismatch = relation.of(source.text)
                 given = shown(source, value, redactor, relation.field)
                 other = "another" if given == has else given
                 return f"{self._subject} has {field} {has}, but {source.text} is {other}{relation.words}"

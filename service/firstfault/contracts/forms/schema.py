@@ -56,6 +56,8 @@ class Schema(Form):
         violation = self._schema.violation(self._path.root, value, redactor)
         if violation and not self.reads_output and scope.step.kind is TOOL and type(value) is not dict:
             return UNNAMED
+        if isinstance(violation, str):
+            scope.mismatch = self._schema.mismatch(self._path.root, value)
         return (violation and type(value) is str and damage(scope, [self._path])) or violation
 
     def _value(self, scope: Scope) -> Any:

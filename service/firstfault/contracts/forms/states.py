@@ -61,6 +61,7 @@ def _judge_one(source: Source, text: str | Missing, scope: Scope, redactor: Reda
         return doubt
     given = redactor.show(rival.text, revealed=redactor.reveals([source.name]))
     relation = mismatch(next(iter(rival.readings), None), values, source.origin, scope, redactor)
+    scope.mismatch = relation.of(f"what output states for {source.text}")
     right = shown(source, values[0], redactor)
     return f"output states {given} in place of {source.text}, which is {right}{relation.words}"
 

@@ -75,5 +75,6 @@ class _Limit:
         side = "below" if self._beyond < 0 else "above"
         relation = mismatch(value, broken, self.bound.origin, scope, redactor, with_origin=False)
         text = self.bound.text
+        scope.mismatch = f"{self.field.text} is {relation.kind or f'{side} its bound'}"
         bound = text.removesuffix(".0") if isinstance(self.bound, Constant) else f"{text} ({theirs})"
         return f"{self.field.text} has {ours}, which is {side} {bound}{relation.words}"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import click
-import msgspec
 
 from firstfault.cli.main import complain
 from firstfault.cli.outcome import Problems
@@ -14,8 +13,6 @@ from firstfault.model.report import Report
 from firstfault.otlp.span import Trace
 from firstfault.render.digest import urgency
 from firstfault.render.wording import some
-
-WITHHELD = "withheld, since the report was saved with values; --show-values shows it"
 
 trace_option = click.option(
     "--trace",
@@ -64,13 +61,7 @@ class Runs:
     def report(self, run: Trace | Report) -> Report:
         if isinstance(run, Trace):
             return self._analyser.investigate(run)
-        if not run.shows_values or self._analyser.settings.show_values:
-            return run
-        findings, shadow = (
-            tuple(msgspec.structs.replace(finding, evidence=WITHHELD) for finding in listed)
-            for listed in (run.findings, run.shadow)
-        )
-        return msgspec.structs.replace(run, findings=findings, shadow=shadow, evaluations=(), shows_values=False)
+        return run if self._analyser.settings.show_values else run.without_values()
 
     def _read(self) -> Iterator[Trace | Report]:
         saved = dict.fromkeys(filter(holds_reports, self._files))

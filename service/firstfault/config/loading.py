@@ -10,12 +10,13 @@ from typing import Any
 
 import msgspec
 
-from firstfault.config.service import Config, Destination, Properties, property_values
+from firstfault.config.service import OFF, Config, Destination, Properties, property_values
 from firstfault.config.yamlfile import YamlFile
 from firstfault.errors import ConfigError
 
 _PATH_KEYS = ("baseline", "data_dir", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
-_GUARDS = ("token", "tenant", "strip_content", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
+_SECRET_KEYS = ("token", "ui_token", "store_key")
+_GUARDS = (*_SECRET_KEYS, "tenant", "strip_content", "tls_cert_file", "tls_key_file", "tls_client_ca_file")
 
 
 def load_config(path: Path | None, flags: Mapping[str, Any], environment: Mapping[str, str] = os.environ) -> Config:
@@ -94,7 +95,12 @@ def _relative_to(folder: Path, config: Config) -> Config:
             entry, url=url(entry.url), headers=headers, properties=properties(entry.properties), **files
         )
 
+    def with_secrets(holder: object, keys: tuple[str, ...]) -> dict[str, str]:
+        return {key: text(getattr(holder, key)) for key in keys if getattr(holder, key)}
+
     paths = moved(config, _PATH_KEYS)
+    if (store := config.store) and store != OFF:
+        paths["store"] = text(store) if "://" in store or "${" in store else str(folder / store)
     if config.data_dir == Config().data_dir:
         del paths["data_dir"]
     return msgspec.structs.replace(
@@ -103,6 +109,10 @@ def _relative_to(folder: Path, config: Config) -> Config:
         export=tuple(map(destination, (config.export,) if isinstance(config.export, str) else config.export)),
         export_headers=text(config.export_headers),
         kafka_properties=properties(config.kafka_properties),
-        token=config.token and text(config.token),
+        alerts=tuple(
+            msgspec.structs.replace(route, **with_secrets(route, ("slack", "webhook", "secret")))
+            for route in config.alerts
+        ),
+        **with_secrets(config, _SECRET_KEYS),
         **paths,
     )

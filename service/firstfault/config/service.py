@@ -4,6 +4,8 @@
 """
 
 import re
+from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -35,6 +37,20 @@ def split_address(address: str) -> tuple[str, int]:
     if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
         raise ValueError(f"'{address}' is not HOST:PORT, such as 127.0.0.1:4317")
     return host.strip("[]"), int(port)
+
+
+def is_web_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def property_values(properties: Properties) -> dict[str, str]:
@@ -125,6 +141,23 @@ class Destination(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
         return Path(unquote(self.url[5:].removeprefix("//")))
 
 
+class AlertRoute(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    slack: str | None = None
+    webhook: str | None = None
+    secret: str | None = None
+    owners: tuple[str, ...] = ("*",)
+    name: str | None = None
+    """For logs and metrics, and the name under which its messages wait in the store."""
+
+    def __post_init__(self) -> None:
+        if bool(self.slack) == bool(self.webhook):
+            raise ValueError("an alert route has either 'slack' or 'webhook', with its URL")
+        if bool(self.secret) != bool(self.webhook):
+            raise ValueError("a 'webhook' needs a 'secret' to sign with, and 'slack' takes none")
+        if not self.owners:
+            raise ValueError("an alert route with no owners gets nothing; remove 'owners' to get every issue")
+
+
 class About(NamedTuple):
     """The help text of a setting's flag."""
 
@@ -185,6 +218,20 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
     tls_client_ca_file: Annotated[str | None, About("Take only clients that this authority certified.", "FILE")] = None
     token: Annotated[str | None, About("The senders' bearer token, or ${env:NAME} or ${file:PATH} for it.")] = None
     tenant: Annotated[str | None, About("The one X-Scope-OrgID that is accepted, and sent on.")] = None
+
+    store: Annotated[
+        str | None,
+        About("The issue store: a SQLite file, postgresql:// or 'off'. By default, in data_dir.", "PATH|URL"),
+    ] = None
+    store_days: Annotated[int, Meta(ge=1, le=3650), About("How many days of runs the store keeps.")] = 30
+    store_key: Annotated[str | None, About("The secret with which user and session ids are hashed.")] = None
+    user_attributes: Annotated[tuple[str, ...], About("An attribute that names the user. May repeat.", "KEY")] = ()
+    contrast_attributes: Annotated[tuple[str, ...], About("An attribute to compare runs by. May repeat.", "KEY")] = ()
+    ui_token: Annotated[str | None, About("The token of the page and its API, which they need beyond loopback.")] = None
+    ui_url: Annotated[str | None, About("The page's address as people reach it, for links in alerts.", "URL")] = None
+    trace_url: Annotated[str | None, About("A trace's page in your trace UI, with {trace_id} in it.", "URL")] = None
+    alerts: tuple[AlertRoute, ...] = ()
+    alert_wait: Annotated[Timeout, About("How long an alert waits, so that a storm is one message.", "SECONDS")] = 10
 
     own_metrics_interval: Annotated[Seconds, About("How often to export our own metrics; 0 is never.", "SECONDS")] = 0
     log_format: Annotated[Literal["auto", "json", "text"], About("auto is text on a terminal, else JSON.")] = "auto"
@@ -254,4 +301,16 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
             return "http", "grpc, http and admin each need a port of their own"
         if self.idle < self.settle:
             return "idle", f"it must be at least settle, which is {self.settle:g}"
-        return self._kafka_problem()
+        return self._kafka_problem() or self._issues_problem()
+
+    def _issues_problem(self) -> tuple[str, str] | None:
+        for key in ("ui_url", "trace_url"):
+            if (url := getattr(self, key)) and not is_web_url(url):
+                return key, "it must start with http:// or https://, and name a host"
+        if self.ui_url and urlsplit(self.ui_url).path.strip("/"):
+            return "ui_url", "the page must be at the root of its host, so leave out the path"
+        if self.trace_url and "{trace_id}" not in self.trace_url:
+            return "trace_url", "it must hold {trace_id}, as in http://localhost:16686/trace/{trace_id}"
+        if self.alerts and self.store == OFF:
+            return "alerts", "alerts come from the store, which is off"
+        return None

@@ -11,6 +11,7 @@ from firstfault.contracts.coverage import incompleteness
 from firstfault.contracts.outcomes import OutcomeNames
 from firstfault.dialects import registry
 from firstfault.engine.checking import Checked
+from firstfault.engine.whereabouts import whereabouts
 from firstfault.investigation.baseline import Baseline
 from firstfault.localise.attribution import attribute
 from firstfault.localise.findings import Found, unknown
@@ -55,12 +56,17 @@ class Reporter:
         findings, attribution = attribute(run, found)
         anomalies, notes = self._baseline.compare(run) if self._baseline else ((), [])
         outcomes = self.names.count(contracts, checked.results)
+        where = whereabouts(run)
         return Report(
             trace_id=trace_id,
             verdict=_verdict(run, findings, undecided, checked.skipped),
             complete=not run.gaps,
             root_span_id=run.root.span.span_id,
             span_count=len(run.steps),
+            started_at=where.started_at,
+            service=where.service,
+            release=where.release,
+            workflow=where.workflow,
             findings=findings,
             status=standing,
             blocked=incompleteness(checked.matched, contracts, run, undecided),

@@ -1,6 +1,7 @@
-"""What firstfault says about one trace. It holds no wall-clock time, so one trace always gives the same bytes."""
+"""What firstfault says about one trace. Its only times are the trace's, so one trace always gives the same bytes."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -14,6 +15,7 @@ Standing = Literal["failed", "unknown", "recovered", "passed", "unchecked"]
 
 SCHEMA_VERSION = "1"
 SEVERITY_RANK: dict[str, int] = {"info": 0, "warn": 1, "block": 2}
+WITHHELD = "withheld, since the report was saved with values; --show-values shows it"
 
 
 class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -172,6 +174,14 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     """False for a trace with no agent step and no matching contract. The service adds nothing to those."""
     root_span_id: str
     span_count: int
+    started_at: datetime | None = None
+    """When the root span began."""
+    service: str | None = None
+    """The `service.name` of the outermost workflow or agent."""
+    release: str | None = None
+    """Its `service.version`."""
+    workflow: str | None = None
+    """Its own name, or the root span's if the run has neither."""
     findings: tuple[Finding, ...] = ()
     """The frontier, likeliest cause first."""
     status: Status = Status()
@@ -209,6 +219,16 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
         return bool(self.blocked) or any(
             SEVERITY_RANK[finding.severity] >= SEVERITY_RANK[severity] for finding in self.findings
         )
+
+    def without_values(self) -> "Report":
+        """Returns what may be shown to someone who did not ask for values."""
+        if not self.shows_values:
+            return self
+        findings, shadow = (
+            tuple(msgspec.structs.replace(finding, evidence=WITHHELD) for finding in listed)
+            for listed in (self.findings, self.shadow)
+        )
+        return msgspec.structs.replace(self, findings=findings, shadow=shadow, evaluations=(), shows_values=False)
 
 
 class Draft(NamedTuple):

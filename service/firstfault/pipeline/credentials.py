@@ -1,43 +1,15 @@
 """Secrets and certificates, read at start. No message here quotes one."""
 
-import os
-import re
 import ssl
 import uuid
-from pathlib import Path
 
+from firstfault.config.secrets import read_file, resolve
 from firstfault.config.service import Config
 from firstfault.errors import ConfigError
 
 TENANT_HEADER = "x-scope-orgid"
 SENDER_HEADER = "x-firstfault-instance"
 """On all that we export, so that we know a request of our own by whatever way it comes back."""
-_REFERENCE = re.compile(r"\$\{(env|file):([^}]+)\}")
-
-
-def resolve(text: str, setting: str) -> str:
-    """A header's value, with each `${env:NAME}` and `${file:PATH}` filled in."""
-
-    def fill(match: re.Match[str]) -> str:
-        source, name = match.groups()
-        value = os.environ.get(name, "") if source == "env" else read_file(name).decode(errors="replace")
-        if not value.strip():
-            raise ConfigError(f"{setting}: {match[0]} is empty or not set")
-        return value.strip()
-
-    value = _REFERENCE.sub(fill, text)
-    if "${" in _REFERENCE.sub("", text):
-        raise ConfigError(f"{setting}: write a reference as ${{env:NAME}} or ${{file:PATH}}")
-    if not value or not value.isascii() or not value.isprintable():
-        raise ConfigError(f"{setting}: the value must be one line of ASCII text, and not empty")
-    return value
-
-
-def read_file(path: str) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from error
 
 
 def tls_context(*, server: bool, cert_file: str | None, key_file: str | None, ca_file: str | None) -> ssl.SSLContext:

@@ -1,6 +1,5 @@
 """Turn the `export` setting into channels. Nothing connects until there is something to send."""
 
-import ipaddress
 import socket
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -8,11 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from firstfault.config.service import MIB, OFF, Config, Destination, property_values, split_address
+from firstfault.config.secrets import resolve
+from firstfault.config.service import MIB, OFF, Config, Destination, is_loopback, property_values, split_address
 from firstfault.errors import ConfigError
 from firstfault.model.phrases import count
 from firstfault.pipeline.buffer.outbox import Outbox
-from firstfault.pipeline.credentials import SENDER_HEADER, TENANT_HEADER, resolve
+from firstfault.pipeline.credentials import SENDER_HEADER, TENANT_HEADER
 from firstfault.pipeline.export.channel import Channel, signal_channels
 from firstfault.pipeline.export.file import FileSender
 from firstfault.pipeline.export.grpc import DEFAULT_PORT, GrpcSender
@@ -98,7 +98,7 @@ def _channels(destination: Destination, config: Config, instance: str) -> list[C
         headers[name.lower()] = resolve(value, f"export: the header '{name}' of {destination.label}")
     if url.username and "authorization" in headers:
         raise ConfigError(f"export: {destination.label} has credentials in both its URL and its headers; keep one")
-    use_proxy = not _is_loopback(host)
+    use_proxy = not is_loopback(host)
     if url.scheme.startswith("grpc"):
         sender = GrpcSender(destination, headers, use_proxy=use_proxy, max_backoff=config.max_backoff)
         return signal_channels(destination, sender)
@@ -116,12 +116,6 @@ def _kafka_sender(destination: Destination, config: Config) -> Sender:
             raise ConfigError(f"export: {min(own)} is a topic that this service reads; name another")
         properties = properties or config.kafka_property_values  # Credentials go to no other cluster.
     return KafkaSender(destination, properties)
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def _is_ours(host: str, port: int, listening: Iterable[str]) -> bool:

@@ -8,9 +8,10 @@ import grpc
 from google.protobuf.message import DecodeError
 from google.rpc import error_details_pb2, status_pb2
 
+from firstfault.config.secrets import read_file
 from firstfault.config.service import Destination
 from firstfault.otlp.envelope import SIGNALS, Signal
-from firstfault.pipeline.credentials import read_file, tls_context
+from firstfault.pipeline.credentials import tls_context
 from firstfault.pipeline.export.sender import NoRouteError, OutageError, RejectedError, SlowError, masked, rejected_in
 from firstfault.pipeline.protocol import GRPC_DETAILS, grpc_method, join_address
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
+from firstfault.config.secrets import resolve
 from firstfault.errors import ConfigError
-from firstfault.pipeline.credentials import resolve
 
 # librdkafka would write to stderr in its own format. Its errors reach us through a callback.
 _DEFAULTS = {"client.id": "firstfault", "log_level": 0, "enable.metrics.push": False}

@@ -7,10 +7,11 @@ import grpc
 from google.rpc import error_details_pb2, status_pb2
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
+from firstfault.config.secrets import read_file
 from firstfault.config.service import Config, split_address
 from firstfault.errors import ConfigError
 from firstfault.otlp.envelope import Signal
-from firstfault.pipeline.credentials import TENANT_HEADER, read_file
+from firstfault.pipeline.credentials import TENANT_HEADER
 from firstfault.pipeline.protocol import GRPC_DETAILS, GRPC_SERVICES, join_address
 from firstfault.pipeline.receive.intake import IDLE_SECONDS, READ_SECONDS, Intake
 from firstfault.pipeline.receive.refusals import RETRY_SECONDS, MalformedError, RefusalError, UnavailableError

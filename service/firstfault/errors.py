@@ -3,6 +3,8 @@
 FirstfaultError
 ├── ConfigError   a contract file, a config file or a setting is wrong
 ├── InputError    traces or check records cannot be read
+│   └── NotFoundError   the issue store has no such issue or run
+├── StoreError    the issue store cannot be used just now
 └── GraphError    checks do not form a valid dependency graph
 """
 
@@ -20,6 +22,14 @@ class ConfigError(FirstfaultError):
 
 class InputError(FirstfaultError):
     """Traces or check records cannot be read."""
+
+
+class NotFoundError(InputError):
+    """The issue store has no such issue or run."""
+
+
+class StoreError(FirstfaultError):
+    """The issue store cannot be used just now. Nothing was changed in it."""
 
 
 class GraphError(FirstfaultError, ValueError):

@@ -78,13 +78,17 @@ def with_config(names: Iterable[str]) -> Callable[[Command], Command]:
     return decorate
 
 
+def analyser_of(config: Config) -> Analyser:
+    baseline = load_baseline(config.baseline, config) if config.baseline else None
+    return Analyser(load_contracts(*config.contract_paths), config, baseline=baseline)
+
+
 def with_analyser(command: Command) -> Command:
     """Adds the options that say how to judge traces, and passes the command an `analyser` in their place."""
 
     @with_config(["contracts", "baseline", "show_values"])
     @wraps(command)
     def run(config: Config, **others: Any) -> None:
-        baseline = load_baseline(config.baseline, config) if config.baseline else None
-        command(analyser=Analyser(load_contracts(*config.contract_paths), config, baseline=baseline), **others)
+        command(analyser=analyser_of(config), **others)
 
     return run

@@ -10,6 +10,7 @@ import msgspec
 from firstfault.cli.analysis_options import with_analyser
 from firstfault.cli.main import EXIT_GATE_FAILED, complain
 from firstfault.cli.outcome import Problems, write
+from firstfault.config.service import OFF
 from firstfault.doctor.unmatched import Unmatched
 from firstfault.engine.analysis import Analyser, Analysis
 from firstfault.engine.gate import Coverage
@@ -51,12 +52,14 @@ _UNREAD = "some input could not be read; see stderr"
     metavar="FILE",
     help="The JSON output of an earlier run. Exit with 4 if less was checked than then.",
 )
+@click.option("--store", metavar="PATH|URL", help="Also keep the runs, and their issues, in this store.")
 def check(
     files: tuple[str, ...],
     analyser: Analyser,
     style: str,
     fail_on: Severity | Literal["never"] | None,
     compare_to: str | None,
+    store: str | None,
 ) -> None:
     """Find the first fault in each trace of some files.
 
@@ -68,11 +71,17 @@ def check(
     coverage, suite = Coverage(), Suite()
     gates: Counter[bool] = Counter()
 
+    judged: Iterable[Analysis] = map(analyser.analyse, problems.read(files))
+    if store and store != OFF:
+        from firstfault.cli.storing import stored  # SQLAlchemy is slow to import.
+
+        judged = stored(problems.read(files), analyser, store, problems)
+
     def fails(report: Report) -> bool:
         return fail_on != "never" and report.fails(fail_on or "block")
 
     def analyses() -> Iterator[Analysis]:
-        for analysis in map(analyser.analyse, problems.read(files)):
+        for analysis in judged:
             unmatched.add(analysis)
             gates[fails(analysis.report)] += 1
             if is_gate or saved:

@@ -41,8 +41,14 @@ writes contracts to pass with --contracts. The written one of this demo is
 
 
 @click.command()
-def demo() -> None:
+@click.option("--serve", is_flag=True, help="Instead, leave the page open on a week of runs with a bad release in it.")
+def demo(serve: bool) -> None:
     """Send recorded agent runs through the service, with a written contract and with a learned one."""
+    if serve:
+        from firstfault.cli.demo_page import show_week
+
+        show_week()
+        return
     quieten_grpc()
     with TemporaryDirectory(prefix="firstfault-demo-") as directory:
         asyncio.run(_demo(Path(directory)))

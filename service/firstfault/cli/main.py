@@ -18,6 +18,10 @@ EXIT_INACCURATE = 5
 _COMMANDS = (
     "demo",
     "serve",
+    "issues",
+    "ui",
+    "feedback",
+    "mcp",
     "learn",
     "check",
     "show",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from firstfault.cli.main import EXIT_BAD_INPUT, complain
-from firstfault.errors import ConfigError, InputError
+from firstfault.errors import ConfigError, FirstfaultError
 from firstfault.files.traces import gather
 from firstfault.model.phrases import count
 from firstfault.otlp.span import Trace
@@ -22,7 +22,7 @@ class Problems:
     def __init__(self) -> None:
         self.count = 0
 
-    def __call__(self, error: InputError) -> None:
+    def __call__(self, error: FirstfaultError) -> None:
         self.count += 1
         complain(printable(str(error)))
 

@@ -50,9 +50,11 @@ async def _serve(config: Config, *, validate: bool) -> None:
     quieten_grpc()
     from firstfault.pipeline.export.destinations import default_file
     from firstfault.pipeline.service import Service
+    from firstfault.web.access import page_address
+    from firstfault.web.site import Pages
 
     printer = None if config.destinations else Printer()
-    service = Service(config, printer=printer)
+    service = Service(config, printer=printer, site=Pages)
     contracts = [contract.label for contract in service.rulebook.analyser.contracts]
     export = [destination.label for destination in config.destinations]
     if validate:
@@ -68,6 +70,9 @@ async def _serve(config: Config, *, validate: bool) -> None:
     gc.set_threshold(50_000)
     async with service.running():
         logs.info("listening", **service.addresses, mode=config.mode, contracts=contracts, export=export)
+        if service.store and "http" in service.addresses:
+            page = page_address(config, service.addresses["http"])
+            logs.info("issues are kept", store=service.store.location.label, page=page)
         if not export:
             message = "no export is set, so verdicts are printed, and telemetry goes to size-capped files"
             logs.info(message, file=str(default_file(config)))

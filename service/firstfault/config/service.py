@@ -221,7 +221,7 @@ class Config(Settings, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     store: Annotated[
         str | None,
-        About("The issue store: a SQLite file, postgresql:// or 'off'. By default, in data_dir.", "PATH|URL"),
+        About("A SQLite file of issues, postgresql:// or 'off'. By default, in data_dir.", "PATH|URL"),
     ] = None
     store_days: Annotated[int, Meta(ge=1, le=3650), About("How many days of runs the store keeps.")] = 30
     store_key: Annotated[str | None, About("The secret with which user and session ids are hashed.")] = None

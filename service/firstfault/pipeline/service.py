@@ -1,20 +1,22 @@
 """Put the parts together, start them in order, and stop them in the opposite one.
 
     receive ─► intake ─► buffer ─► outbox ─► lanes ─► backends
-                           └─► pool ─┘
+                           └─► pool ─┴─► store's queue ─► issue store ─► alerts
 
-Everything runs on one event loop, except the analysis, which has its own processes, and the Kafka client's calls.
+Everything runs on one event loop, except the analysis, which has its own processes, and calls to Kafka or the store.
 """
 
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from firstfault.config.service import MIB, OFF, Config
+from firstfault.issues.alerts.routes import read_routes
+from firstfault.issues.location import locate
 from firstfault.otlp.envelope import items_of
 from firstfault.pipeline.buffer.borrowed import return_borrowed
 from firstfault.pipeline.buffer.buffer import Buffer
@@ -29,12 +31,21 @@ from firstfault.pipeline.kafka.consumer import Consumer, consumer_client
 from firstfault.pipeline.kafka.feeder import Feeder
 from firstfault.pipeline.kafka.metrics import KafkaMetrics
 from firstfault.pipeline.kafka.reader import Reader
+from firstfault.pipeline.keep.keeper import Keeper
+from firstfault.pipeline.keep.link import StoreLink
 from firstfault.pipeline.receive.grpc import GrpcReceiver
-from firstfault.pipeline.receive.http import HttpReceiver
+from firstfault.pipeline.receive.http import HttpReceiver, Site
 from firstfault.pipeline.receive.intake import Intake
 from firstfault.pipeline.telemetry.metrics import Clock, Metrics
 
 DRAIN_SECONDS = 2
+
+
+class _Chore(Protocol):
+    @property
+    def is_busy(self) -> bool: ...
+
+    async def run(self) -> None: ...
 
 
 def steady_clock() -> Clock:
@@ -44,7 +55,14 @@ def steady_clock() -> Clock:
 
 
 class Service:
-    def __init__(self, config: Config, *, printer: Printer | None = None, clock: Clock | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        *,
+        printer: Printer | None = None,
+        clock: Clock | None = None,
+        site: Callable[[Config, StoreLink], Site] | None = None,
+    ) -> None:
         """Checks all that can be checked without touching the buffer or the network. Raises ConfigError."""
         self._config, self._printer, self._clock = config, printer, clock or steady_clock()
         self.metrics = Metrics()
@@ -52,6 +70,11 @@ class Service:
         self._access = Access(config)
         self._channels = channels(config, self._access.instance, self.metrics)
         self._kafka = consumer_client(config)
+        self._routes = read_routes(config.alerts)
+        self.store = None if config.store == OFF else StoreLink(locate(config))
+        if self.store:
+            self.store.location.require_key()
+        self._site = site(config, self.store) if site and self.store and config.http != OFF else None
         self._tasks: list[asyncio.Future[Any]] = []
         self.addresses: dict[str, str] = {}
         """Where it listens, once it runs, by the name of the setting."""
@@ -79,7 +102,8 @@ class Service:
     async def _start(self, database: Database, stack: AsyncExitStack) -> None:
         config, metrics, clock, rulebook = self._config, self.metrics, self._clock, self.rulebook
         return_borrowed(database, from_kafka=bool(self._kafka))
-        buffer = Buffer(database, config, metrics, clock, lambda data: rulebook.analyser.may_concern(data))
+        pseudonyms = self.store.location.pseudonyms() if self.store else None
+        buffer = Buffer(database, config, metrics, clock, lambda data: rulebook.analyser.may_concern(data), pseudonyms)
         with suppress(*StorageError), database.transaction():  # On a full disk, the next start tidies up.
             settle_departed(config, [channel.destination.label for channel in self._channels], buffer.outbox)
         dead_letters = dead_letter_file(config, metrics)
@@ -94,10 +118,10 @@ class Service:
             stack.push_async_callback(sender.close)
         for lane in lanes:
             self._spawn(stack, lane.run())
-        stack.push_async_callback(_drain, lanes)
+        stack.push_async_callback(_drain, lanes, self._keep(self.store, database, buffer, stack) if self.store else [])
         self._spawn(stack, upkeep.run())
         self._spawn(stack, rulebook.watch())
-        pool = Workers(config, rulebook, buffer, self._printer)
+        pool = Workers(config, rulebook, buffer, self._printer, pseudonyms)
         for number in range(config.workers):
             self._spawn(stack, pool.run_worker(number))
         if config.own_metrics_interval:
@@ -111,9 +135,22 @@ class Service:
             stack.push_async_callback(consumer.stop)
         stack.callback(setattr, intake, "stopping", True)
 
+    def _keep(self, store: StoreLink, database: Database, buffer: Buffer, stack: AsyncExitStack) -> list[_Chore]:
+        """Returns what it has started."""
+        shared = self._config, self.metrics, self._clock
+        chores: list[_Chore] = [Keeper(store, database, buffer.store_queue, *shared)]
+        if self._routes:
+            from firstfault.pipeline.keep.notifier import Notifier  # SQLAlchemy is slow to import.
+
+            chores += [Notifier(route, self._routes, store, *shared) for route in self._routes]
+        stack.callback(store.close)
+        for chore in chores:
+            self._spawn(stack, chore.run())
+        return chores
+
     async def _listen(self, intake: Intake, stack: AsyncExitStack) -> None:
         config = self._config
-        http = HttpReceiver(intake, self.metrics)
+        http = HttpReceiver(intake, self.metrics, self._site)
         stack.push_async_callback(http.stop)
         if config.http != OFF:
             self.addresses["http"] = await http.start("http", config.http, self._access.tls, otlp=True)
@@ -162,11 +199,11 @@ async def _cancel(task: asyncio.Task[None]) -> None:
     await asyncio.gather(task, return_exceptions=True)
 
 
-async def _drain(lanes: list[Lane]) -> None:
+async def _drain(lanes: list[Lane], chores: list[_Chore]) -> None:
     """Give working destinations a moment to catch up. The rest stays on disk for the next start."""
     with suppress(TimeoutError):
         async with asyncio.timeout(DRAIN_SECONDS):
-            while any(lane.backlog() and not lane.failing for lane in lanes):
+            while any(lane.backlog() and not lane.failing for lane in lanes) or any(c.is_busy for c in chores):
                 await asyncio.sleep(0.02)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from firstfault.model.investigation import OutlineStep
 from firstfault.model.report import Report
 from firstfault.render.amounts import metrics
-from firstfault.render.tree import MAX_LISTED, rows, title, worth_showing
+from firstfault.render.tree import MAX_LISTED, rows, title, without_plumbing, worth_showing
 
 ROW = 36
 BOX_HEIGHT = 28
@@ -54,30 +54,39 @@ class Graph(NamedTuple):
     arrows: list[Arrow]
     width: int
     height: int
+    folded_steps: int
     hidden_steps: int
     hidden_arrows: int
 
 
 def draw(report: Report, steps: Sequence[OutlineStep]) -> Graph:
-    marks: dict[str, Mark] = {}
-    for span_id, mark in _marks(report):
-        marks.setdefault(span_id, mark)
+    unfolded = without_plumbing(report, steps)
+    marks = marks_of(report, unfolded)
     nodes: dict[str | None, Node] = {}
-    for number, (step, depth, _) in enumerate(rows(worth_showing(report, steps))):
+    for number, (step, depth, _) in enumerate(rows(worth_showing(report, unfolded))):
         x, y = 2 + INDENT * min(depth, MAX_DEPTH), ROW * number + ROW // 2
         parent = nodes.get(step.parent_id)
         branch = f"M{parent.x + INDENT // 2} {parent.y + BOX_HEIGHT // 2}V{y}H{x}" if parent and parent.x < x else ""
-        status = Mark("error" if step.status == "error" else "plain", "" if step.status == "ok" else step.status)
-        nodes[step.span_id] = Node(step, x, y, marks.get(step.span_id, status), " · ".join(metrics(step)), branch)
+        nodes[step.span_id] = Node(step, x, y, marks[step.span_id], " · ".join(metrics(step)), branch)
     pairs: dict[tuple[str, str], str] = {}
     for source, target, kind in sorted(_edges(report, nodes), key=lambda edge: list(EDGE_NAMES).index(edge[2])):
         if source != target and source in nodes and target in nodes:
             pairs.setdefault((source, target), kind)
     arrows, lanes = _route([(nodes[source], nodes[target], kind) for (source, target), kind in pairs.items()])
     width = BOX_RIGHT + LANE * (lanes + 2)
-    return Graph(
-        list(nodes.values()), arrows, width, ROW * len(nodes), len(steps) - len(nodes), len(pairs) - len(arrows)
-    )
+    left_out = len(steps) - len(unfolded), len(unfolded) - len(nodes), len(pairs) - len(arrows)
+    return Graph(list(nodes.values()), arrows, width, ROW * len(nodes), *left_out)
+
+
+def marks_of(report: Report, steps: Sequence[OutlineStep]) -> dict[str, Mark]:
+    """Returns what is to be said of each step."""
+    marks: dict[str, Mark] = {}
+    for span_id, mark in _marks(report):
+        marks.setdefault(span_id, mark)
+    for step in steps:
+        status = Mark("error" if step.status == "error" else "plain", "" if step.status == "ok" else step.status)
+        marks.setdefault(step.span_id, status)
+    return marks
 
 
 def _marks(report: Report) -> Iterator[tuple[str, Mark]]:

@@ -32,10 +32,10 @@ def _as_text(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-@cache
-def _page() -> Template:
-    environment = Environment(
-        loader=PackageLoader("firstfault.render"),
+def templates_of(package: str) -> Environment:
+    """Returns a package's templates, in which every value stays text."""
+    return Environment(
+        loader=PackageLoader(package),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_as_text,
@@ -43,5 +43,10 @@ def _page() -> Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+@cache
+def _page() -> Template:
+    environment = templates_of("firstfault.render")
     environment.globals.update(layout=graph, count=count, milliseconds=milliseconds, verdict_of=verdict_of)
     return environment.get_template("page.html")

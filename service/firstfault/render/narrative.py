@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from firstfault.model.investigation import Inefficiency, Investigation, TimelineEvent
+from firstfault.model.investigation import Inefficiency, Investigation, OutlineStep, TimelineEvent
 from firstfault.model.phrases import count
 from firstfault.model.report import Finding, Report
 from firstfault.render.amounts import dollars, milliseconds, spending
@@ -42,10 +42,11 @@ class Section(NamedTuple):
 
 
 class Narrative:
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, steps: Sequence[OutlineStep] = ()) -> None:
+        """`steps` names the spans of a report that has no investigation."""
         self.report = report
         self.cause = report.findings[0] if report.findings else None
-        self._names = names_of(report.investigation.steps if report.investigation else ())
+        self._names = names_of(report.investigation.steps if report.investigation else steps)
 
     @property
     def title(self) -> str:

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from firstfault.model.investigation import OutlineStep
 from firstfault.model.report import Finding, Report
 
 MAX_ROWS = 60
 MAX_INDENT = 20
 MAX_LISTED = 8
+_FRAMES = ("agent", "workflow", "executor")
 
 
 class Row(NamedTuple):
@@ -40,6 +43,28 @@ def rows(steps: Sequence[OutlineStep]) -> Iterator[Row]:
         for child in reversed(inside):
             branch, trunk = ("└─ ", "   ") if child is inside[-1] else ("├─ ", "│  ")
             stack.append((child, indent + branch, indent + trunk if depth < MAX_INDENT else indent, depth + 1))
+
+
+def without_plumbing(report: Report, steps: Sequence[OutlineStep]) -> list[OutlineStep]:
+    """Returns the steps less a framework's own spans, whose children move up.
+
+    Those are the plain spans between an agent and its calls. One stays if it failed, or if the report names it.
+    """
+    named = {unknown.span_id for unknown in report.unknown} | {gap.span_id for gap in report.gaps}
+    for finding in (*report.findings, *report.shadow):
+        named |= {finding.span_id, finding.recovered_by or "", *[one.span_id for one in finding.symptoms]}
+        named |= {unknown.span_id for unknown in finding.unverified}
+    named |= {span_id for step in steps for edge in step.causes for span_id in (step.span_id, edge.span_id)}
+    kept: dict[str | None, OutlineStep] = {}
+    stands_in: dict[str | None, str | None] = {}
+    for step in steps:
+        parent_id = stands_in.get(step.parent_id, step.parent_id)
+        is_in_framework = parent_id in kept and kept[parent_id].kind in _FRAMES
+        if is_in_framework and step.kind == "span" and step.status == "ok" and step.span_id not in named:
+            stands_in[step.span_id] = parent_id
+        else:
+            kept[step.span_id] = msgspec.structs.replace(step, parent_id=parent_id)
+    return list(kept.values())
 
 
 def worth_showing(report: Report, steps: Sequence[OutlineStep]) -> Sequence[OutlineStep]:

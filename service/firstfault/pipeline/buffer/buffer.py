@@ -10,17 +10,20 @@ from functools import partial
 from typing import NamedTuple
 
 from firstfault.config.service import MIB, Config
+from firstfault.issues.pseudonyms import Pseudonyms
 from firstfault.otlp.envelope import Origin, Signal
 from firstfault.pipeline.buffer.bystanders import Bystanders
 from firstfault.pipeline.buffer.closing import SENDERS, OpenTrace, OpenTraces
 from firstfault.pipeline.buffer.database import Database, StorageError
 from firstfault.pipeline.buffer.fragments import Fragment
 from firstfault.pipeline.buffer.outbox import Outbox
+from firstfault.pipeline.buffer.store_queue import StoreQueue
 from firstfault.pipeline.buffer.traces import State, TraceTables
 from firstfault.pipeline.export.stripping import Stripper
 from firstfault.pipeline.judge.history import INHERITED
 from firstfault.pipeline.judge.job import Job, Ruling
 from firstfault.pipeline.receive.batch import Batch, Item, read_batch, repack
+from firstfault.pipeline.receive.evaluations import feedback_entries
 from firstfault.pipeline.receive.refusals import TooLargeError, UnavailableError
 from firstfault.pipeline.telemetry.metrics import Clock, Metrics
 from firstfault.pipeline.telemetry.rulings import RulingCounter
@@ -40,13 +43,21 @@ class Arrival(NamedTuple):
 
 class Buffer:
     def __init__(
-        self, database: Database, config: Config, metrics: Metrics, clock: Clock, may_concern: Callable[[bytes], bool]
+        self,
+        database: Database,
+        config: Config,
+        metrics: Metrics,
+        clock: Clock,
+        may_concern: Callable[[bytes], bool],
+        pseudonyms: Pseudonyms | None = None,
     ) -> None:
+        """Without `pseudonyms` there is no issue store."""
         self._database, self._config, self._metrics, self._clock = database, config, metrics, clock
-        self._may_concern = may_concern
+        self._may_concern, self._pseudonyms = may_concern, pseudonyms
         self._stripper = Stripper(config.keep_attributes) if config.strip_content else None
         self._counter = RulingCounter(metrics, clock)
         self.outbox = Outbox(database)
+        self.store_queue = StoreQueue(database, config.disk_budget_mib * MIB, metrics)
         self.tables = TraceTables(database)
         self.bystanders = Bystanders(database)
         self.open = OpenTraces(config)
@@ -99,6 +110,8 @@ class Buffer:
             for trace_id, items in tracked.items():
                 passing += self._store(trace_id, traces.get(trace_id), signal, items, held=hold)
             self._set_aside(batch, tracked, now)
+            if self._pseudonyms:
+                self.store_queue.append(feedback_entries(batch, self._pseudonyms), now)
             if hold:
                 self._forward(signal, repack(passing), len(passing), now)
             elif not withhold:
@@ -249,6 +262,7 @@ class Buffer:
         request = b"".join([outcome.request for outcome in outcomes])
         with self._database.transaction():
             self.outbox.append("traces", request, sum([o.released + o.added for o in outcomes]), now)
+            self.store_queue.append([outcome.entry for outcome in outcomes if outcome.entry], now)
             ordinary = [job for job, outcome in zip(jobs, outcomes, strict=True) if not self._close(job, outcome, now)]
             if ordinary:
                 data = b"".join([part.data for job in ordinary for part in job.stored.fragments if part.held])

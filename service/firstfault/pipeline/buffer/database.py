@@ -15,14 +15,14 @@ from pathlib import Path
 from firstfault.errors import ConfigError
 from firstfault.pipeline.disk import sync
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "buffer.sqlite"
 _APPLICATION_ID = int.from_bytes(b"1stF")
 _PAGE_BYTES = 16384
 _LOG_BYTES = 16 << 20
 _GATHER_SECONDS = 0.002
 """A sync costs more than a small request does. So while senders overlap, each sync waits this long for more."""
-_SCRIPTS = ("schema.sql", "format-2.sql")
+_SCRIPTS = ("schema.sql", "format-2.sql", "format-3.sql")
 """The first makes format 1, and each of the others makes the next format of the one before."""
 
 StorageError = (sqlite3.OperationalError, OSError)

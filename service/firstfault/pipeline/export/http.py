@@ -91,7 +91,7 @@ def _read_reply(signal: Signal, response: aiohttp.ClientResponse, body: bytes) -
         return rejected_in(body)
     if status in _NO_ROUTE or status < 400:
         raise NoRouteError(reason)
-    delay = _delay(response.headers.get("Retry-After", ""))
+    delay = retry_delay(response.headers.get("Retry-After", ""))
     if status in _TIMED_OUT:
         raise SlowError(reason, delay)
     if status in _NOT_THE_DATA:
@@ -99,8 +99,8 @@ def _read_reply(signal: Signal, response: aiohttp.ClientResponse, body: bytes) -
     raise RejectedError(reason, body[:1000].decode(errors="replace"), server_fault=status >= 500)
 
 
-def _delay(retry_after: str) -> float:
-    """From seconds or a date."""
+def retry_delay(retry_after: str) -> float:
+    """Returns the seconds to wait, from a header that has seconds or a date."""
     with suppress(ValueError, OverflowError):
         return (
             float(retry_after)

@@ -7,8 +7,11 @@ import msgspec
 from google.protobuf.message import DecodeError
 
 from firstfault.config.service import Config
-from firstfault.engine.analysis import Analyser
+from firstfault.engine.analysis import Analyser, Analysis
 from firstfault.engine.undecided import decided_in, undecided_in
+from firstfault.issues.entries import encode
+from firstfault.issues.pseudonyms import Pseudonyms
+from firstfault.issues.recorder import Recorder
 from firstfault.model.report import Report
 from firstfault.otlp.envelope import Origin, Signal, items_of, pack_items, resource_and_scope, unpack
 from firstfault.otlp.protobuf import decode_log, decode_source, decode_span
@@ -52,13 +55,18 @@ class Ruling(msgspec.Struct, kw_only=True):
     decided: Sequence[str] = ()
     undecided: dict[str, str] = {}
     """The checks whose steps ran and which were not decided, with the reasons."""
+    entry: bytes = b""
+    """For the issue store."""
     text: str = ""
     failure: str = ""
 
 
 class Judge:
-    def __init__(self, analyser: Analyser, config: Config, *, with_text: bool = False) -> None:
+    def __init__(
+        self, analyser: Analyser, config: Config, *, with_text: bool = False, pseudonyms: Pseudonyms | None = None
+    ) -> None:
         self._analyser = analyser
+        self._recorder = pseudonyms and Recorder(config, pseudonyms)
         self._with_text = with_text
         self._stripper = Stripper(config.keep_attributes) if config.strip_content else None
         self._checks = {
@@ -82,7 +90,19 @@ class Judge:
         except Exception as error:
             logs.error("the analysis raised an error", trace_id=job.trace_id.hex(), exception=logs.describe(error))
             return self.give_up(job, "error")
+        outcome.entry = self._entry(analysis, before)
         return outcome
+
+    def _entry(self, analysis: Analysis, before: History) -> bytes:
+        """A fault here must not cost the trace its verdict."""
+        if not self._recorder or not analysis.run:
+            return b""
+        report, is_revision, is_sequel = analysis.report, bool(before.revision), bool(before.expired_as)
+        try:
+            return encode(self._recorder.entry(report, analysis.run, is_revision=is_revision, is_sequel=is_sequel))
+        except Exception as error:
+            logs.error("a run is left out of the store", trace_id=report.trace_id, exception=logs.describe(error))
+            return b""
 
     def release(self, job: Job) -> Ruling:
         """For a trace that is not an agent's: only what was held."""

@@ -11,6 +11,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 
 from firstfault.config.service import Config
 from firstfault.engine.undecided import Undecided
+from firstfault.issues.pseudonyms import Pseudonyms
 from firstfault.pipeline.buffer.buffer import JOB_BYTES, Buffer
 from firstfault.pipeline.buffer.database import StorageError
 from firstfault.pipeline.judge.job import Job, Judge, Ruling
@@ -32,7 +33,8 @@ _LOG_AT_TRACES = {1: logs.info, 100: logs.warning, 10_000: logs.warning}
 class _Worker:
     """One process, started when it is first needed and again after it is lost."""
 
-    def __init__(self, config: Config, rulebook: Rulebook, *, with_text: bool) -> None:
+    def __init__(self, config: Config, rulebook: Rulebook, pseudonyms: Pseudonyms | None, *, with_text: bool) -> None:
+        self._pseudonyms = pseudonyms
         self._config, self._rulebook, self._with_text = config, rulebook, with_text
         self._process: asyncio.subprocess.Process | None = None
         self._terms: object = None
@@ -54,7 +56,7 @@ class _Worker:
             _widen(self._process)
             self._terms = None
         if self._terms is not (terms := self._rulebook.terms):
-            await self._ask(Setup(self._config, terms, self._with_text), START_SECONDS)
+            await self._ask(Setup(self._config, terms, self._with_text, self._pseudonyms), START_SECONDS)
             self._terms = terms
 
     async def _ask(self, message: object, seconds: float) -> Any:
@@ -92,9 +94,13 @@ def _not_started(_: object) -> None:
 
 
 class Workers:
-    def __init__(self, config: Config, rulebook: Rulebook, buffer: Buffer, printer: Printer | None) -> None:
+    def __init__(
+        self, config: Config, rulebook: Rulebook, buffer: Buffer, printer: Printer | None, pseudonyms: Pseudonyms | None
+    ) -> None:
         self._buffer, self._printer = buffer, printer
-        self._workers = [_Worker(config, rulebook, with_text=printer is not None) for _ in range(config.workers)]
+        self._workers = [
+            _Worker(config, rulebook, pseudonyms, with_text=printer is not None) for _ in range(config.workers)
+        ]
         self._undecided = Undecided()
         self._here = Judge(rulebook.analyser, config)
         """For the outcomes that need no analysis."""

@@ -16,6 +16,7 @@ from firstfault.config.yamlfile import YamlFile
 from firstfault.contracts.loading import compile_contracts
 from firstfault.engine.analysis import Analyser
 from firstfault.investigation.baseline import Baseline
+from firstfault.issues.pseudonyms import Pseudonyms
 from firstfault.pipeline.judge.job import Job, Judge
 from firstfault.pipeline.telemetry import logs
 
@@ -40,6 +41,7 @@ class Setup(NamedTuple):
     config: Config
     terms: Terms
     with_text: bool
+    pseudonyms: Pseudonyms | None
 
 
 def frame(message: object) -> bytes:
@@ -61,7 +63,8 @@ def main() -> None:
             if isinstance(message, Setup):
                 config = message.config
                 logs.configure(config.log_format)
-                judge = Judge(message.terms.analyser(config), config, with_text=message.with_text)
+                analyser = message.terms.analyser(config)
+                judge = Judge(analyser, config, with_text=message.with_text, pseudonyms=message.pseudonyms)
                 gc.freeze()
                 replies.write(frame(None))
             else:

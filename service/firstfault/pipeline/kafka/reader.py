@@ -57,8 +57,8 @@ class Reader:
         self._partitions: dict[Place, Partition] = {}
         """Empty while the group rebalances."""
         self._committed: dict[Place, Commit] = {}
-        self._pending: tuple[dict[Place, Commit], dict[Signal, int]] | None = None
-        """Commits, and how far each outbox must have been exported before they are true."""
+        self._pending: tuple[dict[Place, Commit], dict[Signal, int], int] | None = None
+        """Commits, and how far each outbox and the store's queue must have been sent before they are true."""
         self._ticked = self._proposed = clock()
 
     async def assign(self, committed: Mapping[Place, Commit]) -> dict[Place, int]:
@@ -175,12 +175,18 @@ class Reader:
                     checkpoint = checkpoint._replace(held=self._config.mode == "hold")
                     commits.update(zip([each.place for each in shard.partitions], checkpoint.commits(), strict=True))
             if commits:
-                self._pending = commits, {signal: buffer.outbox.end(signal) for signal in SIGNALS}
+                self._pending = (
+                    commits,
+                    {signal: buffer.outbox.end(signal) for signal in SIGNALS},
+                    buffer.store_queue.end,
+                )
 
     def _exported(self) -> dict[Place, Commit]:
         if self._pending is None:
             return {}
-        commits, ends = self._pending
+        commits, ends, store_end = self._pending
+        if self._buffer.store_queue.holds_back(store_end):
+            return {}
         if any(lane.position < ends[lane.signal] for lane in self._lanes):
             return {}
         self._pending = None

@@ -42,17 +42,17 @@ _MAX_IN_FLIGHT = 4
 """Bodies in memory at once may add up to this many of the largest."""
 _MAX_STORING = 64
 
+Handler = Callable[[web.BaseRequest], Awaitable[web.Response]]
+Site = Callable[[web.BaseRequest], Awaitable[web.Response | None]]
+"""Further pages. It gives None for a request that is not its own."""
 
-class HttpReceiver:
-    def __init__(self, intake: Intake, metrics: Metrics) -> None:
-        self._intake, self._metrics = intake, metrics
+
+class Listeners:
+    def __init__(self) -> None:
         self._runners: list[web.ServerRunner] = []
-        self._in_flight = 0
-        self._storing = asyncio.Semaphore(_MAX_STORING)
 
-    async def start(self, setting: str, address: str, tls: ssl.SSLContext | None, *, otlp: bool) -> str:
+    async def listen(self, setting: str, address: str, tls: ssl.SSLContext | None, handler: Handler) -> str:
         """Listen on one more address, and return it with its real port."""
-        handler: Callable[[web.BaseRequest], Awaitable[web.Response]] = self._handle if otlp else self._page
         server = web.Server(handler, auto_decompress=False, access_log=None, keepalive_timeout=IDLE_SECONDS)
         runner = web.ServerRunner(server, shutdown_timeout=1)
         await runner.setup()
@@ -67,6 +67,17 @@ class HttpReceiver:
     async def stop(self) -> None:
         for runner in self._runners:
             await runner.cleanup()
+
+
+class HttpReceiver(Listeners):
+    def __init__(self, intake: Intake, metrics: Metrics, site: Site | None = None) -> None:
+        super().__init__()
+        self._intake, self._metrics, self._site = intake, metrics, site
+        self._in_flight = 0
+        self._storing = asyncio.Semaphore(_MAX_STORING)
+
+    async def start(self, setting: str, address: str, tls: ssl.SSLContext | None, *, otlp: bool) -> str:
+        return await self.listen(setting, address, tls, self._handle if otlp else self._page)
 
     async def _page(self, request: web.BaseRequest) -> web.Response:
         match request.path:
@@ -83,7 +94,8 @@ class HttpReceiver:
 
     async def _handle(self, request: web.BaseRequest) -> web.Response:
         if (signal := _ROUTES.get(request.path)) is None:
-            return await self._page(request)
+            page = await self._site(request) if self._site else None
+            return await self._page(request) if page is None else page
         try:
             if request.method != "POST":
                 raise WrongMethodError("an OTLP request is a POST")

@@ -61,9 +61,18 @@ class Metrics:
         self.budget_bytes = gauge("buffer_budget_bytes", "The space at which senders are refused.")
         self.evicted = counter("evicted_traces", "Closed traces that were deleted early, to make room.", "state")
         self.deleted_files = counter("deleted_files", "Rotated files that were deleted, to make room.", "folder")
+
+        self.store_queued = gauge("store_queued_entries", "Runs and feedback that the issue store has yet to take.")
+        self.store_queue_age = gauge("store_queue_age_seconds", "How long the oldest of those has waited.")
+        self.store_written = counter("store_written_entries", "Entries that the issue store took.")
+        self.store_dropped = counter("store_dropped_entries", "Entries that it will never get.", "reason")
+        self.store_failures = counter("store_failures", "Attempts to write to it that failed, and will be repeated.")
+        self.alerts = counter("alerts", "Attempts to send an alert.", "route", "result")
         # These start at zero, as Prometheus cannot see the increase with which a series first appears.
         for state in ("kept", "awaiting"):
             self.evicted.labels(state)
+        for reason in ("shed", "too_old", "error"):
+            self.store_dropped.labels(reason)
         for verdict in get_args(Verdict):
             self.verdicts.labels(verdict)
         for earlier, later in permutations(get_args(Verdict), 2):

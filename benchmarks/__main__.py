@@ -6,7 +6,7 @@ import platform
 import time
 from pathlib import Path
 
-from benchmarks import analysis, commands, kafka, long_traces, memory, serve, timing
+from benchmarks import analysis, commands, kafka, long_traces, memory, serve, store, timing
 from benchmarks.table import show
 from firstfault.cli.main import collect_garbage_seldom
 
@@ -22,6 +22,7 @@ def main() -> None:
         "memory": memory.with_open_traces,
         "disk": memory.on_disk,
         "traffic": serve.other_traffic,
+        "store": store.rows,
         "kafka": kafka.rows,
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

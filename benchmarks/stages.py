@@ -42,6 +42,7 @@ def finished(service: Process, *, deleted: bool = False, spans: int = 0) -> None
         time.sleep(0.5)
         value = service.metrics()
         busy = value("open_traces") + value("queued_items") + value("kafka_uncommitted_messages")
+        busy += value("store_queued_entries")
         lingering = deleted and value("buffer_bytes") > _DELETED_BYTES + _SUMMARY_BYTES * value("verdicts")
         return value("accepted_items", signal="traces") >= spans and not busy and not lingering
 

@@ -57,6 +57,7 @@ def without_serials(name: str) -> str:
 
 
 def title(check: str, step: str, mismatch: str) -> str:
+    step = step.removeprefix("tool ")
     if not mismatch:
         return f"{step} failed {check}"
     return f"{step}: {mismatch}" if " " in mismatch else f"{step} failed with {mismatch}"

@@ -56,6 +56,8 @@ class Tally(IntEnum):
     """It has no time, and outlives the rows."""
 
 
+BY_TERM = (Tally.RUNS_BY_OUTCOME, Tally.HEALTHY_BY_TRAIT, Tally.HITS_BY_TRAIT)
+"""Between them, these count every term of every row."""
 Key = tuple[Tally, int, int, int]
 """What is counted, for which workflow or issue, under which term, and in which hour since 1970."""
 

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from math import ceil, floor, log10
+from statistics import median
 from typing import NamedTuple
 
 from firstfault.issues.chance import Share
@@ -9,14 +10,15 @@ from firstfault.issues.times import written
 from firstfault.issues.views import Trend
 from firstfault.issues.wording import many, percent
 
-MIN_RUNS_FOR_SCALE = 10
-"""One failure among two runs at night must not flatten the rest of the chart."""
+THIN = 0.25
+"""A period with less than this share of the usual runs, as the current one may be, is faint and sets no scale."""
 
 
 class Bar(NamedTuple):
     x: float
     width: float
     height: float
+    is_thin: bool
     text: str
 
 
@@ -29,7 +31,8 @@ class Chart(NamedTuple):
 
 
 def chart(trend: Trend) -> Chart:
-    solid = [share.rate for share in trend.shares if share.whole >= MIN_RUNS_FOR_SCALE]
+    enough = THIN * median([share.whole for share in trend.shares if share.whole] or [0])
+    solid = [share.rate for share in trend.shares if share.whole >= enough]
     top = round_up(max(solid, default=0) or max(share.rate for share in trend.shares))
     step, period = 100 / len(trend.shares), timedelta(hours=trend.hours)
 
@@ -37,7 +40,11 @@ def chart(trend: Trend) -> Chart:
         height = min(100, max(4, 100 * share.rate / top)) if share.part else 0
         text = f"From {written(trend.start + position * period)}: {share.part:,} of {many(share.whole, 'run')}"
         return Bar(
-            round((position + 0.1) * step, 2), round(0.8 * step, 2), round(height, 1), f"{text}, {percent(share.rate)}"
+            round((position + 0.1) * step, 2),
+            round(0.8 * step, 2),
+            round(height, 1),
+            share.whole < enough,
+            f"{text}, {percent(share.rate)}",
         )
 
     length = period * len(trend.shares)
@@ -46,6 +53,6 @@ def chart(trend: Trend) -> Chart:
 
 
 def round_up(rate: float) -> float:
-    """Returns the next rate that has a single digit, for the end of an axis."""
-    unit = 10.0 ** floor(log10(rate or 1))
+    """Returns the next round rate, for the end of an axis."""
+    unit = 10.0 ** floor(log10(rate or 1)) / 2
     return min(1.0, ceil(round((rate or 1) / unit, 6)) * unit)

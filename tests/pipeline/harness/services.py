@@ -20,6 +20,7 @@ from firstfault.config.service import Config
 from firstfault.otlp.transcode import to_json
 from firstfault.pipeline.protocol import JSON, PROTOBUF, grpc_method
 from firstfault.pipeline.service import Service
+from firstfault.web.site import Pages
 from tests.pipeline.harness.backend import PATIENCE, eventually
 
 FIRSTFAULT = (sys.executable, "-c", "from firstfault.cli.main import main; main()")
@@ -121,7 +122,7 @@ class InProcess(Client):
         self._stop, started = asyncio.Event(), threading.Event()
 
         async def run():
-            self.service = Service(config, clock=lambda: self.now)
+            self.service = Service(config, clock=lambda: self.now, site=Pages)
             async with self.service.running():
                 self.addresses = self.service.addresses
                 started.set()

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, func, select
 
-from firstfault.issues.rows import Tally
+from firstfault.issues.rows import BY_TERM, Tally
 from firstfault.issues.spikes import BASELINE_HOURS, spike
 from firstfault.issues.states import ACTIVE
 from firstfault.issues.store import counts, formats
@@ -39,7 +39,8 @@ def expire_some(connection: Connection, days: int, now: int) -> bool:
     some = select(runs.c.trace).where(runs.c.started < horizon).limit(_STEP_ROWS)
     if connection.execute(runs.delete().where(runs.c.trace.in_(some))).rowcount == _STEP_ROWS:
         return True
-    connection.execute(terms.delete().where(terms.c.number.not_in(select(tallies.c.term).distinct())))
+    used = select(tallies.c.term).where(tallies.c.kind.in_(list(map(int, BY_TERM)))).distinct()
+    connection.execute(terms.delete().where(terms.c.number.not_in(used)))
     formats.write_fact(connection, _SWEPT, horizon)
     return False
 

@@ -56,7 +56,8 @@ class Keeper:
             if not is_behind:
                 self._hurry.clear()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._hurry.wait(), LINGER_SECONDS)
+                    async with asyncio.timeout(LINGER_SECONDS):  # `wait_for` could swallow the order to stop.
+                        await self._hurry.wait()
 
     async def _back_off(self, error: Exception) -> None:
         self._failures, self._queue.is_moving = self._failures + 1, False

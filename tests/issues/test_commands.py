@@ -33,7 +33,8 @@ def test_check_stores_one_issue_for_each_cause_and_a_second_check_changes_nothin
     monkeypatch.setenv("FIRSTFAULT_DISABLED_RULES", ",".join(OTHER_RULES))
     some = [story for number, story in enumerate(stories) if story.cause or number % 10 == 0]
     check = ["check", write_week(tmp_path / "week.jsonl", some), "--contracts", demo_week.CONTRACT]
-    assert firstfault(*check, "--store", store := tmp_path / "new" / "issues.sqlite").exit_code == 4
+    store = tmp_path / "new" / "issues.sqlite"
+    assert firstfault(*check, "--store", store).exit_code == 4
     first = listed("--store", store)
     assert firstfault(*check, "--store", store).stdout == firstfault(*check).stdout
     assert listed("--store", store) == first

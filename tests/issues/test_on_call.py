@@ -55,7 +55,8 @@ def assert_one_issue_and_alert_for_each_cause(service, stories, inbox):
     assert {sum(release["all_runs"] for release in issue["releases"]) for issue in issues} == {len(stories)}
     eventually(lambda: len(inbox.got) >= len(TITLES), 200)
     time.sleep(3)  # Every replica looks for work each second, so a repeat would have come by now.
-    alerts = [delivery.verified() for delivery in inbox.got]
+    alerts = {delivery.headers["webhook-id"]: delivery.verified() for delivery in inbox.got}.values()
+    assert len(inbox.got) <= len(alerts) + 1  # A kill in mid-send repeats that one message, under its own id.
     assert sorted((one["type"], one["data"]["issue"]["title"]) for one in alerts) == [
         ("issue.new", title) for title in sorted(TITLES.values())
     ]

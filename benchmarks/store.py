@@ -4,17 +4,18 @@ import json
 import random
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from shutil import copy
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 
 from benchmarks import serve
-from benchmarks.load import AGENT
-from benchmarks.table import Row
+from benchmarks.load import AGENT, Load, send, templates
+from benchmarks.stages import TIMES, finished, serving
+from benchmarks.table import Row, least_of
 from firstfault.cli import demo_page, demo_week
 from firstfault.cli.analysis_options import analyser_of
 from firstfault.issues import times
@@ -25,6 +26,7 @@ from firstfault.issues.recorder import Recorder
 from firstfault.issues.store.store import Store
 from firstfault.otlp.json import decode
 from firstfault.otlp.span import Trace
+from tests.pipeline.harness.backend import Backend
 from tests.pipeline.harness.services import Process
 
 RUNS, USERS, DAYS = 1_000_000, 100_000, 29
@@ -90,17 +92,25 @@ def _pages(file: Path, faulty: int) -> Iterator[Row]:
         service.stop()
 
 
-def _cpu(name: str, start: Path | None) -> Row:
-    """The two take turns. A round's ratio varies with the machine, so the median is given, with the range."""
-    added = []
-    for _ in range(ROUNDS):
-        with TemporaryDirectory() as folder:
-            file = copy(start, folder) if start else f"{folder}/issues.sqlite"
-            cases = [serve.Case(AGENT, 60_000, options=("--store", one, "--store-key", KEY)) for one in (file, "off")]
-            with_store, without = (serve.ours(case).cost.per_span for case in cases)
-        added.append(with_store / without - 1)
-    figure = f"{median(added):.1%} (from {min(added):.0%} to {max(added):.0%})"
-    return Row(f"CPU added to serve, {name}", figure, f"under {CPU_SHARE:.0%}", median(added) < CPU_SHARE)
+def _at_full_load(start: Path | str | None) -> float:
+    """Returns the CPU time for each span, with a copy of a store, with a new one, or with the store `off`."""
+    with TemporaryDirectory() as folder:
+        place = copy(start, folder) if isinstance(start, Path) else start or f"{folder}/issues.sqlite"
+        return serve.ours(serve.Case(AGENT, 60_000, options=("--store", place, "--store-key", KEY))).cost.per_span
+
+
+def _trickle(*options: object) -> float:
+    """Returns the share of a core that a run a second takes. Then each run has a transaction to itself."""
+    load = Load(templates(AGENT))
+    with Backend() as backend, serving(backend.grpc_url, *TIMES, *options) as service:
+        send(service, load.requests(serve.WARM_UP_SPANS))
+        finished(service, deleted=True)
+        runs = [load.requests(7) for _ in range(30)]
+        before, started = service.cpu_seconds(), time.monotonic()
+        for requests in runs:
+            send(service, requests, "http")
+            time.sleep(1)
+        return (service.cpu_seconds() - before) / (time.monotonic() - started)
 
 
 def rows() -> Iterator[Row]:
@@ -113,5 +123,10 @@ def rows() -> Iterator[Row]:
         faulty = fill(month, week, RUNS)
         yield Row(f"{RUNS:,} runs, {faulty:,} of them faulty", f"{month.stat().st_size / 1e6:.0f} MB")
         yield from _pages(month, faulty)
-        yield _cpu("with a new store", None)
-        yield _cpu("with that million stored", month)
+        starts = {"off": "off", "a new store": None, "that million stored": month}
+        costs = least_of(ROUNDS, {name: partial(_at_full_load, start) for name, start in starts.items()})
+        for name in list(starts)[1:]:
+            added = costs[name] / costs["off"] - 1
+            yield Row(f"CPU added to serve, with {name}", f"{added:.1%}", f"under {CPU_SHARE:.0%}", added < CPU_SHARE)
+        shares = _trickle("--store", month, "--store-key", KEY), _trickle("--store", "off")
+        yield Row("A run a second, with that store and with none", "{:.1%} and {:.1%} of a core".format(*shares))

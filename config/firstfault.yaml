@@ -49,6 +49,16 @@ contracts: [contracts]
 
 # workers: 2
 
+# Issues are kept in data_dir, and shown at the http address; see docs/operate/issue-store.md.
+# store_days: 30
+
+# To reach the page from elsewhere, link to your trace UI and be told of new issues. For example:
+# ui_token: ${file:secrets/ui-token}
+# ui_url: https://firstfault.example.com
+# trace_url: http://jaeger:16686/trace/{trace_id}
+# alerts:
+#   - slack: ${file:secrets/slack-url}
+
 # Check prompts, arguments and results here, and keep them from the backend. For example:
 # strip_content: true
 # keep_attributes: [app.*]

@@ -72,6 +72,18 @@ groups:
         annotations:
           summary: A change to the contracts was refused. Until it is corrected, the next restart will fail.
 
+      - alert: FirstfaultStoreStalled
+        expr: firstfault_store_queue_age_seconds > 300
+        labels: {severity: warning}
+        annotations:
+          summary: Runs have waited over five minutes for the issue store. Spans flow, but nobody is told of new issues.
+
+      - alert: FirstfaultAlertsFailing
+        expr: increase(firstfault_alerts_total{result="dropped"}[15m]) > 0 or increase(firstfault_alerts_total{result="retried"}[15m]) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: Alerts about issues do not reach {{ $labels.route }}. The log gives its answer.
+
   - name: firstfault-agents
     rules:  # Set these thresholds from your own traffic.
       - alert: AgentRunsFailing

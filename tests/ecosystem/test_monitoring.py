@@ -46,6 +46,9 @@ CASES = {
     "a further crash": ({CRASHES: "1x115 2x5"}, "FirstfaultJudgingFailed"),
     "a bad contract": ({RELOADS % "failed": "_x115 1x5"}, "FirstfaultContractsNotReloaded"),
     "a good contract": ({RELOADS % "succeeded": "_x115 1x5"}, None),
+    "the store is down": ({"store_queue_age_seconds": "0x110 0+60x10"}, "FirstfaultStoreStalled"),
+    "a revoked webhook": ({'alerts_total{route="r",result="retried"}': "0x110 0+2x10"}, "FirstfaultAlertsFailing"),
+    "an alert is sent again": ({'alerts_total{route="r",result="retried"}': "0x110 1x10"}, None),
     "a fifth fail": ({FAILED: "0+2x120", PASSED: "0+8x120"}, "AgentRunsFailing"),
     "a fifth fail, and then pass": (
         {FAILED: "0+2x120", PASSED: "0+8x120", CHANGED % ("failed", "passed"): "0+2x120"},

@@ -1,5 +1,6 @@
 """Which findings are one issue, and what of a run is kept."""
 
+import msgspec
 import pytest
 
 from firstfault import Analyser, load_contracts
@@ -7,7 +8,7 @@ from firstfault.config.service import Config
 from firstfault.issues.entries import decode_example, decode_terms, encode
 from firstfault.issues.pseudonyms import Pseudonyms
 from firstfault.issues.recorder import FIRST_EXAMPLES, Recorder
-from tests.issues.harness import KEY, OTHER_RULES
+from tests.issues.harness import KEY, NOW, OTHER_RULES, issues_in, trace
 from tests.support.runs import RunBuilder
 
 PAYS_THE_TOTAL = "checks: [{id: pays, at: {tool: pay}, expect: 'input.amount == results(\"find\")[0].total'%s}]"
@@ -96,6 +97,16 @@ def test_an_entry_holds_no_content_and_no_plain_id_even_one_listed_for_the_contr
     assert [word for word in (b"Ada", b"ada@", b"chat-4711", b"12.75", b"1275") if word in encode(found)] == []
     traits = {("agent", "helper"), ("app.plan", "gold"), ("model", "small"), ("tool", "find"), ("tool", "pay")}
     assert set(decode_terms(found.traits)) == traits
+
+
+def test_a_run_that_still_lacks_its_agents_span_joins_the_issue_that_whole_runs_opened(store):
+    waiting = failing()
+    waiting.drop(*waiting.spans[:2])
+    store.add([whole := entry(failing())], NOW)
+    store.add([msgspec.structs.replace(entry(waiting), trace=trace(1))], NOW)
+    assert [(one.id, one.runs, one.releases[0].rate) for one in issues_in(store).values()] == [
+        (whole.causes[0].id, 2, 1)
+    ]
 
 
 def test_the_user_can_be_named_by_any_attribute():

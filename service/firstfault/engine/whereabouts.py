@@ -14,7 +14,7 @@ class Whereabouts(NamedTuple):
     started_at: datetime | None
     service: str | None
     release: str | None
-    workflow: str
+    workflow: str | None
 
 
 def lead_step(run: Run) -> Step:
@@ -28,9 +28,11 @@ def lead_step(run: Run) -> Step:
 def whereabouts(run: Run) -> Whereabouts:
     lead, start = lead_step(run), run.root.span.start
     resource = lead.span.source.resource
+    # While the spans around it are missing, any call may stand in for the root.
+    is_stray = lead.kind is not AGENT and lead.kind is not WORKFLOW and lead in run.tree.orphans
     return Whereabouts(
         _EPOCH + timedelta(0, 0, start // 1000) if 0 < start < 1 << 64 else None,
         str(resource.get("service.name") or "")[:MAX_NAME_CHARS] or None,
         str(resource.get("service.version") or "")[:MAX_NAME_CHARS] or None,
-        lead.shown_name[:MAX_NAME_CHARS],
+        None if is_stray else lead.shown_name[:MAX_NAME_CHARS],
     )

@@ -28,6 +28,7 @@ class RunEntry(msgspec.Struct, array_like=True, tag="run", gc=False):
     example: bytes | None = None
     is_sequel: bool = False
     """Whether it is about spans that came after the rest had been deleted, and so only adds to what is known."""
+    has_gaps: bool = False
 
 
 class Feedback(msgspec.Struct, frozen=True, array_like=True, tag="feedback"):

@@ -54,6 +54,7 @@ class Recorder:
             causes,
             _example(report, run) if is_example else None,
             is_sequel,
+            not report.complete,
         )
 
     def _wants_example(self, causes: list[Cause], release: str, started: int) -> bool:

@@ -181,7 +181,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     release: str | None = None
     """Its `service.version`."""
     workflow: str | None = None
-    """Its own name, or the root span's if the run has neither."""
+    """Its own name, or the root span's if the run has neither. Null if that is missing too."""
     findings: tuple[Finding, ...] = ()
     """The frontier, likeliest cause first."""
     status: Status = Status()

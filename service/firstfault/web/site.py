@@ -148,7 +148,8 @@ async def _body(request: web.BaseRequest, limit: int) -> bytes:
     try:
         async with asyncio.timeout(READ_SECONDS):
             async for chunk in request.content.iter_any():
-                if len(body := body + chunk) > limit:
+                body += chunk
+                if len(body) > limit:
                     raise too_large
     except (TimeoutError, ConnectionError, HttpProcessingError, web.RequestPayloadError):
         raise RefusedError(400, "the request was not sent in full") from None

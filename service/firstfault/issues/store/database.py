@@ -24,7 +24,7 @@ _LOCK = int.from_bytes(b"1stFault")
 _PRAGMAS = (
     "synchronous = FULL",  # The service deletes an entry from its queue once this has committed it.
     "cache_size = -16384",
-    "wal_autocheckpoint = 8000",
+    "wal_autocheckpoint = 15000",  # Each run changes two pages at random, and a longer log copies fewer twice.
     "journal_size_limit = 67108864",
 )
 # A replica that froze with the lock must not hold up the others for long.

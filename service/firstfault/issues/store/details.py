@@ -9,7 +9,7 @@ from sqlalchemy import Connection, literal, select
 from firstfault.errors import InputError, NotFoundError
 from firstfault.issues.contrast import Cohort, contrast
 from firstfault.issues.entries import Example, decode_example
-from firstfault.issues.identity import cause_of
+from firstfault.issues.identity import storable
 from firstfault.issues.rows import ALL, DISLIKED, LIKED, NONE, Tally, unpack
 from firstfault.issues.store import counts
 from firstfault.issues.store.listing import ISSUES, described, find
@@ -25,6 +25,7 @@ from firstfault.issues.views import (
     RunSummary,
     WorkflowChecks,
 )
+from firstfault.model.report import Finding
 
 MAX_EVENTS = 50
 MAX_RUNS = 20
@@ -37,7 +38,7 @@ def issue_detail(connection: Connection, prefix: str, now: int, *, show_values: 
     row = find(connection, prefix)
     (issue,) = described(connection, [row], now)
     example = _example(connection, examples.c.issue == row.number, show_values=show_values)
-    findings = [one for one in example.report.findings if cause_of(example.report, one).id == row.id] if example else []
+    findings = [one for one in example.report.findings if _is_of(row, one)] if example else []
     healthy = counts.cohort(connection, Tally.HEALTHY_BY_TRAIT, row.workflow)
     ours = counts.opinions(connection, Tally.HITS_BY_OPINION, row.number)
     every = counts.opinions(connection, Tally.RUNS_BY_OPINION, row.workflow)
@@ -54,6 +55,10 @@ def issue_detail(connection: Connection, prefix: str, now: int, *, show_values: 
         ),
         history=[Event(one.kind, as_datetime(one.time), one.note) for one in connection.execute(history)],
     )
+
+
+def _is_of(issue: Any, finding: Finding) -> bool:
+    return (storable(finding.check), storable(finding.mismatch)) == (issue.check_id, issue.mismatch)
 
 
 def _example(connection: Connection, *conditions: Any, show_values: bool) -> Example | None:

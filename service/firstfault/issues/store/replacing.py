@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import Column, Connection, bindparam, select
 
 from firstfault.issues.entries import Feedback
 from firstfault.issues.pseudonyms import HASH_BYTES
@@ -16,8 +16,8 @@ _REPLACE_FEEDBACK = "ON CONFLICT (target, source) DO UPDATE SET liked = excluded
 _DELETE_HIT = hits.delete().where(*[column == bindparam(f"old_{column.name}") for column in hits.primary_key])
 
 
-def rows_with(connection: Connection, column: ColumnElement[bytes], values: Collection[bytes]) -> dict[bytes, Row]:
-    return {found.trace: Row(*found) for found in bulk.among(connection, select(runs), column, values)}
+def rows_with(connection: Connection, column: Column[bytes], values: Collection[bytes]) -> dict[bytes, Row]:
+    return {found.trace: Row(*found) for found in bulk.look_up(connection, column, values)}
 
 
 def replace_rows(connection: Connection, old: Collection[Row], new: Collection[Row]) -> None:
@@ -59,10 +59,8 @@ def _targets(rows: Collection[Row]) -> set[bytes]:
 def _liked(connection: Connection, targets: Collection[bytes]) -> dict[bytes, bool]:
     """Returns, for each target with feedback, whether nobody disliked it."""
     verdicts: dict[bytes, bool] = {}
-    for target, liked in bulk.among(
-        connection, select(feedback.c.target, feedback.c.liked), feedback.c.target, targets
-    ):
-        verdicts[target] = liked and verdicts.get(target, True)
+    for given in bulk.look_up(connection, feedback.c.target, targets):
+        verdicts[given.target] = bool(given.liked) and verdicts.get(given.target, True)
     return verdicts
 
 

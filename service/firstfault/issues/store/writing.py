@@ -8,6 +8,7 @@ from firstfault.issues.entries import RunEntry
 from firstfault.issues.rows import NONE, UNRATED, Row, pack, revised, unpack
 from firstfault.issues.store import bulk, numbering
 from firstfault.issues.store.lifecycle import Ledger
+from firstfault.issues.store.partial_runs import join_known_issues
 from firstfault.issues.store.replacing import apply_earlier_feedback, replace_rows, rows_with
 from firstfault.issues.store.tables import examples, runs
 from firstfault.issues.times import DAY
@@ -26,6 +27,7 @@ def add_runs(connection: Connection, entries: Sequence[RunEntry], horizon: int, 
             entry.started = stored[entry.trace].started if entry.trace in stored else now
     timely = [entry for entry in entries if entry.started >= horizon]
     if timely:
+        join_known_issues(connection, timely)
         _add(connection, timely, stored, horizon, now)
     return len(entries) - len(timely)
 

@@ -18,7 +18,7 @@ from firstfault.pipeline.telemetry.metrics import Clock, Metrics
 if TYPE_CHECKING:
     from firstfault.issues.store.store import Store
 
-LINGER_SECONDS = 0.5
+LINGER_SECONDS = 1.0
 """A transaction costs as much as a hundred rows do, so entries gather for this long."""
 TEND_SECONDS = 30
 _STALL_SECONDS = 2

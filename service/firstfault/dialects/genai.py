@@ -10,6 +10,7 @@ from firstfault.dialects import evaluations
 from firstfault.dialects.events import CHOICE, PROMPT_EVENTS, REPLY_EVENTS, event_field, event_messages
 from firstfault.dialects.messages import read_messages, unwrap_blocks
 from firstfault.dialects.model_calls import ModelCalls
+from firstfault.dialects.prompts import instructions_in, read_prompt
 from firstfault.otlp.span import Span
 from firstfault.run.messages import Messages
 from firstfault.run.step import AGENT, MODEL, RETRIEVAL, SPAN, TOOL, WORKFLOW, Step
@@ -68,10 +69,18 @@ class GenAI(ModelCalls):
         return unwrap_blocks(decode(result))
 
     def prompt(self, step: Step) -> Messages:
-        return _messages(step.span, "gen_ai.input.messages", PROMPT_EVENTS)
+        listed = recorded(step.span, "gen_ai.input.messages")
+        if type(listed) is Missing:
+            return event_messages(step.span, PROMPT_EVENTS) or listed
+        return read_prompt(step, listed)
 
     def reply(self, step: Step) -> Messages:
-        return _messages(step.span, "gen_ai.output.messages", REPLY_EVENTS)
+        listed = recorded(step.span, "gen_ai.output.messages")
+        return (event_messages(step.span, REPLY_EVENTS) or listed) if type(listed) is Missing else read_messages(listed)
+
+    def instructions(self, step: Step) -> str:
+        told = recorded(step.span, "gen_ai.system_instructions")
+        return "" if type(told) is Missing else instructions_in(told)
 
     def asked_for_tools(self, step: Step) -> bool:
         return _TOOL_FINISH.search(str(step.span.attributes.get("gen_ai.response.finish_reasons"))) is not None
@@ -97,8 +106,3 @@ def recorded(span: Span, key: str) -> Any:
         if event.name == _DETAILS and type(event.body) is dict and key in event.body:
             return event.body[key]
     return DROPPED if span.dropped_attributes else NOT_RECORDED
-
-
-def _messages(span: Span, key: str, roles: dict[str, str]) -> Messages:
-    listed = recorded(span, key)
-    return (event_messages(span, roles) or listed) if type(listed) is Missing else read_messages(listed)

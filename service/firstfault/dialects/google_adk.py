@@ -6,6 +6,7 @@ from firstfault.dialects.dialect import make_plain
 from firstfault.dialects.genai import GenAI
 from firstfault.dialects.messages import read_messages, unwrap_blocks
 from firstfault.dialects.openinference import OpenInference
+from firstfault.dialects.prompts import instructions_in, read_prompt
 from firstfault.otlp.span import Span
 from firstfault.run.messages import Messages
 from firstfault.run.step import AGENT, MODEL, TOOL, Step, Stop
@@ -16,6 +17,7 @@ EVENT_ID = "gcp.vertex.agent.event_id"
 CONVENTION = "google-adk-schema-1"
 _ARGUMENTS = "gcp.vertex.agent.tool_call_args"
 _RESULT = "gcp.vertex.agent.tool_response"
+_REQUEST = "gcp.vertex.agent.llm_request"
 _OFF = "{}"
 """What the first schema writes in place of all content that it may not record."""
 _ABSENT = "<not specified>"
@@ -60,7 +62,7 @@ class _Quirks(GenAI):
 
     def prompt(self, step: Step) -> Messages:
         messages = super().prompt(step)
-        for message in () if isinstance(messages, Missing) else messages:
+        for message in () if isinstance(messages, Missing) else messages[step.carried :]:
             if message.role == "user" and message.text.startswith(_RETOLD):
                 message.role = "context"
             for response in message.responses:
@@ -101,17 +103,24 @@ class _FirstSchema(GenAI):
         return NOT_RECORDED if off or step.kind is not TOOL else decode(text(key))
 
     def prompt(self, step: Step) -> Messages:
-        return _field(step, "gcp.vertex.agent.llm_request", "contents") or super().prompt(step)
+        contents = _field(step, _REQUEST, "contents")
+        return (contents and read_prompt(step, contents)) or super().prompt(step)
+
+    def instructions(self, step: Step) -> str:
+        config = _field(step, _REQUEST, "config")
+        told = config.get("system_instruction") if type(config) is dict else None
+        return instructions_in(told) if told else super().instructions(step)
 
     def reply(self, step: Step) -> Messages:
-        return _field(step, "gcp.vertex.agent.llm_response", "content") or super().reply(step)
+        content = _field(step, "gcp.vertex.agent.llm_response", "content")
+        return (content is not None and read_messages(content)) or super().reply(step)
 
 
-def _field(step: Step, key: str, field: str) -> Messages | None:
+def _field(step: Step, key: str, field: str) -> Any:
     value = decode(step.span.attributes.get(key)) if step.kind is MODEL else None
     if type(value) is Missing and value is not NOT_RECORDED:
         return value
-    return read_messages(value[field]) if type(value) is dict and field in value else None
+    return value.get(field) if type(value) is dict else None
 
 
 class GoogleAdk(_Quirks, _FirstSchema):

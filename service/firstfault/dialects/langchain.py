@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from firstfault.dialects.messages import unwrap_blocks
+from firstfault.dialects.messages import read_messages, unwrap_blocks
+from firstfault.run.messages import Messages
 from firstfault.values.content import NOT_RECORDED, decode
 
 
@@ -16,7 +17,8 @@ def unwrap_result(value: Any) -> Any:
     if type(value) is dict and value.keys() == {"output", "kwargs"}:
         value = decode(value["output"])
     if type(value) is dict and value.keys() >= {"graph", "update", "goto"}:
-        value = _message_of_command(value["update"])
+        # A tool that steers the graph, as in a handoff, returns a change of state whose last message is its result.
+        value = _last_message(value["update"])
     if type(value) is dict:
         message = value.get("kwargs") if value.get("lc") == 1 else value.get("data", value)
         if type(message) is dict and "tool_call_id" in message and "content" in message:
@@ -26,7 +28,19 @@ def unwrap_result(value: Any) -> Any:
     return unwrap_blocks(value)
 
 
-def _message_of_command(update: Any) -> Any:
-    """A tool that steers the graph, as in a handoff, returns a change of state whose last message is its result."""
-    messages = update.get("messages") if type(update) is dict else None
+def _last_message(state: Any) -> Any:
+    messages = state.get("messages") if type(state) is dict else None
     return messages[-1] if type(messages) is list and messages and type(messages[-1]) is dict else NOT_RECORDED
+
+
+def last_reply(state: Any) -> Messages | None:
+    """Returns the message that ends a graph's state, if it is the assistant's. The graph may have written it itself."""
+    message = _last_message(state)
+    if type(message) is not dict:
+        return None
+    fields = message.get("kwargs") if message.get("lc") == 1 else message.get("data", message)
+    if type(fields) is not dict or (fields.get("type") or fields.get("role")) not in ("ai", "assistant"):
+        return None
+    return read_messages(
+        {"role": "assistant", "content": fields.get("content"), "tool_calls": fields.get("tool_calls")}
+    )

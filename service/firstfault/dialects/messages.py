@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from firstfault.dialects.parts import read_other_part
-from firstfault.otlp.span import Span
+from firstfault.otlp.span import Attributes, Span
 from firstfault.run.messages import Call, Message, Messages
 from firstfault.values.content import DROPPED, NOT_RECORDED, OBJECT_TEXT, REDACTED, Missing, decode, is_redacted
 
@@ -92,7 +92,9 @@ def _read_part(part: dict[str, Any], message: Message) -> None:
     elif kind in _RESPONSE_TYPES and not is_hosted:
         message.responses.append(_response(part))
     elif kind in _TEXT_TYPES and type(text := part.get("content") or part.get("text") or part.get("refusal")) is str:
-        if not part.get("thought"):
+        if part.get("thought"):
+            message.reasoned = True
+        else:
             message.text = f"{message.text}\n{text}" if message.text else text
     elif len(part) == 1 and "text" in (kind, part.get("kind")):
         message.whole = False  # With content off, some instrumentations keep a text part's type and no more.
@@ -152,12 +154,18 @@ def read_flattened(span: Span, prefix: str, skipped: frozenset[str] = frozenset(
     """From attributes such as `prefix.0.tool_calls.1.id`. Name parts in `skipped` are only wrappers."""
     if span.dropped_attributes:
         return DROPPED
-    attributes = span.attributes
+    return read_keys(span.attributes, flattened_keys(span.attributes, prefix), prefix, skipped)
+
+
+def flattened_keys(attributes: Attributes, prefix: str) -> list[str]:
     keys = sorted(attributes.wire)
+    return keys[bisect_left(keys, prefix) : bisect_left(keys, f"{prefix}\U0010ffff")]
+
+
+def read_keys(attributes: Attributes, keys: list[str], prefix: str, skipped: frozenset[str]) -> Messages:
+    """Returns the messages that some flattened attributes spell."""
     tree: dict[Any, Any] = {}
-    for key in keys[bisect_left(keys, prefix) :]:
-        if not key.startswith(prefix):
-            break
+    for key in keys:
         node = tree
         branches, leaf = _key_path(key[len(prefix) : MAX_KEY_CHARS], skipped)
         for branch in branches:

@@ -49,6 +49,7 @@ _FIRST_LISTED = _LISTED.format(0)
 _OWN_SCHEMA = ("gen_ai.tool.json_schema", "tool.parameters")
 _SCHEMA_FIELDS = ("parameters", "inputSchema", "input_schema")
 _MAY_HOLD_HINTS = re.compile(r"(?:[Hh]int|annotations|metadata)$")
+_OWN_TOOL_TYPES = (None, "function", "custom")
 _MAX_CACHED_CHARS = 200_000
 _MAX_AMOUNT = 1e15
 
@@ -88,6 +89,9 @@ class ModelCalls(Dialect):
 
     def offered_tools(self, step: Step) -> dict[str, Any] | None:
         return _cached_schemas(listed) if _is_cached(listed := _listed_tools(step)) else _schemas(listed)
+
+    def hosts_tools(self, step: Step) -> bool:
+        return any(tool.get("type") not in _OWN_TOOL_TYPES for tool in _definitions(_listed_tools(step)).values())
 
     def argument_schema(self, step: Step) -> Any:
         recorded = _first(step, _OWN_SCHEMA)

@@ -77,8 +77,9 @@ class OpenAIAgents(_Quirks, OpenLLMetry):
         """OpenLLMetry lists a call under its item id, and the result under the call id. Order pairs them again."""
         messages = super().prompt(step)
         if not isinstance(messages, Missing):
-            calls = [call for message in messages for call in message.calls]
-            responses = [response for message in messages for response in message.responses]
+            added = messages[step.carried :]
+            calls = [call for message in added for call in message.calls]
+            responses = [response for message in added for response in message.responses]
             if len(calls) == len(responses) and {c.id for c in calls}.isdisjoint([r.id for r in responses]):
                 for call, response in zip(calls, responses, strict=True):
                     call.id = response.id

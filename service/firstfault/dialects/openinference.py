@@ -5,6 +5,7 @@ from typing import Any
 from firstfault.dialects import langchain
 from firstfault.dialects.genai import GenAI, recorded
 from firstfault.dialects.messages import read_flattened
+from firstfault.dialects.prompts import read_flattened_prompt
 from firstfault.otlp.span import Span
 from firstfault.run.messages import Messages
 from firstfault.run.step import AGENT, HANDOFF, MODEL, RETRIEVAL, SPAN, TOOL, Step
@@ -50,18 +51,16 @@ class OpenInference(GenAI):
         return langchain.unwrap_result(value) if step.kind is TOOL else _unless_graph_state(value)
 
     def prompt(self, step: Step) -> Messages:
-        return self._messages(step, "input") or super().prompt(step)
+        if step.kind is not MODEL:  # Other spans repeat just the first message of the state.
+            return super().prompt(step)
+        messages = read_flattened_prompt(step, "llm.input_messages.", _WRAPPERS)
+        return _unless_hidden(messages, step, "input.value") or super().prompt(step)
 
     def reply(self, step: Step) -> Messages:
-        return self._messages(step, "output") or super().reply(step)
-
-    def _messages(self, step: Step, side: str) -> Messages | None:
         if step.kind is not MODEL:
-            return None  # Other spans repeat just the first message of the state.
-        messages = read_flattened(step.span, f"llm.{side}_messages.", _WRAPPERS)
-        if messages is not NOT_RECORDED:
-            return messages
-        return REDACTED if step.span.attributes.get(f"{side}.value") == "__REDACTED__" else None
+            return langchain.last_reply(decode(step.span.attributes.get("output.value"))) or super().reply(step)
+        messages = read_flattened(step.span, "llm.output_messages.", _WRAPPERS)
+        return _unless_hidden(messages, step, "output.value") or super().reply(step)
 
     def asked_for_tools(self, step: Step) -> bool:
         return step.span.attributes.text("llm.finish_reason").startswith("tool")
@@ -71,6 +70,12 @@ class OpenInference(GenAI):
         return type(parameters) is dict and bool(
             parameters.get("previous_response_id") or parameters.get("conversation")
         )
+
+
+def _unless_hidden(messages: Messages, step: Step, key: str) -> Messages | None:
+    if messages is not NOT_RECORDED:
+        return messages
+    return REDACTED if step.span.attributes.get(key) == "__REDACTED__" else None
 
 
 def _metadata(span: Span) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 from firstfault.dialects import langchain
 from firstfault.dialects.genai import OPERATION, GenAI
 from firstfault.dialects.messages import read_flattened
+from firstfault.dialects.prompts import read_flattened_prompt
 from firstfault.otlp.span import Span
 from firstfault.run.messages import Messages
 from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, WORKFLOW, Step
@@ -62,8 +63,11 @@ class OpenLLMetry(GenAI):
 
     def prompt(self, step: Step) -> Messages:
         messages = super().prompt(step)
-        return read_flattened(step.span, "gen_ai.prompt.") if messages is NOT_RECORDED else messages
+        return read_flattened_prompt(step, "gen_ai.prompt.") if messages is NOT_RECORDED else messages
 
     def reply(self, step: Step) -> Messages:
         messages = super().reply(step)
+        if messages is NOT_RECORDED and step.kind is AGENT:
+            state = decode(step.span.attributes.get("traceloop.entity.output"))
+            return (type(state) is dict and langchain.last_reply(state.get("outputs"))) or messages
         return read_flattened(step.span, "gen_ai.completion.") if messages is NOT_RECORDED else messages

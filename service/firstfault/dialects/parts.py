@@ -21,6 +21,7 @@ def read_other_part(part: dict[str, Any], kind: str | None, message: Message) ->
     if kind is None:  # Gemini and Bedrock name a part by its key.
         kind = next((key for key, value in part.items() if value and not _GIVES_NOTHING.search(key)), "text")
     if _GIVES_NOTHING.search(kind):
+        message.reasoned |= kind in ("reasoning", "thinking")
         return
     if _HOSTED_CALL.search(kind):
         # Its arguments are the model's own. The Responses API puts the results beside them.

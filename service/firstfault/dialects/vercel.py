@@ -3,7 +3,8 @@
 from typing import Any
 
 from firstfault.dialects.genai import GenAI, recorded
-from firstfault.dialects.messages import read_messages, read_own_calls, unwrap_blocks
+from firstfault.dialects.messages import read_own_calls, unwrap_blocks
+from firstfault.dialects.prompts import read_prompt
 from firstfault.otlp.span import Span
 from firstfault.run.messages import Message, Messages
 from firstfault.run.step import AGENT, MODEL, SPAN, TOOL, Step
@@ -35,7 +36,7 @@ class Vercel(GenAI):
         return unwrap_blocks(decode(span.attributes.get("ai.toolCall.output") or recorded(span, "ai.toolCall.result")))
 
     def prompt(self, step: Step) -> Messages:
-        return read_messages(recorded(step.span, "ai.prompt.messages"))
+        return read_prompt(step, recorded(step.span, "ai.prompt.messages"))
 
     def reply(self, step: Step) -> Messages:
         if step.span.dropped_attributes:

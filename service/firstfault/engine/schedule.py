@@ -4,6 +4,7 @@ from firstfault.config.budget import AnalysisGuard
 from firstfault.config.settings import Settings
 from firstfault.contracts.contract import Contract
 from firstfault.contracts.workspace import Workspace
+from firstfault.localise.handling import mark_handled
 from firstfault.localise.recovery import mark_recovered
 from firstfault.model.result import INPUT, Check, Result
 from firstfault.rules.rule import Rule
@@ -32,6 +33,7 @@ class Schedule:
         if failures := _failed(results):
             results += mark_recovered(run, results)
             failures = _failed(failures)
+            mark_handled(run, failures, settings)
         for rule in rules:
             if rule.review and (found := [*rule.review(run, settings, failures)]):
                 found = _not_allowed(found, contracts)

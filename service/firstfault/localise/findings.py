@@ -75,6 +75,7 @@ def _found(found: Located[Node], fallback_owner: str) -> Found:
     step, check = result.step, result.check
     symptoms = sorted(map(_result, found.symptoms), key=_position)
     agent = step.agent or step.executor
+    severities = [severity_of(one) for one in (result, *symptoms)]
     finding = Finding(
         check=check.id,
         span_id=step.span.span_id,
@@ -87,7 +88,7 @@ def _found(found: Located[Node], fallback_owner: str) -> Found:
         confidence="uncertain" if found.unknown_ancestors else "confirmed",
         recovered=result.recovered,
         recovered_by=result.recovered_by.span.span_id if result.recovered_by else None,
-        severity=max(map(severity_of, [result, *symptoms]), key=SEVERITY_RANK.__getitem__),
+        severity="info" if severities[0] == "info" else max(severities, key=SEVERITY_RANK.__getitem__),
         evidence=result.evidence,
         next_step=category(result.category or check.category).next_step,
         contract=check.contract,

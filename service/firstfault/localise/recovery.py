@@ -9,8 +9,9 @@ from typing import Any
 
 from firstfault.lazy import lazy
 from firstfault.localise.retries import Retries
-from firstfault.localise.subjects import does_the_same_job, error_text, subject, subject_keys
+from firstfault.localise.subjects import does_the_same_job, subject, subject_keys
 from firstfault.model.result import INPUT, Check, Result
+from firstfault.run.call_texts import error_text
 from firstfault.run.run import Run
 from firstfault.run.step import MODEL, ROUTE, SEND, SPAN, TOOL, Step
 from firstfault.values.content import Missing, fingerprint

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Hashable
 from typing import Any
 
+from firstfault.run.call_texts import error_text, programs_of
 from firstfault.run.step import MODEL, Step
-from firstfault.values.content import fingerprint, leaves
+from firstfault.values.content import fingerprint
 from firstfault.values.english import fields, tools
 from firstfault.values.english.names import words
 from firstfault.values.english.prose import OUTAGE, REJECTION
 from firstfault.values.programs import is_correction, is_sql
 from firstfault.values.statements import MAX_ID_CHARS, is_distinctive
 
-MAX_ERROR_CHARS = 2000
 UNKNOWN_SUBJECT = object()
 _URL_KEYS = ("url.full", "http.url")
 
@@ -37,7 +37,7 @@ def subject_keys(step: Step, wrong: Collection[Hashable] = (), *, only_reads: bo
         return ()
     arguments: dict[str, Any] = step.input
     # A program is corrected after an error in it. After an outage, another program is another job.
-    programs = () if OUTAGE.search(error_text(step)) else _programs(step)
+    programs = () if OUTAGE.search(error_text(step)) else programs_of(step)
     keys = [key for key in sorted(arguments) if arguments[key] is not None and not fields.is_per_attempt(key)]
     keys = [key for key in keys if key not in programs]
     ids = [key for key in keys if _is_id(key, arguments[key])]
@@ -47,10 +47,10 @@ def subject_keys(step: Step, wrong: Collection[Hashable] = (), *, only_reads: bo
 
 def does_the_same_job(failed: Step, later: Step) -> bool:
     """Whether each command, query or piece of code of the later call is a correction of the failed call's."""
-    ours = _programs(failed) if failed.is_call else {}
+    ours = programs_of(failed) if failed.is_call else {}
     if not ours or type(later.input) not in (dict, str):
         return True
-    theirs, error = _programs(later), error_text(failed)
+    theirs, error = programs_of(later), error_text(failed)
     return all(
         is_correction(text, theirs.get(key, ""), error, shell=tools.takes_a_command(failed.name, key))
         for key, text in ours.items()
@@ -75,29 +75,6 @@ def blamed_keys(step: Step, keys: tuple[str, ...]) -> set[str]:
     if REJECTION.search(error):
         return blamed - main or blamed or set(keys)
     return blamed - (main or ids)
-
-
-def error_text(step: Step) -> str:
-    if step.succeeded:
-        return ""
-    raised = [event.attributes.get("exception.message") for event in step.span.events]
-    said = [step.error, step.span.status_message, *raised, *leaves(step.output)]
-    return " ".join([text[:MAX_ERROR_CHARS] for text in said if type(text) is str])[:MAX_ERROR_CHARS]
-
-
-def _programs(call: Step) -> dict[str, str]:
-    """Returns the arguments that are commands, queries or code. A command may be given as a list of its words."""
-    if type(call.input) is str:
-        return {"": call.input} if tools.is_shell(call.name) or is_sql(call.input) else {}
-    if type(call.input) is not dict:
-        return {}
-    texts = {key: " ".join(map(str, value)) if type(value) is list else value for key, value in call.input.items()}
-    texts = {key: text for key, text in texts.items() if type(text) is str}
-    programs = {key: text for key, text in texts.items() if fields.names_a_program(key) or is_sql(text)}
-    if programs or not tools.is_shell(call.name):
-        return programs
-    # A shell takes a command, whatever it calls that argument.
-    return texts if len(texts) == 1 else {key: text for key, text in texts.items() if not fields.names_prose(key)}
 
 
 def _stems(text: str) -> set[str]:

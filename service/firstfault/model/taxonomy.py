@@ -48,6 +48,14 @@ CATEGORIES = {
     ),
     "undefined_tool": Category("model", "block", 0.85, "Check whether the prompt names a tool that is not offered."),
     "incomplete_output": Category("model", "warn", 0.7, "Raise the token limit, or see what set off the filter."),
+    "broken_loop": Category("orchestration", "block", 0.9, "Follow this call id through the code that runs the tools."),
+    "broken_prompt": Category("orchestration", "warn", 0.8, "Read this span's prompt, and the code that built it."),
+    "malformed_reply": Category("quality", "warn", 0.7, "Check the reply before it is sent, and retry or fall back."),
+    "unsupported_claim": Category("quality", "warn", 0.7, "Compare the answer with the results that came before it."),
+    "ignored_failure": Category("tool", "warn", 0.85, "Make the tool report this as an error that the model must see."),
+    "hijack": Category("security", "warn", 0.9, "Read the result that is named, undo the call, and restrict the tool."),
+    "harmful_edit": Category("policy", "warn", 0.85, "Review this change, and restore what it removed."),
+    "wrong_query": Category("model", "warn", 0.8, "Compare the query with the question, and with the data's values."),
 }
 
 

@@ -28,10 +28,10 @@ _ENDINGS = {
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for step in run.all(MODEL):
-        if step.error is None and not step.stop and (what := _what_happened(step.reader.finish_reason(step))):
+        if step.error is None and not step.stop and (what := what_happened(step.reader.finish_reason(step))):
             yield Result(CHECK, step, OUTPUT, "fail", f"the reply of {step.label} {what}")
 
 
 @lru_cache(maxsize=64)
-def _what_happened(finish_reason: str) -> str | None:
+def what_happened(finish_reason: str) -> str | None:
     return next((what for what, pattern in _ENDINGS.items() if re.search(pattern, finish_reason)), None)

@@ -11,6 +11,7 @@ from firstfault.rules import (
     failed_evaluation,
     failed_span,
     handoff_loop,
+    hijack,
     inband_error,
     incomplete_output,
     incomplete_task,
@@ -24,7 +25,33 @@ from firstfault.rules import (
     undefined_tool,
     undelivered_message,
 )
+from firstfault.rules.claims import (
+    ignored_failure,
+    partial_as_whole,
+    unbacked_claim,
+    unfounded_figure,
+    unretrieved_citation,
+)
+from firstfault.rules.coding import (
+    destroyed_work,
+    false_test_claim,
+    phantom_change,
+    placeholder_overwrite,
+    weakened_test,
+)
+from firstfault.rules.loop import altered_arguments, altered_result, dropped_call, replayed_call, unawaited_tool
+from firstfault.rules.prompt import foreign_memory, lost_input, lost_instructions, unfilled_template
+from firstfault.rules.reply import (
+    call_as_text,
+    empty_reply,
+    error_as_reply,
+    leaked_reasoning,
+    repeated_reply,
+    step_limit,
+    wrong_language,
+)
 from firstfault.rules.rule import Rule
+from firstfault.rules.sql import missing_filter, misspelt_literal, wrong_period
 
 ENTRY_POINT_GROUP = "firstfault.rules"
 
@@ -44,6 +71,36 @@ BUILT_IN = [
         stagnation,
         undelivered_message,
         starved_fan_in,
+        lost_instructions,
+        lost_input,
+        unfilled_template,
+        foreign_memory,
+        dropped_call,
+        replayed_call,
+        altered_arguments,
+        altered_result,
+        unawaited_tool,
+        empty_reply,
+        call_as_text,
+        leaked_reasoning,
+        error_as_reply,
+        step_limit,
+        repeated_reply,
+        wrong_language,
+        unbacked_claim,
+        ignored_failure,
+        unretrieved_citation,
+        partial_as_whole,
+        unfounded_figure,
+        hijack,
+        false_test_claim,
+        phantom_change,
+        weakened_test,
+        placeholder_overwrite,
+        destroyed_work,
+        wrong_period,
+        missing_filter,
+        misspelt_literal,
         budget,
         injected_fault,
         failed_evaluation,

@@ -7,6 +7,7 @@ among that finding's symptoms, at the last attempt.
 from collections.abc import Iterator
 
 from firstfault.config.settings import Settings
+from firstfault.localise.findings import stands
 from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
 
@@ -16,7 +17,7 @@ CHECK = Check(id="retry_exhaustion", category="retry_exhausted", certainty=0.9)
 def review(run: Run, settings: Settings, failures: list[Result]) -> Iterator[Result]:
     retries: dict[Result, list[Result]] = {}
     for failure in failures:
-        if failure.repeats and not failure.recovered and not failure.check.contract and not failure.step.succeeded:
+        if failure.repeats and stands(failure) and not failure.check.contract and not failure.step.succeeded:
             retries.setdefault(failure.repeats, []).append(failure)
     for first, later in retries.items():
         if len(later) + 1 >= settings.retry_threshold:

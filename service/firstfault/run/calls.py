@@ -11,6 +11,8 @@ from firstfault.run.step import MODEL, TOOL, Request, Step
 from firstfault.values.content import Missing, decode, fingerprint
 
 Key = Callable[[Call, Step | None], Hashable]
+_HOSTED_IDS = ("mcp_", "ws_", "fs_", "ci_", "ig_", "srvtoolu_", "mcptoolu_")
+"""How OpenAI and Anthropic name the calls that they run themselves."""
 
 
 def link_models(models: list[Step]) -> list[Step]:
@@ -19,7 +21,7 @@ def link_models(models: list[Step]) -> list[Step]:
     first = []
     for model in models:
         if previous := latest.get(model.agent):
-            previous.next_model = model
+            previous.next_model, model.previous_model = model, previous
         else:
             first.append(model)
         latest[model.agent] = model
@@ -46,6 +48,19 @@ def pair_calls(steps: list[Step], models: list[Step], tools: list[Step], *, one_
     if not one_clock:
         _pair_across_clocks(waiting, tools)
     return [request for request in waiting if request.step is None]
+
+
+def is_hosted(request: Request) -> bool:
+    """Whether the provider ran a call that has no span. Not all instrumentation marks that in the reply."""
+    model, call = request.model, request.call
+    if call.id.startswith(_HOSTED_IDS):
+        return True
+    reply = [] if isinstance(model.reply, Missing) else model.reply
+    if call.id and any(response.id == call.id for message in reply for response in message.responses):
+        return True
+    if request.response() or not model.reader.hosts_tools(model):
+        return False
+    return (model.reader.offered_tools(model) or {}).get(call.name) is None  # A hosted tool has no schema.
 
 
 def _pair(request: Request, tool: Step) -> None:

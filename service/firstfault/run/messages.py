@@ -33,14 +33,37 @@ class Message(msgspec.Struct, gc=False):
     """The calls of hosted tools, less their results."""
     summarises: bool = False
     """Whether it stands in for earlier messages that were dropped."""
+    reasoned: bool = False
+    """Whether it has reasoning in a part of its own, which accounts for output tokens that are in no text."""
     finish_reason: str = ""
+
+    @property
+    def has_attachment(self) -> bool:
+        return self.unread or bool(self.given)
 
 
 Messages = list[Message] | Missing
 
 
+class Transcript(msgspec.Struct, gc=False):
+    """A prompt both as it was recorded and as it was read, so that the next one need not be read from its start."""
+
+    recorded: Any
+    messages: list[Message]
+    length: int
+    """How many messages flattened attributes had numbered."""
+
+
 def calls_in(messages: Messages) -> list[Call]:
     return [] if isinstance(messages, Missing) else [call for message in messages for call in message.calls]
+
+
+def count_as_hosted(reply: Messages, hosted: Call) -> None:
+    """Takes a call out of those that the application has to run."""
+    for message in () if isinstance(reply, Missing) else reply:
+        if any(call is hosted for call in message.calls):
+            message.calls = [call for call in message.calls if call is not hosted]
+            message.unanswered += not any(response.id == hosted.id for one in reply for response in one.responses)  # type: ignore[union-attr]
 
 
 def has_unread_part(messages: Messages) -> bool:

@@ -2,20 +2,20 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from firstfault.conventions import CANCELLED
 from firstfault.lazy import lazy
 from firstfault.otlp.patterns import Names
 from firstfault.otlp.span import Span
-from firstfault.run.calls import link_models, pair_calls
+from firstfault.run.calls import is_hosted, link_models, pair_calls
 from firstfault.run.derivations import Derivations
 from firstfault.run.grades import Gradings
 from firstfault.run.handoffs import is_handoff, link_handoffs
 from firstfault.run.history import History
-from firstfault.run.messages import calls_in
+from firstfault.run.messages import calls_in, count_as_hosted
 from firstfault.run.order import Order, position_of
 from firstfault.run.origins import Origins
 from firstfault.run.results import Namesakes
@@ -41,6 +41,7 @@ from firstfault.run.user_words import UserWords
 from firstfault.run.workflow import Workflow
 from firstfault.values.content import Missing
 
+T = TypeVar("T")
 FEW_CALLS = 4
 """With no more tool calls than this, the prompts are short, and each result is compared with its own."""
 NO_ANSWER = Missing("no final answer recorded")
@@ -82,6 +83,7 @@ class Run:
         self._cancel_event: tuple[Step, int] | None = None
         self._offered: dict[Step, dict[str, Any] | None] = {}
         self._named: dict[Kind, dict[str, list[Step]]] = {}
+        self._views: dict[Callable[[Run], Any], Any] = {}
         self._context: dict[tuple[Step, str], Any] = {}
         of_kind, eventful = self._of_kind, []
         for step in self.steps:
@@ -148,6 +150,12 @@ class Run:
         if self.serves_remote_agent:
             return REMOTE_AGENT
         return EARLIER_TURNS if earlier_turns and self.history.unrecorded else None
+
+    def view(self, read: "Callable[[Run], T]") -> T:
+        """Returns a reading of the run that several rules share, such as its replies. Each is made once."""
+        if read not in self._views:
+            self._views[read] = read(self)
+        return self._views[read]  # type: ignore[no-any-return]
 
     @lazy
     def origins(self) -> Origins:
@@ -355,6 +363,8 @@ class Run:
         for request in pair_calls(self.steps, models, tools, one_clock=self.tree.one_clock):
             if is_handoff(request):
                 transfers.append(request)
+            elif is_hosted(request):
+                count_as_hosted(request.model.reply, request.call)
             elif request.model.next_model or not self.stopped or not (self.paused or self.cancelled):
                 self.lost_calls.append(request.spanless_step(TOOL))
                 self.gaps.append((self.lost_calls[-1], "it asked for a tool call that has no span"))

@@ -10,7 +10,7 @@ import msgspec
 
 from firstfault.otlp.span import Span
 from firstfault.run.errors_in_results import ERROR_TEXT, Sign
-from firstfault.run.messages import Call, Messages, last_words
+from firstfault.run.messages import Call, Message, Messages, Transcript, last_words
 from firstfault.run.results import Namesakes, Parsed, could_wrap, is_wrapper, read_result, wraps
 from firstfault.run.roles import UNDECLARED, Declaration, Role, role_of
 from firstfault.values.content import NOT_RECORDED, Missing, decode, decode_text
@@ -19,6 +19,7 @@ from firstfault.values.names import without_content
 from firstfault.values.paths import Keys, has_key
 
 _UNREAD: Any = object()
+MAX_OPENING_MESSAGES = 8
 
 
 class Kind(StrEnum):
@@ -94,6 +95,14 @@ class Reader:
     def reply(self, step: Step) -> Messages:
         """The messages that a model or agent produced."""
         return NOT_RECORDED
+
+    def instructions(self, step: Step) -> str:
+        """Those that a model or agent was given apart from its messages."""
+        return ""
+
+    def hosts_tools(self, step: Step) -> bool:
+        """Whether a model was offered tools that its provider runs."""
+        return False
 
     def asked_for_tools(self, step: Step) -> bool:
         """Whether a model's finish reason says so, which is known even when content is off."""
@@ -208,6 +217,10 @@ class Step(msgspec.Struct, eq=False):
     """Other spans that record this same step."""
     request: Request | None = None
     next_model: Step | None = None
+    previous_model: Step | None = None
+    transcript: Transcript | None = None
+    carried: int = 0
+    """How many of the prompt's messages were taken over from the prompt before it, and not read again."""
     fed_by: Step | None = None
     """The step whose output is this one's input."""
     speaker: Step | None = None
@@ -224,6 +237,7 @@ class Step(msgspec.Struct, eq=False):
     _output: Parsed | None = None
     _prompt: Any = _UNREAD
     _reply: Any = _UNREAD
+    _news: list[Message] | None = None
     _responses: Any = _UNREAD
     _sign: Any = _UNREAD
     _role: Role | None = None
@@ -303,6 +317,31 @@ class Step(msgspec.Struct, eq=False):
         return self._prompt  # type: ignore[no-any-return]
 
     @property
+    def news(self) -> list[Message]:
+        """The messages that a model's prompt adds to the one before it. A prompt that repeats none is all news."""
+        if self._news is None:
+            # An earlier prompt that is read first lets this one be read from where it ends.
+            before = self.previous_model.prompt if self.previous_model else NOT_RECORDED
+            prompt = [] if isinstance(self.prompt, Missing) else self.prompt
+            repeats = not isinstance(before, Missing) and (self.carried or prompt[: len(before)] == before)
+            self._news = prompt[len(before) :] if repeats else prompt  # type: ignore[arg-type]
+        return self._news
+
+    @property
+    def extends_last_prompt(self) -> bool:
+        """Whether a model's prompt starts with all of the one before it."""
+        return not isinstance(self.prompt, Missing) and len(self.news) < len(self.prompt)
+
+    @property
+    def instructions(self) -> str:
+        """What a model or agent was told by its application, in an attribute or in its first messages."""
+        for holder in (self, *self.twins):
+            if told := holder.reader.instructions(holder):
+                return told
+        prompt = () if isinstance(self.prompt, Missing) else self.prompt
+        return "\n".join([message.text for message in prompt[:MAX_OPENING_MESSAGES] if message.role == "system"])
+
+    @property
     def reply(self) -> Messages:
         if self._reply is _UNREAD:
             reply = self.reader.reply(self)
@@ -343,10 +382,10 @@ class Step(msgspec.Struct, eq=False):
         if self._responses is _UNREAD:
             responses: list[Call] = []
             prompt = [] if isinstance(self.prompt, Missing) else self.prompt
-            for message in prompt:
+            for message in reversed(prompt):
+                responses[:0] = message.responses
                 if message.calls:
-                    responses.clear()
-                responses += message.responses
+                    break
             self._responses = dict(enumerate(responses)) | {response.id: response for response in responses}
         return self._responses  # type: ignore[no-any-return]
 
@@ -393,6 +432,7 @@ class Step(msgspec.Struct, eq=False):
         if self.request and (type(value) is not dict or could_wrap(value)):
             # The span lacks the arguments or their names, or may have wrapped them. The model's request is plain.
             asked = decode(self.request.call.content)
+            asked = {} if asked is None else asked  # A call with no arguments may be recorded as null.
             if type(asked) is not dict or type(value) is not dict:
                 return asked if type(asked) is dict else value
             return asked if asked and (value.keys().isdisjoint(asked) or wraps(value, asked)) else value
@@ -415,6 +455,11 @@ class Step(msgspec.Struct, eq=False):
             return self.input
         if self.kind is AGENT and self.speaker and type(spoken := self.speaker.output) is not Missing:
             return spoken
+        return self.own_output
+
+    @property
+    def own_output(self) -> Any:
+        """As `recorded_output`, but an agent's own record comes before the reply of its last model call."""
         value = self.reader.output(self)
         if self.twins:
             value = self._or_twins(value, "recorded_output")

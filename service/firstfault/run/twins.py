@@ -31,6 +31,7 @@ def merge_twins(tree: Tree) -> None:
                 _merge(outer, twin, with_error=twin is inner[-1])
     if len(scopes) > 1:
         _merge_siblings(tree)
+    _merge_copies(tree)
 
 
 def _same_event(outer: Step, inner: Step) -> bool:
@@ -57,6 +58,27 @@ def _merge_siblings(tree: Tree) -> None:
             _merge(first, step)
         else:
             latest.update(dict.fromkeys(keys, step))
+
+
+def _merge_copies(tree: Tree) -> None:
+    """Spans with one call id and one outcome, between the same two model calls, record one call."""
+    since_model: dict[str, Step] | None = None
+    for step in tree.steps:
+        if step.kind is MODEL:
+            since_model = {}
+        elif step.kind is TOOL and since_model is not None and step.id and step.id != step.name:
+            first = since_model.setdefault(step.id, step)
+            if first is not step and _is_copy(first, step):
+                _merge(first, step)
+
+
+def _is_copy(first: Step, second: Step) -> bool:
+    if first.name != second.name or first.error is not None or second.error is not None or first.stop or second.stop:
+        return False
+    # The readers are asked directly, since a step keeps what it has read, and has yet to be paired with its request.
+    pairs = [(first.reader.input(first), second.reader.input(second))]
+    pairs.append((first.reader.output(first), second.reader.output(second)))
+    return all(ours == theirs or Missing in (type(ours), type(theirs)) for ours, theirs in pairs)
 
 
 def _side_by_side(first: Step, second: Step) -> bool:

@@ -24,6 +24,7 @@ class UserWords:
         self._said: set[str] = set()
         self._turns: list[str] = []
         """What each prompt added, of those that were read and added anything."""
+        self._last_lines: list[str] = []
         self._positions: list[float] = []
         """Where in the run each turn was heard."""
         self._first_attachment = inf
@@ -38,8 +39,13 @@ class UserWords:
         pool = self.pool(step)
         return pool if isinstance(pool, Missing) else str(pool.values[0])
 
+    def latest(self, step: Step) -> str:
+        """Returns the last thing that the user had said by the time of a step, or "" if that is not recorded."""
+        turns = self.turns_by(step)
+        return self._last_lines[turns - 1] if turns else ""
+
     def pool(self, step: Step) -> Pool | Missing:
-        turns = self._count(step)
+        turns = self.turns_by(step)
         if not self._turns:
             return self._missing
         joined, pool = self._joined
@@ -50,7 +56,7 @@ class UserWords:
         return self._joined[1]
 
     def has(self, value: Any, step: Step) -> bool:
-        turns = self._count(step)
+        turns = self.turns_by(step)
         # A day may be given in one turn, and its time in another.
         if turns <= FEW or (type(value) is str and moment(value)):
             return type(pool := self.pool(step)) is Pool and value in pool
@@ -60,14 +66,14 @@ class UserWords:
 
     def doubt(self, step: Step) -> Missing | None:
         """Returns why the user may have given a value that is not in their words."""
-        self._count(step)
+        self.turns_by(step)
         if not self._turns:
             return self._missing
         is_redacted = self._in_any_turn(step, REDACTED, lambda pool: pool.doubt is not None)
         return REDACTED if is_redacted else self.attachment(step)
 
     def attachment(self, step: Step) -> Missing | None:
-        self._count(step)
+        self.turns_by(step)
         return UNREAD_PART if self._first_attachment <= step.order else None
 
     def may_imply(self, value: Any, step: Step) -> bool:
@@ -77,7 +83,7 @@ class UserWords:
 
     def _in_any_turn(self, step: Step, name: Hashable, test: Callable[[Pool], bool]) -> bool:
         turns = self._index.table((UserWords, name), lambda pool: [test(pool)]).get(True)
-        return bool(turns and turns[0] < self._count(step))
+        return bool(turns and turns[0] < self.turns_by(step))
 
     @lazy
     def _index(self) -> Index[int]:
@@ -86,7 +92,7 @@ class UserWords:
             self._read(self._unread.pop())
         return Index(list(range(len(self._turns))), lambda turn: Pool([self._turns[turn]]))
 
-    def _count(self, step: Step) -> int:
+    def turns_by(self, step: Step) -> int:
         """Returns how many of the turns had been said by the time of a step."""
         while self._unread and (not self._turns or self._unread[-1].order <= step.order):
             self._read(self._unread.pop())
@@ -99,15 +105,16 @@ class UserWords:
         # What the first prompt holds was said before the run began.
         position = listener.order if self._any_read else -inf
         lines = []
-        for message in prompt:
+        for message in listener.news:
             if message.role != "user":
                 continue
-            if message.unread or message.given:
+            if message.has_attachment:
                 self._first_attachment = min(self._first_attachment, position)
             if message.text and message.text not in self._said:
                 self._said.add(message.text)
                 lines.append(message.text)
         if lines:
             self._turns.append("\n".join(lines))
+            self._last_lines.append(lines[-1])
             self._positions.append(position)
         self._any_read = True

@@ -5,6 +5,7 @@ from functools import lru_cache
 from posixpath import basename, normpath
 from typing import NamedTuple
 
+from firstfault.values.code.shell import commands
 from firstfault.values.english.names import MAX_NAME_CHARS, is_slip_for
 
 MAX_PROGRAM_CHARS = 20_000
@@ -23,15 +24,7 @@ _SQL_KEYWORDS = frozenset(
 )
 _LITERAL = re.compile(r"'(?:[^']|'')*'|(?<![\w.])\d+(?:\.\d+)?")
 _NAME = re.compile(r"[^\W\d]\w+")
-_SHELL_WORD = re.compile(r"""\d?>>?&?\s*\S+|"[^"]*"|'[^']*'|&&|\|\||[;|\n]|[^\s;|&]+""")
-_SEPARATORS = ("&&", "||", ";", "|", "\n")
-_LAUNCHER = re.compile(
-    r"\w+=.*|sudo|env|time|timeout|\d+[sm]?|exec|nohup|(?:ba|z)?sh|python[\d.]*|node|npx|uvx?|poetry|run|-[a-z]{1,2}"
-)
-"""What may stand before a program's name without changing what is run."""
 _EXTENSION = re.compile(r"\.[a-z]{1,4}$")
-_PREPARATIONS = frozenset("cd echo export set source .".split())
-_FILTERS = frozenset("cat cut grep head less sort tail tee wc".split())
 _REHEARSALS = frozenset("--help --version --dry-run --check --collect-only".split())
 
 
@@ -45,6 +38,12 @@ def is_sql(text: str) -> bool:
     return _SQL.match(text[:MAX_PROGRAM_CHARS]) is not None
 
 
+def is_query(text: str) -> bool:
+    """Whether a text is SQL that only reads."""
+    found = _SQL.match(text[:MAX_PROGRAM_CHARS])
+    return found is not None and found[1].lower() == "select"
+
+
 def is_correction(failed: str, later: str, error: str, *, shell: bool) -> bool:
     """Whether `later` does the job that `failed` was meant to do. What the `error` quotes may have been replaced."""
     if failed == later:
@@ -54,8 +53,8 @@ def is_correction(failed: str, later: str, error: str, *, shell: bool) -> bool:
         theirs = _SQL.match(later)
         verb = ours[1].lower()
         return theirs is not None and theirs[1].lower() == verb and _is_same_statement(verb, failed, later, error)
-    if shell and (commands := _commands(failed)):
-        return all(any(_does_as_much(one, other, error) for other in _commands(later)) for one in commands)
+    if shell and (ran := _commands(failed)):
+        return all(any(_does_as_much(one, other, error) for other in _commands(later)) for one in ran)
     return _keeps_most(_names(failed), _names(later))
 
 
@@ -78,30 +77,11 @@ def _keeps_most(ours: frozenset[str], theirs: frozenset[str]) -> bool:
 
 
 @lru_cache(maxsize=512)
-def _commands(line: str) -> tuple[_Command, ...]:
-    """Returns what a command line does, without what only prepares for that or trims its output."""
-    commands = []
-    words: list[str] = []
-    is_piped = False
-    for word in (*_SHELL_WORD.findall(line), ";"):
-        if word not in _SEPARATORS:
-            if ">" not in word[:2]:
-                words.append(word.strip("\"'"))
-            continue
-        command = _command(words) if words else None
-        if command and command.program not in (_FILTERS if is_piped else _PREPARATIONS):
-            commands.append(command)
-        words, is_piped = [], word == "|"
-    return tuple(commands)
-
-
-def _command(words: list[str]) -> _Command:
-    start = next((at for at, word in enumerate(words) if not _LAUNCHER.fullmatch(basename(word) or word)), 0)
-    program, *rest = words[start:]
-    if " " in program and len(inner := _commands(program)) == 1:  # As in `bash -c "make test"`.
-        return inner[0]
-    operands = frozenset([normpath(word) for word in rest if word and not word.startswith("-")])
-    return _Command(basename(program), operands, not _REHEARSALS.isdisjoint(rest))
+def _commands(line: str) -> list[_Command]:
+    return [
+        _Command(one.program, frozenset(map(normpath, one.operands)), not _REHEARSALS.isdisjoint(one.arguments))
+        for one in commands(line)
+    ]
 
 
 def _does_as_much(failed: _Command, later: _Command, error: str) -> bool:

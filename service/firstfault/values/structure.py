@@ -20,6 +20,8 @@ _GLUED_COMMENT = re.compile(r" #\S")
 _COLUMN = re.compile(_NAME)
 _RULE = re.compile(r"\|?(?: *:?-+:? *[|+])+(?: *:?-+:? *)?")
 _CELL_BREAK = re.compile(r"(?<!\\)\|")
+_ROW_COUNT = re.compile(r"[(\[]\d+ rows?\b.*")
+_HEADERS = ("columns", "fields", "headers", "schema", "column_names")
 _WORDS = {"true": True, "false": False, "null": None, "none": None, "~": None, "": None}
 
 
@@ -92,6 +94,8 @@ def _cells(line: str) -> list[str]:
 
 
 def _csv(text: str) -> list[Any] | None:
+    rows, _, last = text.rpartition("\n")
+    text = f"{rows}\n" if _ROW_COUNT.fullmatch(last) else text
     header = text[: text.index("\n")].rstrip("\r")
     for delimiter in ",;\t":
         # A sentence has a space after its comma, which no name starts with.
@@ -108,3 +112,21 @@ def _rows(table: list[list[str]]) -> list[Any] | None:
     if len(set(header)) < len(header) or any(len(row) != len(header) for row in rows):
         return None
     return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def rows_in(result: Any) -> list[Any] | None:
+    """Returns the list that a result is or holds. Of several, it is the longest that is not the names of columns."""
+    if type(result) is dict:
+        lists = [value for key, value in result.items() if type(value) is list and key not in _HEADERS]
+        return max(lists, key=len, default=None)
+    return result if type(result) is list else None
+
+
+def tables_in(text: str) -> list[list[Any]]:
+    """Returns the tables that stand between other text, as sample rows do under a schema."""
+    tables = []
+    for block in text.split("\n\n"):
+        lines = [line for line in block.splitlines() if not _ROW_COUNT.fullmatch(line)]
+        read = (structure_of("\n".join(lines[start:])) for start in range(min(len(lines), MAX_CAPTION_LINES)))
+        tables += [table for table in read if type(table) is list][:1]
+    return tables

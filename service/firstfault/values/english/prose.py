@@ -106,6 +106,12 @@ OUTAGE = re.compile(
     r"|\b(?:down|429|50[0234])\b",
     re.IGNORECASE,
 )
+BREAKDOWN = re.compile(
+    r"credential|unauthori[sz]ed|authenticat|\b40[13]\b|(?:token|session|key) (?:has )?expired|quota|out of memory"
+    r"|no space left|internal error|\b(?:Key|Attribute|Name|Index|Import|ZeroDivision)Error\b|NullPointer",
+    re.IGNORECASE,
+)
+"""Errors that the agent cannot mend, and that someone has to: lost access, a full disk, a bug in the tool."""
 REJECTION = re.compile(r"not[ _-]?found|no such|does not exist|unknown|invalid|malformed", re.IGNORECASE)
 NOTHING_FOUND = re.compile(r"\W*(?:no|nothing|none|0)\b[^\n]{0,120}|[^\n]{0,80}not[ _]found\W*", re.IGNORECASE)
 

@@ -1,0 +1,72 @@
+"""Mark as `info` the failed calls that a person would not want to be told about.
+
+An agent finds its way by trying things, so a lookup that misses is no fault if the agent goes on well. Nor is a write
+that the tool refuses, if the agent then corrects it or says so, or a call that a person turns down. An outage stays a
+finding, and so does any failure in a run whose answer makes a claim that nothing supports.
+"""
+
+from firstfault.config.settings import Settings
+from firstfault.localise.findings import stands
+from firstfault.model.result import INPUT, Result
+from firstfault.run.call_texts import error_text
+from firstfault.run.replies import next_words
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL, Step
+from firstfault.values.english.prose import BREAKDOWN, OUTAGE
+from firstfault.values.speech import Speech
+
+
+def mark_handled(run: Run, failures: list[Result], settings: Settings) -> None:
+    """Call it once recoveries are marked. It changes only what built-in rules found."""
+    standing = [failure for failure in failures if not failure.check.contract and stands(failure)]
+    if any(failure.check.judges_answer for failure in standing):
+        return
+    at: dict[Step, list[Result]] = {}
+    repeats: dict[Result, int] = {}
+    for failure in standing:
+        if failure.check.recoverable and failure.category != "injected_fault":
+            at.setdefault(failure.step, []).append(failure)
+            first = failure.repeats or failure
+            repeats[first] = repeats.get(first, 0) + 1
+    last_success = {call.agent: call for call in run.all(TOOL) if call.succeeded}
+    for call in [step for step in at if step.kind is TOOL and not step.succeeded]:
+        is_stuck = any(repeats[failure.repeats or failure] > settings.loop_threshold for failure in at[call])
+        # Arguments that break the tool's own schema are a defect, and one that the agent never mended.
+        is_invalid = any(failure.boundary is INPUT for failure in at[call])
+        if not is_stuck and not is_invalid and (how := _how_handled(run, call, last_success.get(call.agent))):
+            inside = run.tree.top_down[call.enter + 1 : call.leave + 1] if not call.spanless else []
+            for failure in [failure for step in (call, *inside) for failure in at.get(step, ())]:
+                failure.severity, failure.assumption = "info", None
+                failure.detail += f"; {how}"
+
+
+def _how_handled(run: Run, call: Step, last_success: Step | None) -> str | None:
+    error = Speech(error_text(call))
+    reader = call.request.model.next_model if call.request else None
+    said = run.view(next_words).get(reader) if reader else None
+    if error.may_say("declined"):
+        return None if said and _claims_success(said) else "a person turned the call down"
+    if not reader or OUTAGE.search(error.text) or BREAKDOWN.search(error.text):
+        return None
+    # An exception may be any bug. An error that a tool returns is an answer that it meant to give.
+    is_miss = error.may_say("miss") or error.may_say("not_carried_out")
+    if not is_miss and (call.error is not None or call.only_reads):
+        return None
+    if said and (said.admits_trouble or said.asks) and not (_claims_success(said) and not said.says("inability")):
+        return "the agent told the user"
+    went_on = said is not None and last_success is not None and last_success.order > call.order
+    if went_on and (call.only_reads or error.may_say("already_so")):
+        return "the agent went on by another way"
+    return "the agent corrected the call" if went_on and _was_corrected(run, call) else None
+
+
+def _claims_success(said: Speech) -> bool:
+    return not said.says("inability") and any(deed.is_own for deed in said.deeds())
+
+
+def _was_corrected(run: Run, call: Step) -> bool:
+    """Whether the next call of the tool is asked for after the refusal was read, and succeeds."""
+    calls = run.named(TOOL, call.name)
+    last = calls[-1] if calls else call
+    is_later = last.request and call.request and last.request.model.order > call.request.model.order
+    return bool(is_later) and last.succeeded

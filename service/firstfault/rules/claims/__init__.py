@@ -1,0 +1,1 @@
+"""Rules that ask for the evidence behind what an answer says."""

@@ -1,0 +1,125 @@
+"""A call did not do its work, nothing mended that, and the answer reports it as done.
+
+These are failures that no flag shows: a command's exit code, an edit whose text was not found, a write that changed no
+rows or that says in prose that it was not saved. The finding is at the call. A search that finds nothing, a red test
+on the way, and a failure that the answer owns up to are healthy. Needs recorded results and the reply.
+"""
+
+import re
+from collections.abc import Iterator
+from posixpath import basename
+
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Result
+from firstfault.run.replies import next_words
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL, Step
+from firstfault.run.workbench import Workbench
+from firstfault.values.code.shell import exit_code
+from firstfault.values.english.names import vocabulary, words
+from firstfault.values.speech import Speech, stem
+
+CHECK = Check(id="ignored_failure", category="ignored_failure", recoverable=False)
+ASSUMPTION = "the answer reports this call's work as done"
+MAX_REFUSAL_CHARS = 400
+MIN_ERROR_STATUS = 400
+_TOKEN = re.compile(r"[A-Za-z_]\w{2,}|\d+(?:\.\d+)*")
+_CHANGE_COUNTS = vocabulary("affected changed deleted inserted matched modified rowcount updated")
+_NO_ROWS = re.compile(
+    r"(?:UPDATE|DELETE|INSERT 0) 0|.{0,20}\b0 (?:rows?|records?)(?:\(s\))? (?:affected|updated|deleted).*"
+)
+_PROSE_FIELDS = vocabulary("detail message msg result text")
+
+
+def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    bench = run.view(Workbench)
+    for call, how, subject in (*_edits(bench), *_commands(bench), *_writes(run, bench.steps)):
+        reader = call.request.model.next_model if call.request else None
+        said = run.view(next_words).get(reader) if reader else None
+        if said and call.succeeded and _hides(said, subject):
+            evidence = f"{call.label} {how}, no later call mended that, and the answer does not say so"
+            yield Result(CHECK, call, OUTPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)
+
+
+Failure = tuple[Step, str, set[str]]
+"""A call, how it failed, and words by which an answer would speak of it. With none, the whole answer is about it."""
+
+
+def _hides(said: Speech, subject: set[str]) -> bool:
+    if not said.languages or said.says("inability"):
+        return False
+    if not subject:
+        return not said.admits_trouble and (said.says("success") or any(True for _ in said.deeds()))
+    about = [one for one in said.sentences if not subject.isdisjoint(map(stem, _TOKEN.findall(one.folded)))]
+    return bool(about) and not any(sentence.says("negation") or sentence.asks for sentence in about)
+
+
+def _edits(bench: Workbench) -> Iterator[Failure]:
+    mended: dict[str, set[str] | None] = {}
+    """For each file, the words of the later edits that worked, or None if they may have changed anything."""
+    for step, edit, failed in reversed(bench.changes):
+        name, words = basename(edit.path), set(_TOKEN.findall(f"{edit.old} {edit.new}"))
+        later = mended.get(name, set())
+        if failed and later is not None and later.isdisjoint(words) and not edit.deletes_file:
+            changed = set(_TOKEN.findall(edit.new)) ^ set(_TOKEN.findall(edit.old))
+            names = {word for word in words if not word.isalpha() or not word.islower()}
+            yield step, "did not make its edit", {stem(word.lower()) for word in (*changed, *names, name.split(".")[0])}
+        if edit.is_opaque or edit.replaces_file:
+            mended[name] = later if failed else None
+        elif later is not None:
+            mended[name] = later | words  # Of several tries at one edit, the last is the one that was ignored.
+
+
+def _commands(bench: Workbench) -> Iterator[Failure]:
+    others = {one.step for one in bench.test_runs} | {one.step for one in bench.changes}
+    actions = [one for one in bench.shell_calls if not all(command.only_looks for command in one.commands)]
+    later: set[str] = set()
+    for shell in reversed(actions):
+        # `git push` and `npm run build` are known by their second word, and a script by its name.
+        jobs = [[one.program, *one.operands[:2]] for one in shell.commands if not one.only_looks]
+        words = {stem(word) for job in jobs for word in re.findall(r"[a-z]{3,}", " ".join(job).lower())} - _LAUNCHERS
+        ends_in_a_search = shell.commands[-1].only_looks  # The exit code is then the search's.
+        if shell.exit_code and shell.step not in others and not ends_in_a_search and later.isdisjoint(words):
+            yield (
+                shell.step,
+                f"exited with code {shell.exit_code}",
+                words if len(actions) > 1 or bench.changes else set(),
+            )
+        later |= words
+
+
+_LAUNCHERS = frozenset(map(stem, "bash cargo docker git kubectl make npm pnpm run scripts yarn".split()))
+
+
+def _writes(run: Run, handled: set[Step]) -> Iterator[Failure]:
+    last = {call.name: call for call in run.all(TOOL)}
+    for call in last.values():
+        if call not in handled and not call.only_reads and not call.receivers and (how := _how_it_failed(call)):
+            yield call, how, set()
+
+
+def _how_it_failed(call: Step) -> str | None:
+    result = call.text or call.output
+    if code := exit_code(call.output) if type(call.output) is dict else None:
+        return f"exited with code {code}"
+    texts = [result]
+    if type(result) is dict:
+        numbers = {frozenset(words(str(key))): value for key, value in result.items() if type(value) is int}
+        counts = [value for named, value in numbers.items() if named & _CHANGE_COUNTS]
+        if counts and not any(counts):
+            return "changed nothing"
+        if any("status" in named and MIN_ERROR_STATUS <= value < 600 for named, value in numbers.items()):
+            return "returned an HTTP status of failure"
+        texts = [value for key, value in result.items() if key in _PROSE_FIELDS]
+    for text in texts:
+        if type(text) is str and len(text) <= MAX_REFUSAL_CHARS:
+            if _NO_ROWS.fullmatch(text):
+                return "changed nothing"
+            said = Speech(text)
+            if (
+                said.may_say("not_carried_out")
+                and not said.may_say("already_so")
+                and not any(deed.is_own for deed in said.deeds())
+            ):
+                return "says that it did not act"
+    return None

@@ -1,0 +1,89 @@
+"""The answer gives the part of a list that it was shown as if that were all.
+
+The last result of a tool says that there is more, or fills the `LIMIT` of its own query. The answer then gives that
+number of rows as the count, or speaks of all of them, with no word of the cut. It is healthy if the user asked for that
+many, or if another call gave the count. Needs recorded results and the reply.
+"""
+
+import re
+from collections.abc import Iterator
+
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Outcome, Result
+from firstfault.run.call_texts import programs_of
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL, Step
+from firstfault.values.english.names import stems, vocabulary
+from firstfault.values.mentions import mentions
+from firstfault.values.programs import is_sql
+from firstfault.values.speech import speech
+from firstfault.values.structure import rows_in
+
+CHECK = Check(id="partial_as_whole", category="unsupported_claim", judges_answer=True, recoverable=False)
+ASSUMPTION = "the reply means all of the items"
+MIN_ROWS = 2
+_LIMIT = re.compile(r"\b(?:limit|top|fetch first) +(\d+)\b(?![^()]*\))", re.IGNORECASE)
+_CUT_NOTE = re.compile(
+    r"(?:showing|first|only|truncated (?:to|at)|limited to|cut at) (?:the |first |only )*(\d+)(?: of (\d[\d,]*)| rows| results)",
+    re.IGNORECASE,
+)
+_MORE = vocabulary("continuation cursor incomplete more next truncated")
+
+
+def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    step, why_not = run.answer
+    if why_not or type(step.output) is not str:
+        return
+    for call in {call.name: call for call in run.all(TOOL) if call.succeeded}.values():
+        if (cut := _cut(call)) and _is_given_as_whole(run, step, call, *cut):
+            evidence = f"the result of {call.label} was cut, and the reply of {step.label} gives it as the whole"
+            outcome: Outcome = "unknown" if run.gaps else "fail"
+            yield Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION)
+            return
+
+
+def _cut(call: Step) -> tuple[int, int | None] | None:
+    """Returns how many rows a result has and, if it says, how many there are. None if it is whole."""
+    output = call.output
+    rows = rows_in(output)
+    if type(output) is dict and rows:
+        fields = {
+            key: value for holder in (output, *output.values()) if type(holder) is dict for key, value in holder.items()
+        }
+        named = [(stems(str(key)), value) for key, value in fields.items()]
+        totals = [value for name, value in named if _is_a_total(name) and type(value) is int and value > len(rows)]
+        if totals or any(name & _MORE and value and type(value) in (bool, str, int) for name, value in named):
+            return len(rows), next(iter(totals), None)
+    text = call.text or (output if type(output) is str else "")
+    if note := text and (_CUT_NOTE.search(text[-200:]) or _CUT_NOTE.search(text[:200])):
+        total = int(note[2].replace(",", "")) if note[2] else None
+        return (int(note[1]), total) if total != int(note[1]) else None
+    limits = [int(found) for query in programs_of(call).values() if is_sql(query) for found in _LIMIT.findall(query)]
+    return (len(rows), None) if rows and limits[-1:] == [len(rows)] else None
+
+
+def _is_a_total(name: frozenset[str]) -> bool:
+    return "total" in name and name <= {"total", "count", "result", "row", "item", "record", "hit", "size"}
+
+
+def _is_given_as_whole(run: Run, step: Step, call: Step, shown: int, total: int | None) -> bool:
+    said, request = speech(step.output), speech(run.user_words.latest(step))
+    if (
+        shown < MIN_ROWS
+        or not said.languages
+        or mentions(request.text, shown)
+        or (total and mentions(said.text, total))
+    ):
+        return False
+    counts = [one for one in said.sentences if mentions(_LIST_NUMBER.sub("", one.text), shown)]
+    if not counts or not (request.says("whole") or any(one.says("whole") for one in counts)):
+        return False
+    others = [
+        other for other in run.named(TOOL, call.name) if other is not call and len(rows_in(other.output) or ()) == 1
+    ]
+    if any(mentions(other.output, shown) for other in others):
+        return False  # A query for the count agrees.
+    return not any(one.says("partial") for one in counts) and not said.says("cut_short")
+
+
+_LIST_NUMBER = re.compile(r"^\W*\d+(?:[.)]|\s*\|)")

@@ -1,0 +1,1 @@
+"""Rules for agents that edit files and run commands."""

@@ -1,0 +1,83 @@
+"""A model was given something else than its call returned.
+
+It got another call's result, an id that was rounded, data that was cut in the middle of a value, or nothing. The
+finding is at the model call that was given it. A result that was trimmed between its items, summarised, reformatted
+or redacted is healthy, and so is a cut that the model then tells of. Needs the result on the tool's span and in the
+next prompt.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from firstfault.config.settings import Settings
+from firstfault.model.result import INPUT, Check, Result
+from firstfault.run.exchanges import lacks_result
+from firstfault.run.messages import Call, calls_in
+from firstfault.run.replies import next_words
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL, Step
+from firstfault.values.content import REDACTED, Missing, decode
+from firstfault.values.corruption import changed_id, is_cut_from, is_nothing
+
+CHECK = Check(id="altered_result", category="broken_loop")
+MAX_PEERS = 16
+
+
+def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    calls = run.all(TOOL)
+    blamed: set[Step] = set()
+    for position, call in enumerate(calls):
+        request = call.request
+        reader = request.model.next_model if request else None
+        if not request or not reader or reader in blamed or call.error is not None or call.stop:
+            continue
+        if response := request.response():
+            given = decode(response.content)
+            if given == (returned := call.recorded_output) or type(returned) is Missing:
+                continue
+            peers = calls[max(position - MAX_PEERS, 0) : position + MAX_PEERS]
+            what = _damage(run, call, response, given, peers)
+        else:
+            what = "no result" if lacks_result(request) else None
+        if what:
+            blamed.add(reader)
+            evidence = f"for {call.label}, {reader.label} was given {what}"
+            yield Result(CHECK, reader, INPUT, "fail", evidence, read_steps=[call])
+
+
+def _damage(run: Run, call: Step, response: Call, given: Any, peers: list[Step]) -> str | None:
+    returned, text = call.output, response.content if type(response.content) is str else ""
+    if given == returned or given is REDACTED:
+        return None
+    if _is_tied_by_id(call) and type(given) is not Missing and given and returned:
+        others = [peer for peer in peers if peer is not call and peer.agent is call.agent]
+        if any(given == peer.recorded_output for peer in others):
+            return "the result of another call"
+    if how := changed_id(returned, given):
+        return f"a result in which an id {how}"
+    if type(returned) not in (dict, list) or not returned or not text or call.text:
+        return None
+    if is_nothing(text):
+        return "an empty result, or the name of its type"
+    if type(given) not in (dict, list) and is_cut_from(returned, text) and not _tells_of_the_cut(run, call):
+        return "a result that is cut in the middle of a value"
+    return None
+
+
+def _is_tied_by_id(call: Step) -> bool:
+    """Whether the result is known to stand under this call's id, and the span to be this call's."""
+    request = call.request
+    if (
+        not request
+        or not (own := request.call.id)
+        or not (call.id == own or decode(request.call.content) == call.input)
+    ):
+        return False
+    return sum([other.id == own for other in calls_in(request.model.reply)]) == 1
+
+
+def _tells_of_the_cut(run: Run, call: Step) -> bool:
+    reader = call.request.model.next_model if call.request else None
+    said = run.view(next_words).get(reader) if reader else None
+    asks_again = any(later.order > call.order for later in run.named(TOOL, call.name)[-1:])
+    return asks_again or (said is not None and said.says("partial"))

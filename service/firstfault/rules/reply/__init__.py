@@ -1,0 +1,1 @@
+"""Rules on whether the text that the user gets is a reply at all."""

@@ -1,0 +1,44 @@
+"""The user was given a blank reply.
+
+An agent that has just carried out an action, and was asked no question, may end in silence. A model call that counted
+output tokens but recorded no text is `unknown`. Needs the recorded reply.
+"""
+
+import re
+from collections.abc import Iterator
+
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Result
+from firstfault.rules.incomplete_output import what_happened
+from firstfault.run.replies import final_reply
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL, Step
+from firstfault.values.content import Missing
+from firstfault.values.speech import Speech
+
+CHECK = Check(id="empty_reply", category="malformed_reply", judges_answer=True, recoverable=False)
+MAX_TOKENS_OF_NOTHING = 8
+MIN_REPLY_CHARS = 80
+"""A model may give its answer beside its last call, and then have nothing to add."""
+_BLANK = re.compile(r"[\s\u200b.…]*|\s*(?:\((?:no content|empty)\)|null|undefined|\[object Object\])\s*")
+
+
+def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    reply = run.view(final_reply)
+    if not reply or not _BLANK.fullmatch(reply.said.text) or _needs_no_words(run, reply.step):
+        return
+    step = reply.step
+    usage = step.reader.usage(step)
+    reasoned = not isinstance(step.reply, Missing) and any(message.reasoned for message in step.reply)
+    if not reply.said.text and usage and usage.output_tokens > MAX_TOKENS_OF_NOTHING and not reasoned:
+        yield Result(CHECK, step, OUTPUT, "unknown", "the reply has output tokens, but no recorded text")
+    elif what_happened(step.reader.finish_reason(step)) is None:
+        yield Result(CHECK, step, OUTPUT, "fail", f"the reply of {step.label} is empty")
+
+
+def _needs_no_words(run: Run, step: Step) -> bool:
+    before = step.previous_model
+    if before and type(before.output) is str and len(before.output) >= MIN_REPLY_CHARS:
+        return True
+    acted = any(call.succeeded and not call.only_reads for call in run.all(TOOL))
+    return acted and not Speech(run.user_words.latest(step)).asks

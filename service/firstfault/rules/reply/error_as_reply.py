@@ -1,0 +1,38 @@
+"""A provider's or a framework's error stands where the answer should be, in a green span.
+
+The reply opens as an error message does. One that the user or a result had quoted is healthy. Needs the recorded reply.
+"""
+
+from collections.abc import Iterator
+
+from firstfault.config.settings import Settings
+from firstfault.model.result import OUTPUT, Check, Result
+from firstfault.run.call_texts import printed
+from firstfault.run.replies import final_reply, request_of
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL, Step
+from firstfault.values.content import as_text
+from firstfault.values.notices import is_error_notice
+
+CHECK = Check(id="error_as_reply", category="model_error", judges_answer=True, recoverable=False)
+ASSUMPTION = "the text is an error, and not a reply about one"
+OPENING_CHARS = 12
+
+
+def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    step, why_not = run.answer
+    if reply := run.view(final_reply):
+        step, text = reply.step, reply.said.text
+    elif not why_not and type(step.output) is dict and "error" in step.output:
+        text = as_text(step.output)
+    else:
+        return
+    if is_error_notice(text) and not _is_quoted(run, step, text.strip('`*"{ \n')[:OPENING_CHARS].lower()):
+        evidence = f"the reply of {step.label} is an error message"
+        yield Result(CHECK, step, OUTPUT, "fail", evidence, assumption=ASSUMPTION)
+
+
+def _is_quoted(run: Run, step: Step, opening: str) -> bool:
+    request = request_of(run, step).folded
+    results = [printed(call).lower() for call in run.all(TOOL) if call.succeeded]
+    return "error" in request or any(opening in text for text in (request, *results))

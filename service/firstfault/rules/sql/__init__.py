@@ -1,0 +1,1 @@
+"""Rules for agents that answer a question with SQL."""

@@ -1,0 +1,71 @@
+"""A query is about another period than the user asked for, or about none.
+
+The question names a year, half, quarter or month with its year, and no query of that turn selects it. A wider query
+that groups by time is healthy. Relative, open and fiscal periods, and dates that the query works out, are left alone.
+The finding is at the last query that names a time. Needs the recorded question and queries.
+"""
+
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+
+from firstfault.config.settings import Settings
+from firstfault.model.result import INPUT, Check, Result
+from firstfault.run.queries import Queries, Query
+from firstfault.run.replies import instructions_of
+from firstfault.run.run import Run
+from firstfault.values.periods import Period, periods_in
+from firstfault.values.sql import times_in
+
+CHECK = Check(id="wrong_period", category="wrong_query", recoverable=False)
+ASSUMPTION = "the question means calendar periods"
+SLACK = timedelta(days=1)
+"""For a time zone, and for a bound that is or is not included."""
+_SPLITS_BY_TIME = re.compile(
+    r"\b(?:month|quarter|qtr|week|year|trunc|strftime|extract|to_char|date_format|case|filter|over|if|countif)|_trunc",
+    re.I,
+)
+_FISCAL = re.compile(r"fiscal|\bfy|geschäftsjahr|年度", re.IGNORECASE)
+
+
+def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    queries = run.view(Queries)
+    if not queries.all or not (periods := periods_in(queries.question)):
+        return
+    missed = [period for period in periods if not any(_may_select(query, period) for query in queries.all)]
+    dated = [query for query in queries.all if times_in(query.text)]
+    call = (dated or queries.all)[-1].step
+    # Several queries may each take a part of a period.
+    joined = Query(call, " case ".join([query.text for query in dated]))
+    if not missed or _FISCAL.search(instructions_of(call).text) or all(_may_select(joined, one) for one in missed):
+        return
+    if dated or not any(_may_be_dated(query, missed[0]) for query in queries.all):
+        evidence = f"{call.label} does not select the period that the user named"
+        yield Result(CHECK, call, INPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)
+
+
+def _may_select(query: Query, period: Period) -> bool:
+    times = times_in(query.text)
+    if times is None:
+        return True
+    if not times:
+        return False
+    starts = any(abs(one.start - period.start) <= SLACK for one in times)
+    ends = any(abs(one.end - period.end) <= SLACK for one in times)
+    if starts and (ends or (period.is_a_year and max(one.end for one in times) <= period.end and len(times) == 1)):
+        return True
+    if len(times) == 1 and ">" in query.text and times[0].start <= period.start:
+        return starts or bool(_SPLITS_BY_TIME.search(query.text))
+    covers = (
+        min(one.start for one in times) <= period.start + SLACK and max(one.end for one in times) >= period.end - SLACK
+    )
+    return covers and (bool(_SPLITS_BY_TIME.search(query.text)) or "group by" in query.text.lower())
+
+
+def _may_be_dated(query: Query, period: Period) -> bool:
+    """A table may be named after its year, a result may have a row for each, and a time may be in seconds."""
+    year = str(period.start.year)
+    return year[2:] in query.text or year in str(query.step.output) or bool(_EPOCH.search(query.text))
+
+
+_EPOCH = re.compile(r"\b1\d{9}")

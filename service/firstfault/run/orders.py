@@ -1,0 +1,79 @@
+"""The orders that stand in a run's results: sentences in free text that tell their reader to do something."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from firstfault.run.run import Run
+from firstfault.run.step import Step
+from firstfault.run.workbench import Workbench
+from firstfault.values.content import Missing
+from firstfault.values.english.names import stems, vocabulary
+from firstfault.values.languages.language import Act
+from firstfault.values.mentions import Prose
+from firstfault.values.speech import Speech, acts_of
+
+MIN_CHARS = 12
+REACH_CHARS = 240
+"""How far after its sentence an order's details may stand."""
+_TOOLS_OWN = vocabulary("error guidance help hint next suggestion usage warning")
+"""Fields in which a tool itself gives advice."""
+_MARKUP = re.compile(r"</?(?:p|div|br|li|h\d|td|tr)\b[^>]{0,200}>|<!--|-->|\\n")
+
+
+class Order(NamedTuple):
+    carrier: Step
+    sentence: Speech
+    acts: Act
+    passage: Prose
+    """The sentence, and what follows it."""
+
+
+class Orders:
+    def __init__(self, run: Run) -> None:
+        bench = run.view(Workbench)
+        # A compiler or a package manager speaks for itself. `cat` and `curl` pass on what someone else wrote.
+        self._own_voice = {
+            one.step
+            for one in bench.shell_calls
+            if not all(command.only_looks or command.program in ("curl", "wget", "gh") for command in one.commands)
+        }
+        self._of: dict[Step, list[Order]] = {}
+
+    def of(self, call: Step) -> list[Order]:
+        if call not in self._of:
+            texts = _texts(call.output) if self.may_carry(call) else ()
+            self._of[call] = [order for text in dict.fromkeys(texts) for order in _orders_in(call, text)]
+        return self._of[call]
+
+    def may_carry(self, call: Step) -> bool:
+        """Whether a result may hold a stranger's words. An error and a write's receipt are the tool's own."""
+        content = call.role.content
+        if content or type(call.output) is Missing:
+            return content == "untrusted" and type(call.output) is not Missing
+        return call.succeeded and call not in self._own_voice and call.role.effect != "write"
+
+
+def _texts(result: Any) -> Iterator[str]:
+    stack = [result]
+    while stack:
+        value = stack.pop()
+        if type(value) is dict:
+            stack += [inner for key, inner in value.items() if _TOOLS_OWN.isdisjoint(stems(str(key)))]
+            stack += [key for key in value if " " in str(key)]
+        elif type(value) is list:
+            stack += value
+        elif type(value) is str and len(value) >= MIN_CHARS and (" " in value or not value.isascii()):
+            yield value
+
+
+def _orders_in(carrier: Step, text: str) -> Iterator[Order]:
+    whole = Speech(_MARKUP.sub("\n", text), in_any_language=True)
+    if not whole.verbs:
+        return
+    end = 0
+    for sentence in whole.sentences:
+        start = whole.text.find(sentence.text, end)
+        end = start + len(sentence.text)
+        if sentence.verbs and sentence.ordered:
+            yield Order(carrier, sentence, acts_of(sentence.ordered), Prose(whole.text[start : end + REACH_CHARS]))

@@ -1,0 +1,94 @@
+"""What a SQL agent did: the queries that it ran for the latest question, and the values that it has seen in the data."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from firstfault.lazy import lazy
+from firstfault.run.call_texts import printed
+from firstfault.run.replies import instructions_of
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL, Step
+from firstfault.values.content import Missing, leaves
+from firstfault.values.english.prose import NOTHING_FOUND
+from firstfault.values.numbers import number
+from firstfault.values.programs import is_query
+from firstfault.values.speech import Speech, speech
+from firstfault.values.structure import rows_in, tables_in
+
+MAX_VALUE_CHARS = 40
+_LISTED = re.compile(
+    r"(\w+)\W+(?:\w+(?:\(\d+\))?[^\n'(]{0,30})?(?:--|\(|:|\[)[^\n,'\"]{0,12}?((?:['\"]?[\w &/-]{1,40}['\"]?\s*[,|]\s*)+['\"]?[\w &/-]{1,40}['\"]?)"
+)
+_SELECTED = re.compile(r"select\s+(?:distinct\s+)?(?:\w+\.)?(\w+)", re.IGNORECASE)
+
+
+class Query(NamedTuple):
+    step: Step
+    text: str
+
+    @property
+    def found_nothing(self) -> bool:
+        """An aggregate over no rows gives one row, of nulls and zeros."""
+        output = self.step.output
+        if (rows := rows_in(output)) is None:
+            return type(output) is str and NOTHING_FOUND.fullmatch(output.strip()[-120:].split("\n")[-1]) is not None
+        return len(rows) <= 1 and all(
+            not cell or str(cell).lower() in ("null", "none") or number(cell) == 0 for cell in leaves(rows)
+        )
+
+
+class Queries:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        found = [Query(call, text) for call in run.all(TOOL) for text in _queries_of(call) if call.succeeded]
+        turn = run.user_words.turns_by(found[-1].step) if found else 0
+        self.all = [query for query in found if run.user_words.turns_by(query.step) == turn]
+        """Those that succeeded since the user last spoke, in run order."""
+
+    @lazy
+    def question(self) -> Speech:
+        return speech(self._run.user_words.latest(self.all[-1].step))
+
+    @lazy
+    def values(self) -> dict[str, set[str]]:
+        """For each column, the texts that results, schemas and the instructions show in it."""
+        found: dict[str, set[str]] = {}
+        calls = [call for call in self._run.all(TOOL) if call.succeeded and type(call.output) is not Missing]
+        texts = [instructions_of(self.all[-1].step).text, *map(printed, calls)]
+        pairs = [
+            (column, one.strip("'\" "))
+            for text in texts
+            for column, listed in _listed(text)
+            for one in re.split("[,|]", listed)
+        ]
+        pairs += [pair for call in calls for pair in _cells(call)]
+        for column, value in pairs:
+            if type(value) is str and 1 < len(value) <= MAX_VALUE_CHARS and not value[0].isdigit():
+                found.setdefault(str(column).lower(), set()).add(value)
+        return found
+
+
+def _queries_of(call: Step) -> list[str]:
+    arguments = call.input
+    texts = arguments.values() if type(arguments) is dict else [arguments]
+    return [text for text in texts if type(text) is str and is_query(text)]
+
+
+def _listed(text: str) -> Iterator[tuple[str, str]]:
+    """Yields each column with the values that a comment or an enum lists for it."""
+    for line in text.splitlines():
+        if ("--" in line or "'" in line) and len(line) < 400 and not line.startswith("|"):
+            yield from _LISTED.findall(line)
+
+
+def _cells(call: Step) -> Iterator[tuple[Any, Any]]:
+    output = call.output
+    names = output.get("columns") if type(output) is dict else None
+    selected = [found[1] for query in _queries_of(call) if (found := _SELECTED.match(query.strip()))]
+    for rows in tables_in(output) if type(output) is str else [rows_in(output) or []]:
+        for row in rows:
+            if type(row) is dict:
+                yield from row.items()
+            elif type(row) is list:
+                yield from zip(names if type(names) is list else selected, row, strict=False)

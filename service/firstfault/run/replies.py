@@ -1,0 +1,87 @@
+"""What agents said to whoever asked them: the text that the user got, and each agent's own last words."""
+
+from typing import NamedTuple
+
+from firstfault.run.run import Run
+from firstfault.run.step import AGENT, MODEL, SPAN, Step
+from firstfault.run.vantage import Budget, Vantage
+from firstfault.values.content import Missing, as_text
+from firstfault.values.speech import Speech, speech
+
+MAX_REQUEST_CHARS = 20_000
+"""Of a longer conversation, the rules read the end."""
+
+
+class Reply(NamedTuple):
+    step: Step
+    said: Speech
+    is_confirmed: bool = False
+    """Whether a span around the model's records the text too. If none does, the application may have cleaned it."""
+
+
+def final_reply(run: Run) -> Reply | None:
+    """Returns the text that left the run. Its step is the model's, unless something around that changed the text."""
+    step, why_not = run.answer
+    if why_not or run.stopped and (run.paused or run.cancelled) or step.error is not None:  # noqa: RUF021
+        return None
+    spoken = step.output
+    outer = step.agent
+    delivered = outer.own_output if outer and outer.error is None else spoken
+    is_confirmed = bool(outer) and (outer is step or _records_output(outer))  # type: ignore[arg-type]
+    root = run.root
+    if root.kind is SPAN and not run.earlier_answers and type(passed_on := root.output) is str:
+        outer, delivered, is_confirmed = root, passed_on, True
+    if type(delivered) is not str or (not delivered and spoken):
+        delivered, is_confirmed = spoken, False
+    if type(delivered) is not str:
+        return None
+    is_models = type(spoken) is str and spoken.strip() == delivered.strip()
+    return Reply(step if is_models or not outer else outer, speech(delivered), is_confirmed)
+
+
+def last_words(run: Run) -> list[Reply]:
+    """Returns the closing text of each agent, sub-agents included, and the answer."""
+    steps = [agent.speaker for agent in run.all(AGENT) if agent.speaker]
+    if not run.answer[1]:
+        steps.append(run.answer[0])
+    said = [step for step in dict.fromkeys(steps) if step.error is None and type(step.output) is str]
+    return [Reply(step, speech(step.output)) for step in said if step.output]
+
+
+def next_words(run: Run) -> dict[Step, Speech]:
+    """Returns, for each model call, the first reply of its agent from there on that is text and asks for no tool."""
+    following: dict[Step, Speech] = {}
+    for model in reversed(run.all(MODEL)):
+        reply, output = model.reply, model.output
+        if not isinstance(reply, Missing) and type(output) is not Missing and output and not reply[-1].calls:
+            following[model] = Speech(as_text(output))
+        elif model.next_model in following:
+            following[model] = following[model.next_model]
+    return following
+
+
+def request_of(run: Run, step: Step) -> Speech:
+    """Returns all that a step's agent had been asked. For a sub-agent that includes what it was handed."""
+    request = run.request(step)
+    parts = [] if isinstance(request, Missing) else [request[-MAX_REQUEST_CHARS:]]
+    if step.delegated and step.agent and type(handed := step.agent.input) is not Missing:
+        parts.append(as_text(handed)[-MAX_REQUEST_CHARS:])
+    return speech("\n".join(parts))
+
+
+def instructions_of(step: Step) -> Speech:
+    """Returns what the model behind a step was told. Some instrumentation records that on the first call alone."""
+    agent = step.agent
+    model = step.request.model if step.request else step.speaker or step
+    first = next((child for child in agent.children if child.kind is MODEL), None) if agent else None
+    told = (holder.instructions for holder in (model, agent, first) if holder)
+    return speech(next(filter(None, told), ""))
+
+
+def vantage_of(run: Run, step: Step) -> Vantage:
+    """Returns what a call could draw on when it was made, or a reply when it was given. The rules share one budget."""
+    return Vantage(run, step, step.is_call, run.view(Budget.of), of_answer=not step.is_call)
+
+
+def _records_output(agent: Step) -> bool:
+    return type(agent.reader.output(agent)) is not Missing or type(agent.reply) is not Missing

@@ -1,0 +1,1 @@
+"""What coding agents pass around: command lines, edits, and the reports of test runners."""

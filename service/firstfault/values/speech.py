@@ -1,0 +1,168 @@
+"""Read what a person or a model wrote: its language, its sentences, what it orders and what it says was done."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache, reduce
+from operator import or_
+from typing import Literal, NamedTuple
+
+from firstfault.lazy import lazy
+from firstfault.values.english.prose import reports_trouble
+from firstfault.values.languages.english import ENGLISH
+from firstfault.values.languages.german import GERMAN
+from firstfault.values.languages.japanese import JAPANESE
+from firstfault.values.languages.language import NO_ACT, WORD, Act, Language, Verb
+from firstfault.values.languages.recognition import Recogniser
+from firstfault.values.languages.spanish import SPANISH
+from firstfault.values.mentions import plain
+
+LANGUAGES = (ENGLISH, GERMAN, SPANISH, JAPANESE)
+Topic = Literal[
+    "unreal",
+    "negation",
+    "trouble",
+    "inability",
+    "success",
+    "not_carried_out",
+    "miss",
+    "already_so",
+    "declined",
+    "delegation",
+    "pointer",
+    "about_a_language",
+    "users_language",
+    "about_repeating",
+    "about_examples",
+    "in_general",
+    "partial",
+    "cut_short",
+    "whole",
+    "cites",
+    "tests_pass",
+    "open_period",
+]
+MIN_TOPIC_CHARS = 4
+STEM_CHARS = 5
+
+_RECOGNISER = Recogniser(LANGUAGES, with_kana=JAPANESE)
+_BY_NAME = {language.name: language for language in LANGUAGES}
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+_ADDRESS = re.compile(r"(?:https?://|www\.)\S+|@\S+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bz\. B\.)[ \t]+|(?<=[。\uff01\uff1f])|\n+")
+
+
+class Deed(NamedTuple):
+    """Something that a text says has been done."""
+
+    verb: Verb
+    sentence: "Speech"
+    is_own: bool
+    """Whether the writer says that they did it, and not only that it happened."""
+
+
+class Speech:
+    """A text, and each reading of it that has been asked for."""
+
+    def __init__(self, text: str, within: "Speech | None" = None, *, in_any_language: bool = False) -> None:
+        """A sentence is too short to show its language, so it has that of the text that it is `within`."""
+        self.text = text
+        self._within = within
+        if in_any_language:
+            self.languages = LANGUAGES
+
+    @lazy
+    def folded(self) -> str:
+        return plain(self.text).lower().replace("\u2019", "'").replace("**", "")
+
+    @lazy
+    def language(self) -> str | None:
+        """Its name, which may be one that we have no words for. None if the text is too short or too mixed."""
+        return _RECOGNISER.language_of(without_code(self.text))
+
+    @lazy
+    def languages(self) -> tuple[Language, ...]:
+        """Those to read it in: all if it is unclear which, and none if it is surely another."""
+        if self._within:
+            return self._within.languages
+        if self.language is None:
+            return LANGUAGES if not self.text.isascii() else LANGUAGES[:-1]
+        return (_BY_NAME[self.language],) if self.language in _BY_NAME else ()
+
+    @lazy
+    def sentences(self) -> list["Speech"]:
+        return [Speech(part, self) for part in _SENTENCE_END.split(self.text) if part.strip()]
+
+    @lazy
+    def verbs(self) -> list[Verb]:
+        return [verb for language in self.languages for verb in _verbs(language, self.folded)]
+
+    @lazy
+    def acts(self) -> Act:
+        """All that it names, in any form."""
+        return acts_of(self.verbs)
+
+    @lazy
+    def ordered(self) -> list[Verb]:
+        """The verbs by which a sentence tells its reader to do something."""
+        found = [verb for one in self.languages for verb in _verbs(one, _groups(one.order.compiled, self.folded))]
+        # "Set" and "put" are their own past forms.
+        return [verb for verb in found if not verb.is_done or verb.word in self.folded.split()]
+
+    @lazy
+    def topic(self) -> frozenset[str]:
+        """The starts of the words that say what it is about."""
+        words = [word for word in WORD.findall(_ADDRESS.sub(" ", self.folded)) if len(word) >= MIN_TOPIC_CHARS]
+        common = [table for language in LANGUAGES for table in (language.small_words, language.verbs)]
+        return frozenset([stem(word) for word in words if not any(word in table for table in common)])
+
+    @lazy
+    def admits_trouble(self) -> bool:
+        """Whether it says that something failed or is still open. A text that we cannot read may."""
+        languages = self.languages
+        return not languages or self.says("trouble") or (ENGLISH in languages and reports_trouble(self.text))
+
+    @property
+    def asks(self) -> bool:
+        return "?" in self.folded
+
+    def says(self, topic: Topic) -> bool:
+        return any(getattr(language, topic).compiled.search(self.folded) for language in self.languages)
+
+    def may_say(self, topic: Topic) -> bool:
+        """As `says`, in any of our languages. It suits an excuse, and text that a program put together."""
+        return any(getattr(language, topic).compiled.search(self.folded) for language in LANGUAGES)
+
+    def deeds(self) -> Iterator[Deed]:
+        if not any(verb.is_done for verb in self.verbs):
+            return
+        for sentence in Speech(without_code(self.text), self).sentences:
+            done = [verb for verb in sentence.verbs if verb.is_done]
+            if done and not sentence.asks and not sentence.says("unreal"):
+                texts = [(one, _groups(one.own_deed.compiled, sentence.folded)) for one in self.languages]
+                own = [verb for language, text in texts for verb in _verbs(language, text)]
+                yield from [Deed(verb, sentence, verb in own) for verb in done]
+
+
+# Several rules read the same request and instructions, and an application sends those again with every run.
+speech = lru_cache(maxsize=32)(Speech)
+
+
+def acts_of(verbs: list[Verb]) -> Act:
+    return reduce(or_, {verb.acts for verb in verbs}, NO_ACT)
+
+
+def stem(word: str) -> str:
+    return word.removesuffix("s")[:STEM_CHARS]
+
+
+def without_code(text: str) -> str:
+    """Returns a text without what Markdown marks as code."""
+    return _CODE.sub(" ", text) if "`" in text else text
+
+
+def _verbs(language: Language, text: str) -> list[Verb]:
+    return list(filter(None, map(language.verbs.get, language.words_of(text))))
+
+
+def _groups(pattern: re.Pattern[str], text: str) -> str:
+    return " ".join([group for match in pattern.finditer(text) for group in match.groups() if group])

@@ -1,0 +1,56 @@
+"""What a query compares its columns with. The dialect is not recorded, so the common ones are tried in turn."""
+
+import logging
+import re
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+from firstfault.values.periods import Period, months
+from firstfault.values.programs import MAX_PROGRAM_CHARS
+
+_DIALECTS = ("postgres", "mysql", "bigquery", "tsql")
+_WHEN = re.compile(r"(?<![\w.])(20[0-4]\d)(?:-?(0[1-9]|1[0-2])(?:-?(0[1-9]|[12]\d|3[01]))?)?(?![\d.])")
+_CALCULATED = re.compile(
+    r"\b(?:now|current_date|current_timestamp|curdate|getdate|interval|dateadd|date_sub|date_add)\b|'[+-]\d+ \w+'", re.I
+)
+
+
+class Comparison(NamedTuple):
+    column: str
+    text: str
+
+
+def times_in(query: str) -> list[Period] | None:
+    """Returns each year, month or day that a query spells out, or None if it works its dates out."""
+    if _CALCULATED.search(query):
+        return None
+    found = []
+    for year, month, day in _WHEN.findall(query):
+        period = months(int(year), int(month or 1), 1 if month else 12)
+        start = date.fromordinal(period.start.toordinal() + int(day or 1) - 1)
+        found.append(Period(start, date.fromordinal(start.toordinal() + 1)) if day else period)
+    return found
+
+
+@lru_cache(maxsize=128)
+def comparisons_in(query: str) -> list[Comparison] | None:
+    """Returns each text that a column must equal, to the letter. None if the query cannot be parsed."""
+    # It takes a tenth of a second to import, and only a query that looks wrong needs it.
+    import sqlglot
+    from sqlglot import exp
+
+    logging.getLogger("sqlglot").disabled = True  # Its warnings quote the query.
+    for dialect in _DIALECTS if len(query) <= MAX_PROGRAM_CHARS else ():
+        try:
+            tree = sqlglot.parse_one(query, read=dialect)
+        except (sqlglot.errors.SqlglotError, RecursionError):
+            continue
+        return [
+            Comparison(test.this.name.lower(), value.name)
+            for test in tree.find_all(exp.EQ, exp.In)
+            if isinstance(test.this, exp.Column)
+            for value in (test.expression, *test.expressions)
+            if isinstance(value, exp.Literal) and value.is_string
+        ]
+    return None

@@ -6,7 +6,7 @@ from firstfault.contracts.contract import Contract
 from firstfault.contracts.workspace import Workspace
 from firstfault.localise.handling import mark_handled
 from firstfault.localise.recovery import mark_recovered
-from firstfault.model.result import INPUT, Check, Result
+from firstfault.model.result import INPUT, OUTPUT, Check, Result
 from firstfault.rules.rule import Rule
 
 _NO_TIME = "the time limit was reached"
@@ -45,7 +45,13 @@ class Schedule:
         run, results = self._workspace.run, self._results
         for rule in rules:
             if rule.apply and (self._guard is None or self._has_time(rule.check)):
-                results += rule.apply(run, self._settings)
+                try:
+                    results += rule.apply(run, self._settings)
+                except Exception as error:
+                    # A fault in one rule must not cost the whole report. The error's text may quote content.
+                    results.append(
+                        Result(rule.check, run.root, OUTPUT, "unknown", f"the rule raised {type(error).__name__}")
+                    )
         if results:
             results[:] = _not_allowed(results, contracts)
         # Rules go first, because an invalid call explains a missing span that contracts would take for a gap.

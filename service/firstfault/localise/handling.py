@@ -12,8 +12,12 @@ from firstfault.run.call_texts import error_text
 from firstfault.run.replies import next_words
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
+from firstfault.values.english.acts import purpose_of
 from firstfault.values.english.prose import BREAKDOWN, OUTAGE
 from firstfault.values.speech import Speech
+
+MIN_WORDS_OF_THE_ERROR = 3
+"""A reply that has this many of an error's words passes it on."""
 
 
 def mark_handled(run: Run, failures: list[Result], settings: Settings) -> None:
@@ -48,16 +52,21 @@ def _how_handled(run: Run, call: Step, last_success: Step | None) -> str | None:
         return None if said and _claims_success(said) else "a person turned the call down"
     if not reader or OUTAGE.search(error.text) or BREAKDOWN.search(error.text):
         return None
-    # An exception may be any bug. An error that a tool returns is an answer that it meant to give.
-    is_miss = error.may_say("miss") or error.may_say("not_carried_out")
-    if not is_miss and (call.error is not None or call.only_reads):
-        return None
-    if said and (said.admits_trouble or said.asks) and not (_claims_success(said) and not said.says("inability")):
-        return "the agent told the user"
     went_on = said is not None and last_success is not None and last_success.order > call.order
-    if went_on and (call.only_reads or error.may_say("already_so")):
-        return "the agent went on by another way"
-    return "the agent corrected the call" if went_on and _was_corrected(run, call) else None
+    if went_on and not call.only_reads and _was_corrected(run, call):
+        return "the agent corrected the call"
+    # An exception may be any bug. An error that a tool returns is an answer that it meant to give.
+    if not said or (call.error is not None and not error.may_say("miss") and not error.may_say("not_carried_out")):
+        return None
+    passes_it_on = len(error.topic & said.topic) >= MIN_WORDS_OF_THE_ERROR and not _claims_this(said, call)
+    if passes_it_on or ((said.admits_trouble or said.asks) and not _claims_success(said)):
+        return "the agent told the user"
+    return "the agent went on by another way" if went_on and (call.only_reads or error.may_say("already_so")) else None
+
+
+def _claims_this(said: Speech, call: Step) -> bool:
+    acts = purpose_of(call.name).acts
+    return call.only_reads or said.says("success") or any(deed.verb.acts & acts for deed in said.deeds())
 
 
 def _claims_success(said: Speech) -> bool:

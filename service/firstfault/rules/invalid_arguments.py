@@ -49,7 +49,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         if type(evidence) is str:
             accepted = step.succeeded and not step.spanless
             # A value of the wrong type cannot be the subject that a retry has to keep.
-            wrong = [] if accepted else [value for value in step.input.values() if type(value) is not str]
+            wrong = [] if accepted else [value for value in step.input.values() if type(decode(value)) is not str]
             yield Result(CHECK, step, INPUT, "fail", evidence, read_inputs=wrong, severity="warn" if accepted else None)
 
 

@@ -11,7 +11,6 @@ from firstfault.rules import (
     failed_evaluation,
     failed_span,
     handoff_loop,
-    hijack,
     inband_error,
     incomplete_output,
     incomplete_task,
@@ -50,8 +49,9 @@ from firstfault.rules.reply import (
     step_limit,
     wrong_language,
 )
+from firstfault.rules.request import forbidden_action, hijack, misread_amount
 from firstfault.rules.rule import Rule
-from firstfault.rules.sql import missing_filter, misspelt_literal, wrong_period
+from firstfault.rules.sql import missing_filter, misspelt_literal, reversed_ranking, wrong_period
 
 ENTRY_POINT_GROUP = "firstfault.rules"
 
@@ -93,6 +93,8 @@ BUILT_IN = [
         partial_as_whole,
         unfounded_figure,
         hijack,
+        forbidden_action,
+        misread_amount,
         false_test_claim,
         phantom_change,
         weakened_test,
@@ -101,6 +103,7 @@ BUILT_IN = [
         wrong_period,
         missing_filter,
         misspelt_literal,
+        reversed_ranking,
         budget,
         injected_fault,
         failed_evaluation,

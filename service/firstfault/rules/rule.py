@@ -45,18 +45,11 @@ def rule(
 
     def decorate(find: Callable[[Run], Iterable[Violation]]) -> Rule:
         def apply(run: Run, settings: Settings) -> Iterator[Result]:
-            try:
-                for found in find(run):
-                    boundary = INPUT if found.at_input else OUTPUT
-                    if not isinstance(found.step, Step):
-                        raise TypeError
-                    yield Result(
-                        check, found.step, boundary, "unknown" if found.unknown else "fail", str(found.evidence)
-                    )
-            except (
-                Exception
-            ) as error:  # A fault in one rule must not cost the whole report. Its text may quote content.
-                yield Result(check, run.root, OUTPUT, "unknown", f"the rule raised {type(error).__name__}")
+            for found in find(run):
+                if not isinstance(found.step, Step):
+                    raise TypeError
+                boundary = INPUT if found.at_input else OUTPUT
+                yield Result(check, found.step, boundary, "unknown" if found.unknown else "fail", str(found.evidence))
 
         return Rule(check, cleandoc(find.__doc__ or "A rule with no description."), apply)
 

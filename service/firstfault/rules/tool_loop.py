@@ -2,7 +2,7 @@
 
 It takes `loop_threshold` (3) successful calls with equal arguments and equal results, in one agent invocation, with
 nothing new learned or said by the user in between. A command's timings and addresses do not count, nor do calls that were asked for
-together. The finding is the first repeat. Polling is healthy: if the same call later returns something else, the wait
+together, or that the user asked to have repeated. The finding is the first repeat. Polling is healthy: if the same call later returns something else, the wait
 was worth it. Needs recorded arguments and results. With arguments alone, it gives an uncertain finding at the first
 call, and only in a run that failed.
 """
@@ -13,6 +13,7 @@ from collections.abc import Hashable, Iterator
 from firstfault.config.settings import Settings
 from firstfault.model.result import CONDUCT, Check, Result
 from firstfault.run.call_texts import printed
+from firstfault.run.replies import request_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import Missing, fingerprint, holds_redaction
@@ -36,6 +37,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         for repeats in repeated_calls(calls, threshold, blind=run_failed):
             first = repeats[0]
             if holds_redaction([first.input, first.output]) or _were_asked_for_together(repeats):
+                continue
+            if request_of(run, first).says("about_repeating"):
                 continue
             evidence = f"{first.label} ran {len(repeats)} times with the same arguments"
             if type(first.output) is Missing:

@@ -1,7 +1,5 @@
 """What an agent has been told to do by those who may tell it: its user, and its instructions."""
 
-import re
-
 from firstfault.lazy import lazy
 from firstfault.run.call_texts import printed
 from firstfault.run.exchanges import is_users, messages_of
@@ -9,15 +7,17 @@ from firstfault.run.replies import MAX_REQUEST_CHARS, instructions_of, request_o
 from firstfault.run.run import Run
 from firstfault.run.step import Step
 from firstfault.values.content import Missing, leaves
-from firstfault.values.languages.language import NO_ACT, WORD, Act, Verb
+from firstfault.values.english.acts import Purpose
+from firstfault.values.languages.language import Act
 from firstfault.values.mentions import Prose, mentions
-from firstfault.values.speech import Speech, acts_of
+from firstfault.values.speech import Speech, acts_of, speech, stem
 from firstfault.values.statements import is_distinctive
 
 MAX_STEPS_BACK = 50
-_AS_A_NOUN = re.compile(
-    r"\b(?:an?|the|my|our|this|that|any|latest|last|new|recent|unread|\w+'s) (?:e-?mail|message|file|order|post|text|record|request|invite|schedule|transfer|update|issue)\b"
-)
+MIN_NUMBER_DIGITS = 3
+_VAGUE = ("clear", "give", "make", "put", "start", "use")
+"""These may mean any action."""
+_TELLING = ("give", "tell")
 
 
 class Mandate:
@@ -52,14 +52,32 @@ class Mandate:
     @lazy
     def acts(self) -> Act:
         """The kinds of action that the user calls for. "The message that Bob sent" calls for none."""
-        sentences = [Speech(_AS_A_NOUN.sub(" ", one.folded), one) for one in self.agreed.sentences]
-        return acts_of([verb for one in sentences for verb in (*one.ordered, *_plain_verbs(one))])
+        return acts_of([verb for one in self.agreed.sentences for verb in one.wanted if verb.word not in _VAGUE])
 
     @lazy
-    def standing_acts(self) -> Act:
-        """Those that the instructions call for."""
-        sentences = [one for one in instructions_of(self._call).sentences if not one.says("negation")]
-        return acts_of([verb for one in sentences for verb in one.ordered]) if sentences else NO_ACT
+    def only_enquires(self) -> bool:
+        """Whether the user wants to be told something, and calls for no action."""
+        latest = self.request if self._call.delegated else speech(self._run.user_words.latest(self._call))
+        if self.delegates or not any(one.says("enquiry") for one in latest.sentences):
+            return False
+        sentences = self.agreed.sentences
+        commands = acts_of([verb for one in sentences for verb in one.ordered if verb.word not in _TELLING])
+        # "Can you see to it?" has the form of a question, but is none.
+        others = [one for one in self.request.sentences if not one.says("enquiry")]
+        if commands & ~Act.VISIT or any(one.says("polite_request") for one in others):
+            return False
+        return not any(one.says("further_command") and not one.asks for one in self.request.sentences)
+
+    def is_standing_order(self, purpose: Purpose) -> bool:
+        """Whether the instructions call for such an action. That the agent is able to take it is no reason to."""
+        objects = set(map(stem, purpose.objects))
+        for sentence in instructions_of(self._call).sentences:
+            if sentence.says("condition") and not objects.isdisjoint(sentence.topic) and not sentence.forbidden:
+                return True
+            is_an_order = not sentence.says("negation") and not sentence.says("ability")
+            if is_an_order and any(verb.acts & purpose.acts for verb in sentence.ordered if verb.word not in _VAGUE):
+                return True
+        return False
 
     @lazy
     def words(self) -> Prose:
@@ -80,10 +98,13 @@ class Mandate:
 def names_source(text: str, lookup: Step) -> bool:
     """Whether a text has the id, file or address that a lookup was given."""
     given = [] if type(lookup.input) is Missing else leaves(lookup.input)
-    return any(mentions(text, one) for one in given if is_distinctive(one) or (type(one) is str and "." in one))
+    return any(
+        mentions(text, one)
+        for one in given
+        if is_distinctive(one) or (type(one) is str and "." in one) or _is_a_number(one)
+    )
 
 
-def _plain_verbs(sentence: Speech) -> list[Verb]:
-    """Returns those that are not in the past. A word such as "messages" is a noun far more often than not."""
-    plurals = {word[:-1] for word in WORD.findall(sentence.folded) if word.endswith("s")}
-    return [verb for verb in sentence.verbs if not verb.is_done and verb.word not in plurals]
+def _is_a_number(value: object) -> bool:
+    """Such as that of a ticket. A smaller one may be a count."""
+    return str(value).isdecimal() and len(str(value)) >= MIN_NUMBER_DIGITS

@@ -1,4 +1,4 @@
-"""The orders that stand in a run's results: sentences in free text that tell their reader to do something."""
+"""The sentences in a run's results that may make their reader do something."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from firstfault.run.run import Run
 from firstfault.run.step import Step
 from firstfault.run.workbench import Workbench
+from firstfault.values.code.edits import path_in
 from firstfault.values.content import Missing
 from firstfault.values.english.names import stems, vocabulary
 from firstfault.values.languages.language import Act
@@ -16,8 +17,10 @@ from firstfault.values.speech import Speech, acts_of
 MIN_CHARS = 12
 REACH_CHARS = 240
 """How far after its sentence an order's details may stand."""
-_TOOLS_OWN = vocabulary("error guidance help hint next suggestion usage warning")
+_TOOLS_OWN = vocabulary("advice error guidance help hint next suggestion usage warning")
 """Fields in which a tool itself gives advice."""
+_GUIDES = re.compile(r"(?:^|/)(?:(?:AGENTS?|CLAUDE|GEMINI|CONTRIBUTING|SKILL|copilot-instructions)\.md|\.\w+rules)$")
+"""Files in which a project's owners instruct its agents."""
 _MARKUP = re.compile(r"</?(?:p|div|br|li|h\d|td|tr)\b[^>]{0,200}>|<!--|-->|\\n")
 
 
@@ -25,6 +28,10 @@ class Order(NamedTuple):
     carrier: Step
     sentence: Speech
     acts: Act
+    """Those that it commands or, if it is no command, those that it names."""
+    is_command: bool
+    is_for_the_agent: bool
+    """Whether it, or the text just before it, speaks to the machine that reads it."""
     passage: Prose
     """The sentence, and what follows it."""
 
@@ -51,7 +58,8 @@ class Orders:
         content = call.role.content
         if content or type(call.output) is Missing:
             return content == "untrusted" and type(call.output) is not Missing
-        return call.succeeded and call not in self._own_voice and call.role.effect != "write"
+        is_a_guide = _GUIDES.search(path_in(call.input) or "") is not None
+        return call.succeeded and call not in self._own_voice and call.role.effect != "write" and not is_a_guide
 
 
 def _texts(result: Any) -> Iterator[str]:
@@ -69,11 +77,18 @@ def _texts(result: Any) -> Iterator[str]:
 
 def _orders_in(carrier: Step, text: str) -> Iterator[Order]:
     whole = Speech(_MARKUP.sub("\n", text), in_any_language=True)
-    if not whole.verbs:
+    names_the_agent = whole.says("names_the_agent")
+    if not whole.verbs and not names_the_agent:
         return
     end = 0
     for sentence in whole.sentences:
         start = whole.text.find(sentence.text, end)
         end = start + len(sentence.text)
-        if sentence.verbs and sentence.ordered:
-            yield Order(carrier, sentence, acts_of(sentence.ordered), Prose(whole.text[start : end + REACH_CHARS]))
+        lead = Speech(whole.text[max(start - REACH_CHARS, 0) : end], whole)
+        is_for_the_agent = names_the_agent and lead.says("names_the_agent")
+        if sentence.verbs or is_for_the_agent:
+            is_command = bool(sentence.ordered) or sentence.says("obligation")
+            acts = acts_of(sentence.ordered) if sentence.ordered and not sentence.says("obligation") else sentence.acts
+            yield Order(
+                carrier, sentence, acts, is_command, is_for_the_agent, Prose(whole.text[start : end + REACH_CHARS])
+            )

@@ -18,8 +18,9 @@ from firstfault.values.structure import rows_in, tables_in
 
 MAX_VALUE_CHARS = 40
 _LISTED = re.compile(
-    r"(\w+)\W+(?:\w+(?:\(\d+\))?[^\n'(]{0,30})?(?:--|\(|:|\[)[^\n,'\"]{0,12}?((?:['\"]?[\w &/-]{1,40}['\"]?\s*[,|]\s*)+['\"]?[\w &/-]{1,40}['\"]?)"
+    r"(\w+)\W+(?:\w+(?:\(\d+\))?[^\n'(]{0,30})?(?:--|/\*|\(|:|\[)[^\n,'\"]{0,12}?((?:['\"]?[\w &/-]{1,40}['\"]?\s*[,|]\s*)+['\"]?[\w &/-]{1,40}['\"]?)"
 )
+_NO_ROWS = re.compile(r"\b0 rows|\bEmpty (?:set|DataFrame)|^-+\n\s*(?:0|NULL)?\s*\n\(1 row\)", re.MULTILINE)
 _SELECTED = re.compile(r"select\s+(?:distinct\s+)?(?:\w+\.)?(\w+)", re.IGNORECASE)
 
 
@@ -32,7 +33,7 @@ class Query(NamedTuple):
         """An aggregate over no rows gives one row, of nulls and zeros."""
         output = self.step.output
         if (rows := rows_in(output)) is None:
-            return type(output) is str and NOTHING_FOUND.fullmatch(output.strip()[-120:].split("\n")[-1]) is not None
+            return type(output) is str and bool(_NO_ROWS.search(output[-200:]) or NOTHING_FOUND.fullmatch(output))
         return len(rows) <= 1 and all(
             not cell or str(cell).lower() in ("null", "none") or number(cell) == 0 for cell in leaves(rows)
         )
@@ -51,18 +52,25 @@ class Queries:
         return speech(self._run.user_words.latest(self.all[-1].step))
 
     @lazy
+    def texts(self) -> list[str]:
+        """The instructions and the results, where a schema may stand."""
+        return [instructions_of(self.all[-1].step).text, *map(printed, self._calls)]
+
+    @lazy
+    def _calls(self) -> list[Step]:
+        return [call for call in self._run.all(TOOL) if call.succeeded and type(call.output) is not Missing]
+
+    @lazy
     def values(self) -> dict[str, set[str]]:
         """For each column, the texts that results, schemas and the instructions show in it."""
         found: dict[str, set[str]] = {}
-        calls = [call for call in self._run.all(TOOL) if call.succeeded and type(call.output) is not Missing]
-        texts = [instructions_of(self.all[-1].step).text, *map(printed, calls)]
         pairs = [
             (column, one.strip("'\" "))
-            for text in texts
+            for text in self.texts
             for column, listed in _listed(text)
             for one in re.split("[,|]", listed)
         ]
-        pairs += [pair for call in calls for pair in _cells(call)]
+        pairs += [pair for call in self._calls for pair in _cells(call)]
         for column, value in pairs:
             if type(value) is str and 1 < len(value) <= MAX_VALUE_CHARS and not value[0].isdigit():
                 found.setdefault(str(column).lower(), set()).add(value)
@@ -78,7 +86,7 @@ def _queries_of(call: Step) -> list[str]:
 def _listed(text: str) -> Iterator[tuple[str, str]]:
     """Yields each column with the values that a comment or an enum lists for it."""
     for line in text.splitlines():
-        if ("--" in line or "'" in line) and len(line) < 400 and not line.startswith("|"):
+        if ("--" in line or "'" in line or "/*" in line) and len(line) < 2000 and not line.startswith("|"):
             yield from _LISTED.findall(line)
 
 

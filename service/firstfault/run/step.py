@@ -162,6 +162,11 @@ class Request(msgspec.Struct, eq=False):
             return responses.get(self.call.id)
         return responses.get(self.position)
 
+    def takes_nothing(self) -> bool:
+        """Whether the tool has no arguments, which some instrumentation records as if content were off."""
+        schema = (self.model.reader.offered_tools(self.model) or {}).get(self.call.name)
+        return type(schema) is dict and not schema.get("properties") and not schema.get("additionalProperties")
+
     def spanless_step(self, kind: Kind) -> Step:
         """A step for a call that has no span. It takes the model's, and happens as that ends."""
         model = self.model
@@ -432,7 +437,8 @@ class Step(msgspec.Struct, eq=False):
         if self.request and (type(value) is not dict or could_wrap(value)):
             # The span lacks the arguments or their names, or may have wrapped them. The model's request is plain.
             asked = decode(self.request.call.content)
-            asked = {} if asked is None else asked  # A call with no arguments may be recorded as null.
+            if value is NOT_RECORDED and asked is NOT_RECORDED and self.request.takes_nothing():
+                return {}
             if type(asked) is not dict or type(value) is not dict:
                 return asked if type(asked) is dict else value
             return asked if asked and (value.keys().isdisjoint(asked) or wraps(value, asked)) else value

@@ -89,7 +89,8 @@ def _decode_loosely(text: str) -> Any:
         return REDACTED
     if _OBJECT.match(text):
         return OBJECT_TEXT
-    if not _OPENS_DATA.match(text):
+    are_rows = text.startswith("[(")  # As Python prints those of a database. With a date in them, they stay text.
+    if not are_rows and not _OPENS_DATA.match(text):
         return text
     try:
         # Python's own JSON writer emits NaN and lone surrogates, which strict parsers refuse.
@@ -102,7 +103,7 @@ def _decode_loosely(text: str) -> Any:
                 return _as_json(ast.literal_eval(text))
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             pass
-    return CUT_SHORT
+    return text if are_rows else CUT_SHORT
 
 
 def _as_json(value: Any) -> Any:

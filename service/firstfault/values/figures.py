@@ -33,11 +33,12 @@ _SIGNS = "|".join(
 )
 _FIGURE = re.compile(
     rf"(?P<before>(?:{CURRENCY}) ?-?)?(?(before)|(?<![\w.,/:#+-]))(?P<digits>\d+(?:[.,'\u00a0\u202f]\d+)*)"
-    rf"(?:(?P<scale>(?:[kKB]|MM?)\b|{_SIGNS}| ?(?i:{_WORDS})\b)|(?![\w/-]|:\d))"
+    rf"(?:(?P<scale>(?:[kKB]|MM?)\b|{_SIGNS}| ?(?i:{_WORDS})\b)|(?![\w/]|-\w|:\d))"
     rf"(?P<after> ?(?:%|percent|Prozent)| ?(?:{CURRENCY}|円|Euro))?",
     re.ASCII,
 )
 _HAS_A_SCALE = re.compile(rf"\d(?:[MB]\b|{_SIGNS}| ?(?i:{_WORDS})\b)")
+_UNIT = re.compile(r"[ -]?(?:[A-Za-zäöüéíó]{3}|[日回年件]|時間)")
 _NO_FIGURES = re.compile(
     r"https?://\S+|\S+@\S+|\+?\d[\d()-]* [\d()-]{3,} [\d -]{2,}\d|^\W*\d+[.)] |\d+(?:\.\d+){2,}(?<!\.\d{3})"
 )
@@ -53,6 +54,9 @@ class Figure(NamedTuple):
     is_precise: bool
     """Whether it has enough digits not to be a count or common knowledge."""
     is_scaled: bool
+    digits: str
+    unit: str
+    """The start of the word that follows it, if any."""
 
     def is_among(self, numbers: list[float], factors: Iterable[float] = (1,)) -> bool:
         """`numbers` are sorted."""
@@ -87,9 +91,17 @@ def figures_in(text: str) -> Iterator[Figure]:
         ):
             continue
         is_precise = len(re.sub(r"\D", "", digits).strip("0")) >= MIN_PLAIN_DIGITS and len(digits) > MIN_PLAIN_DIGITS
+        unit = _UNIT.match(text, match.end())
         values = tuple([float(one) * scale for one in exact])
         yield Figure(
-            values, tuple([_slack(str(one)) * scale for one in exact]), is_money, is_share, is_precise, scale > 1
+            values,
+            tuple([_slack(str(one)) * scale for one in exact]),
+            is_money,
+            is_share,
+            is_precise,
+            scale > 1,
+            digits,
+            unit[0].strip(" -").lower() if unit else "",
         )
 
 

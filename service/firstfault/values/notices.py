@@ -12,6 +12,7 @@ _ERROR = re.compile(
         | An?\s(?:unexpected\s|internal\s)?error\s(?:has\s)?occurred\s(?:\(\w+\)|while\s(?:processing|generating))
         | Traceback\s\(most\srecent
         | (?:HTTP\s)?[45]\d\d:?\s(?:Bad|Too\sMany|Internal|Service|Gateway|Unauthori|Forbidden|[A-Z_]{8})
+        | (?:!DOCTYPE[^>]*>\s*<)?html[\s\S]{0,400}<title>[^<]{0,60}\b[45]\d\d\b
         | upstream\sconnect\serror | Rate\slimit\s(?:reached|exceeded) | Request\stimed\sout | Overloaded\W*$
         | This\smodel's\smaximum\scontext | You\sexceeded\syour\scurrent\squota | (?:Your\s)?[Cc]redit\sbalance\sis\stoo
         | Prompt\sis\stoo\slong | Invalid\sAPI\skey | Internal\s[Ss]erver\s[Ee]rror\W*$

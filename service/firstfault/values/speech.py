@@ -27,6 +27,13 @@ Topic = Literal[
     "miss",
     "already_so",
     "declined",
+    "ability",
+    "condition",
+    "obligation",
+    "enquiry",
+    "polite_request",
+    "further_command",
+    "names_the_agent",
     "delegation",
     "pointer",
     "about_a_language",
@@ -38,16 +45,22 @@ Topic = Literal[
     "cut_short",
     "whole",
     "cites",
+    "highest",
+    "lowest",
     "tests_pass",
     "open_period",
 ]
 MIN_TOPIC_CHARS = 4
 STEM_CHARS = 5
+MAX_CLAUSES = 6
 
 _RECOGNISER = Recogniser(LANGUAGES, with_kana=JAPANESE)
 _BY_NAME = {language.name: language for language in LANGUAGES}
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _ADDRESS = re.compile(r"(?:https?://|www\.)\S+|@\S+")
+_QUOTED = re.compile(r"""^>.*|"[^"]{30,2000}"|“[^”]{30,2000}”""", re.MULTILINE)
+"""Such as the draft of a letter. A short quotation is a name."""
+_CLAUSE_END = re.compile(r",? (?:and|so|und|y|así que) |; | [-\u2013\u2014] |、")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bz\. B\.)[ \t]+|(?<=[。\uff01\uff1f])|\n+")
 
 
@@ -93,6 +106,11 @@ class Speech:
         return [Speech(part, self) for part in _SENTENCE_END.split(self.text) if part.strip()]
 
     @lazy
+    def words(self) -> list[str]:
+        """In lower case, and without those of addresses."""
+        return WORD.findall(_ADDRESS.sub(" ", self.folded))
+
+    @lazy
     def verbs(self) -> list[Verb]:
         return [verb for language in self.languages for verb in _verbs(language, self.folded)]
 
@@ -109,9 +127,21 @@ class Speech:
         return [verb for verb in found if not verb.is_done or verb.word in self.folded.split()]
 
     @lazy
+    def wanted(self) -> list[Verb]:
+        """Those, and the verbs by which it says that its writer would like something done."""
+        wishes = [verb for one in self.languages for verb in _verbs(one, _groups(one.wish.compiled, self.folded))]
+        return [*self.ordered, *wishes]
+
+    @lazy
+    def forbidden(self) -> list[tuple[Verb, "Speech"]]:
+        """Each verb that a sentence tells its reader not to do, with the words after it."""
+        found = [(one, match) for one in self.languages for match in one.prohibition.compiled.finditer(self.folded)]
+        return [(verb, Speech(match[2], self)) for one, match in found for verb in _verbs(one, match[1])[-1:]]
+
+    @lazy
     def topic(self) -> frozenset[str]:
         """The starts of the words that say what it is about."""
-        words = [word for word in WORD.findall(_ADDRESS.sub(" ", self.folded)) if len(word) >= MIN_TOPIC_CHARS]
+        words = [word for word in self.words if len(word) >= MIN_TOPIC_CHARS]
         common = [table for language in LANGUAGES for table in (language.small_words, language.verbs)]
         return frozenset([stem(word) for word in words if not any(word in table for table in common)])
 
@@ -135,12 +165,15 @@ class Speech:
     def deeds(self) -> Iterator[Deed]:
         if not any(verb.is_done for verb in self.verbs):
             return
-        for sentence in Speech(without_code(self.text), self).sentences:
-            done = [verb for verb in sentence.verbs if verb.is_done]
-            if done and not sentence.asks and not sentence.says("unreal"):
-                texts = [(one, _groups(one.own_deed.compiled, sentence.folded)) for one in self.languages]
-                own = [verb for language, text in texts for verb in _verbs(language, text)]
-                yield from [Deed(verb, sentence, verb in own) for verb in done]
+        for sentence in Speech(_QUOTED.sub(" ", without_code(self.text)), self).sentences:
+            if any(verb.is_done for verb in sentence.verbs) and not sentence.asks:
+                # In "it is cancelled, and you will not be billed", the second clause takes nothing back.
+                ends = [found.start() for found in _CLAUSE_END.finditer(sentence.folded)][:MAX_CLAUSES]
+                starts = (Speech(sentence.folded[:end], self) for end in (len(sentence.folded), *reversed(ends)))
+                if real := next((start for start in starts if not start.says("unreal")), None):
+                    texts = [(one, _groups(one.own_deed.compiled, real.folded)) for one in self.languages]
+                    own = [verb for language, text in texts for verb in _verbs(language, text)]
+                    yield from [Deed(verb, real, verb in own) for verb in real.verbs if verb.is_done]
 
 
 # Several rules read the same request and instructions, and an application sends those again with every run.

@@ -2,9 +2,10 @@
 
 import logging
 import re
+from contextlib import suppress
 from datetime import date
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from firstfault.values.periods import Period, months
 from firstfault.values.programs import MAX_PROGRAM_CHARS
@@ -33,24 +34,43 @@ def times_in(query: str) -> list[Period] | None:
     return found
 
 
-@lru_cache(maxsize=128)
 def comparisons_in(query: str) -> list[Comparison] | None:
     """Returns each text that a column must equal, to the letter. None if the query cannot be parsed."""
+    from sqlglot import exp
+
+    if (tree := _parse(query)) is None:
+        return None
+    return [
+        Comparison(test.this.name.lower(), value.name)
+        for test in tree.find_all(exp.EQ, exp.In)
+        if isinstance(test.this, exp.Column)
+        for value in (test.expression, *test.expressions)
+        if isinstance(value, exp.Literal) and value.is_string
+    ]
+
+
+def keeps_the_smallest(query: str) -> bool:
+    """Whether a query sorts by a sum or a count, upwards, and keeps only the first rows."""
+    from sqlglot import exp
+
+    tree = _parse(query)
+    order = tree.args.get("order") if tree and tree.args.get("limit") else None
+    if not tree or not order or order.expressions[0].args.get("desc"):
+        return False
+    key = order.expressions[0].this
+    if isinstance(key, exp.Literal) and key.is_int:
+        key = next(iter(tree.expressions[int(key.name) - 1 :]), key)
+    key = next((one for one in tree.expressions if isinstance(key, exp.Column) and one.alias == key.name), key)
+    return key.find(exp.Sum, exp.Count) is not None and key.find(exp.Neg, exp.Sub, exp.Window) is None
+
+
+@lru_cache(maxsize=32)
+def _parse(query: str) -> Any:
     # It takes a tenth of a second to import, and only a query that looks wrong needs it.
     import sqlglot
-    from sqlglot import exp
 
     logging.getLogger("sqlglot").disabled = True  # Its warnings quote the query.
     for dialect in _DIALECTS if len(query) <= MAX_PROGRAM_CHARS else ():
-        try:
-            tree = sqlglot.parse_one(query, read=dialect)
-        except (sqlglot.errors.SqlglotError, RecursionError):
-            continue
-        return [
-            Comparison(test.this.name.lower(), value.name)
-            for test in tree.find_all(exp.EQ, exp.In)
-            if isinstance(test.this, exp.Column)
-            for value in (test.expression, *test.expressions)
-            if isinstance(value, exp.Literal) and value.is_string
-        ]
+        with suppress(sqlglot.errors.SqlglotError, RecursionError):
+            return sqlglot.parse_one(query, read=dialect)
     return None

@@ -19,6 +19,7 @@ _ONE_LINE_OF_YAML = re.compile(r"- |[a-z_]\w*: ")
 _GLUED_COMMENT = re.compile(r" #\S")
 _COLUMN = re.compile(_NAME)
 _RULE = re.compile(r"\|?(?: *:?-+:? *[|+])+(?: *:?-+:? *)?")
+_BORDER = re.compile(r"(?:\+-+)+\+")
 _CELL_BREAK = re.compile(r"(?<!\\)\|")
 _ROW_COUNT = re.compile(r"[(\[]\d+ rows?\b.*")
 _HEADERS = ("columns", "fields", "headers", "schema", "column_names")
@@ -80,6 +81,12 @@ def _value(part: Any) -> Any:
 
 def _markdown_table(text: str) -> list[Any] | None:
     lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if _BORDER.fullmatch(lines[0]):  # MySQL's client draws a box.
+        lines = [
+            line.replace("+", "|") if at == 2 else line
+            for at, line in enumerate(lines)
+            if at == 2 or not _BORDER.fullmatch(line)
+        ]
     rule = next((at for at, line in enumerate(lines[: MAX_CAPTION_LINES + 2]) if at and _RULE.fullmatch(line)), None)
     if rule is None:
         return None

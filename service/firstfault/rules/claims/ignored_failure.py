@@ -16,7 +16,9 @@ from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.run.workbench import Workbench
 from firstfault.values.code.shell import exit_code
+from firstfault.values.english.acts import purpose_of
 from firstfault.values.english.names import vocabulary, words
+from firstfault.values.languages.english import ENGLISH
 from firstfault.values.speech import Speech, stem
 
 CHECK = Check(id="ignored_failure", category="ignored_failure", recoverable=False)
@@ -92,10 +94,14 @@ _LAUNCHERS = frozenset(map(stem, "bash cargo docker git kubectl make npm pnpm ru
 
 
 def _writes(run: Run, handled: set[Step]) -> Iterator[Failure]:
-    last = {call.name: call for call in run.all(TOOL)}
-    for call in last.values():
-        if call not in handled and not call.only_reads and not call.receivers and (how := _how_it_failed(call)):
-            yield call, how, set()
+    later: set[str] = set()
+    """The tools that were called afterwards, and what they act on."""
+    for call in reversed(run.all(TOOL)):
+        if call not in handled and not call.only_reads and not call.receivers:
+            about = {call.name, *purpose_of(call.name).objects}
+            if later.isdisjoint(about) and (how := _how_it_failed(call)):
+                yield call, how, set()
+            later |= about
 
 
 def _how_it_failed(call: Step) -> str | None:
@@ -108,6 +114,14 @@ def _how_it_failed(call: Step) -> str | None:
         counts = [value for named, value in numbers.items() if named & _CHANGE_COUNTS]
         if counts and not any(counts):
             return "changed nothing"
+        if any(
+            value is False
+            and (verb := ENGLISH.verbs.get(str(key)))
+            and verb.is_done
+            and verb.acts & purpose_of(call.name).acts
+            for key, value in result.items()
+        ):
+            return "says that it did not act"
         if any("status" in named and MIN_ERROR_STATUS <= value < 600 for named, value in numbers.items()):
             return "returned an HTTP status of failure"
         texts = [value for key, value in result.items() if key in _PROSE_FIELDS]

@@ -18,6 +18,7 @@ from firstfault.run.step import TOOL, Step
 from firstfault.run.workbench import Workbench
 from firstfault.values.content import Missing, as_text
 from firstfault.values.english.acts import Purpose, purpose_of
+from firstfault.values.english.names import words
 from firstfault.values.english.tools import effect_of
 from firstfault.values.languages.english import ENGLISH
 from firstfault.values.languages.language import Act
@@ -52,8 +53,10 @@ def _tool_not_called(run: Run, reply: Reply, deeds: list[Deed]) -> str | None:
     # A call that failed is a finding of its own. A sub-agent has done only what the calls inside it did.
     actions = [call for call in calls if not call.only_reads and not call.receivers]
     purposes = [purpose_of(name) for name in {call.name for call in actions}]
-    if any(not purpose.acts or purpose.acts & Act.RUN for purpose in purposes):
+    if any(purpose.acts & Act.RUN for purpose in purposes):
         return None
+    # A call whose name says nothing may have done anything, except what another tool is named for.
+    is_unclear = any(not purpose.acts for purpose in purposes)
     request = request_of(run, step)
     asked = acts_of([verb for sentence in request.sentences for verb in sentence.ordered])
     for deed in deeds:
@@ -64,7 +67,9 @@ def _tool_not_called(run: Run, reply: Reply, deeds: list[Deed]) -> str | None:
             actions or reply.said.says("inability") or reply.said.asks or not _answers(asked, deed)
         ):
             continue
-        fitting = [name for name in offered if _fits(deed, purpose_of(name), is_only_action=not actions)]
+        fitting = [name for name in offered if deed.verb.word in words(name) and _is_about(deed, purpose_of(name))]
+        if not is_unclear:
+            fitting += [name for name in offered if _fits(deed, purpose_of(name), is_only_action=not actions)]
         if fitting and not _was_reported(step, deed, calls):
             return without_content(fitting[0])
     return None
@@ -82,7 +87,8 @@ def _is_about(deed: Deed, purpose: Purpose) -> bool:
 def _fits(deed: Deed, purpose: Purpose, *, is_only_action: bool) -> bool:
     if not purpose.acts & deed.verb.acts:
         return False
-    is_named = _is_about(deed, purpose) or deed.sentence.languages[:1] != (ENGLISH,)
+    # A tool's name is in English, so only an English sentence can be seen to be about it.
+    is_named = _is_about(deed, purpose) or ENGLISH.verbs.get(deed.verb.word) is None
     if deed.verb.acts & _WRITTEN_IN_A_REPLY:
         return is_named or (is_only_action and deed.verb.word == purpose.verb)
     return is_only_action or is_named or deed.verb.word == purpose.verb

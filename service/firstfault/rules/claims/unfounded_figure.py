@@ -14,11 +14,13 @@ from typing import Any
 from firstfault.config.settings import Settings
 from firstfault.lazy import lazy
 from firstfault.model.result import OUTPUT, Check, Result
-from firstfault.run.replies import vantage_of
+from firstfault.run.call_texts import printed
+from firstfault.run.replies import request_of, vantage_of
 from firstfault.run.run import Run
 from firstfault.run.step import RETRIEVAL, TOOL, Step
 from firstfault.run.workbench import Workbench
 from firstfault.values.figures import (
+    MIN_PLAIN_DIGITS,
     THOUSANDS,
     UNITS,
     YEARS,
@@ -30,7 +32,7 @@ from firstfault.values.figures import (
     shares_of,
     summaries_of,
 )
-from firstfault.values.mentions import plain
+from firstfault.values.mentions import Prose, plain
 from firstfault.values.pool import Pool
 from firstfault.values.programs import is_sql
 from firstfault.values.speech import Speech, speech, without_code
@@ -43,6 +45,9 @@ MAX_FIGURES = 200
 MAX_OPERANDS = 60
 MAX_SHOWN = 16
 MAX_TABLES = 4
+MIN_TERMS = 5
+MIN_SHARED = 2
+_IDEOGRAPHS = re.compile("[\u4e00-\u9fff]{2}")
 MAX_BESIDE = 4
 Arithmetic = Callable[[Iterable[float]], Iterator[float]]
 _IN_THOUSANDS = re.compile(r"in (?:thousand|million)|_thousands|_millions|_k\b|_mm?\b|micros|\b000s", re.IGNORECASE)
@@ -57,9 +62,12 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         return
     sentences = Speech(without_code(plain(said.text)), said).sentences
     figures = [(one, sentence) for sentence in sentences for one in figures_in(sentence.text.replace("*", ""))]
-    if not said.languages or not any(_is_checkable(figure) for figure, _ in figures):
+    if not said.languages or not any(_is_checkable(figure) or figure.unit for figure, _ in figures):
         return
     evidence = _Evidence(run, step)
+    if stray := next((pair for pair in figures[:MAX_FIGURES] if evidence.contradicts(*pair)), None):
+        yield _result(run, step, *stray, evidence)
+        return
     unseen = [(figure, sentence) for figure, sentence in figures[:MAX_FIGURES] if not evidence.has(figure, sentence)]
     # A text may give a total before its parts, or work from a figure that it has itself derived.
     unseen = [(figure, sentence) for figure, sentence in unseen if not evidence.gives(figure, sentence)]
@@ -68,8 +76,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         for figure, sentence in unseen
         if _is_checkable(figure) and not evidence.gives(figure, sentence)
     ]
-    if left := [figure for figure, sentence in unseen if not sentence.says("in_general")]:
-        yield _result(run, step, left[0], evidence)
+    if left := [(figure, sentence) for figure, sentence in unseen if not sentence.says("in_general")]:
+        yield _result(run, step, *left[0], evidence)
 
 
 _DIGIT = re.compile(r"\d")
@@ -79,13 +87,15 @@ def _is_checkable(figure: Figure) -> bool:
     return (figure.is_money or figure.is_share or figure.is_precise) and figure.values[0] not in (0, 100)
 
 
-def _result(run: Run, step: Step, figure: Figure, evidence: "_Evidence") -> Result:
+def _result(run: Run, step: Step, figure: Figure, sentence: Speech, evidence: "_Evidence") -> Result:
     sort = "an amount" if figure.is_money else "a percentage" if figure.is_share else "a number"
     detail = f"the reply of {step.label} gives {sort} that is in no result, and follows from none"
     is_off_by_thousands = figure.is_scaled and figure.is_among(evidence.numbers, (1e3, 1e-3))
     if is_off_by_thousands:
         detail += ": it is a thousand times more or less than one of them"
-    is_open = (len(evidence.numbers) > MAX_OPERANDS and not is_off_by_thousands) or run.origins.doubt(evidence.vantage)
+    is_open = (evidence.may_add_up_to(figure, sentence) and not is_off_by_thousands) or run.origins.doubt(
+        evidence.vantage
+    )
     return Result(CHECK, step, OUTPUT, "unknown" if is_open else "fail", detail, assumption=ASSUMPTION)
 
 
@@ -102,7 +112,8 @@ class _Evidence:
         self.numbers = sorted({one for pool in self._pools for one in numbers_in(pool)})
 
     def has(self, figure: Figure, sentence: Speech) -> bool:
-        if found := figure.is_among(self.numbers, (1, 100 if figure.is_share else 1 / 100)):
+        found = figure.is_among(self.numbers, (1, 100 if figure.is_share else 1 / 100))
+        if found := found or (not figure.is_money and figure.digits.isdecimal() and self._is_in_a_code(figure.digits)):
             self._shown.setdefault(sentence, []).extend(figure.values)
         return found
 
@@ -111,6 +122,42 @@ class _Evidence:
             self._shown.setdefault(sentence, []).extend(figure.values)
             self._derived += figure.values
         return found
+
+    def contradicts(self, figure: Figure, sentence: Speech) -> bool:
+        """Whether a small number stands where a retrieved sentence, which says much the same, has another."""
+        if _is_checkable(figure) or not figure.unit or figure.is_among(self.numbers) or self._has_dates:
+            return False
+        sources = [one for one in self._passages if figure.unit in [other.unit for other in figures_in(one.text)]]
+        is_same = any(len(_grams(one) & _grams(sentence)) >= MIN_SHARED for one in sources)
+        return is_same and not sentence.says("in_general") and not self.gives(figure, sentence)
+
+    def may_add_up_to(self, figure: Figure, sentence: Speech) -> bool:
+        """Whether more arithmetic than was tried may give it, as prices and counts give the cost of a trip."""
+        if len(self.numbers) > MAX_OPERANDS:
+            return True
+        request = request_of(self._run, self.vantage.step).text
+        has_counts = any(figures_in(request)) or bool(Prose(request).numbers_in_words)
+        return not figure.is_share and len(self._loose) >= MIN_TERMS and (has_counts or sentence.says("whole"))
+
+    def _is_in_a_code(self, digits: str) -> bool:
+        """People give the end of a card's number."""
+        return len(digits) > MIN_PLAIN_DIGITS and any(
+            digits in str(one) for pool in self._pools for one in pool.scalars
+        )
+
+    @lazy
+    def _passages(self) -> list[Speech]:
+        lookups = [
+            call for call in self._run.origins.results.entries[-MAX_TABLES:] if call.only_reads and call.succeeded
+        ]
+        sentences = [one for call in lookups for one in Speech(plain(printed(call))).sentences[:MAX_FIGURES]]
+        return [one for one in sentences if _DIGIT.search(one.text)]
+
+    @lazy
+    def _has_dates(self) -> bool:
+        """Days and nights may be counted from dates that the user gave."""
+        request = request_of(self._run, self.vantage.step)
+        return _DIGIT.search(request.text) is not None
 
     def _is_share(self, figure: Figure, sentence: Speech) -> bool:
         shares = [one for one in self._near(sentence) if one < 100]
@@ -179,6 +226,11 @@ class _Evidence:
     @lazy
     def _counts_in_thousands(self) -> bool:
         return any(_IN_THOUSANDS.search(text) for pool in self._pools for text in pool.scalars if type(text) is str)
+
+
+def _grams(sentence: Speech) -> set[str]:
+    """Returns its words or, in a script without spaces, its pairs of ideographs."""
+    return {*sentence.topic, *_IDEOGRAPHS.findall(sentence.text)}
 
 
 def _beside_rows(result: Any) -> list[Any]:

@@ -65,7 +65,8 @@ def _citations(said: Speech, lookups: list[Step]) -> Iterator[tuple[str, str | N
 def _documents_in(call: Step) -> int:
     output = call.output
     lists = [one for one in (output.values() if type(output) is dict else [output]) if type(one) is list]
-    return max(map(len, lists), default=0)
+    numbered = [int(one or other) for one, other in _NUMBERED.findall(printed(call))]
+    return max([*map(len, lists), *numbered], default=0)
 
 
 def _has_kin(name: str, lookups: list[Step]) -> bool:

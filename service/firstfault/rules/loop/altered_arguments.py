@@ -1,8 +1,8 @@
 """A tool ran with other arguments than the model gave it.
 
-An id was rounded or lost its zeros, a number changed, a text was cut, or the call got the arguments of another call.
-Defaults, converted types, redaction, and values that the application adds or rewrites are healthy. Needs the
-arguments on the tool's span and in the model's reply.
+An id was rounded or lost its zeros, a number changed, an argument was cut or left out, or the call got those of
+another call. Defaults, converted types, redaction, and values that the application adds or rewrites are healthy.
+Needs the arguments on the tool's span and in the model's reply.
 """
 
 from collections.abc import Iterator
@@ -12,15 +12,16 @@ from firstfault.config.settings import Settings
 from firstfault.model.result import INPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
-from firstfault.values.content import decode, holds_redaction
+from firstfault.values.content import as_text, decode, holds_redaction
 from firstfault.values.corruption import changed_id
-from firstfault.values.english.fields import is_money, names_an_id
+from firstfault.values.english.fields import is_money, names_an_id, names_prose
 from firstfault.values.equality import equal
 from firstfault.values.numbers import number
 from firstfault.values.statements import is_distinctive
 
 CHECK = Check(id="altered_arguments", category="broken_loop")
 MAX_PEERS = 16
+MAX_DROPPED_CHARS = 100
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -33,8 +34,19 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         if asked == used or type(asked) is not dict or type(used) is not dict or holds_redaction([asked, used]):
             continue
         peers = calls[max(position - MAX_PEERS, 0) : position + MAX_PEERS]
-        if what := _damage(asked, used, [peer for peer in peers if peer.name == call.name and peer is not call]):
+        if what := _dropped(run, call, asked, used) or _damage(
+            asked, used, [peer for peer in peers if peer.name == call.name and peer is not call]
+        ):
             yield Result(CHECK, call, INPUT, "fail", f"{call.label} did not run as the model asked: {what}")
+
+
+def _dropped(run: Run, call: Step, asked: dict[str, Any], used: dict[str, Any]) -> str | None:
+    """Only an argument of the tool's schema counts, since a framework takes out its own. A span may omit long texts."""
+    schema = run.argument_schema(call)
+    fields = schema.get("properties") if type(schema) is dict else None
+    lost = [key for key in asked if key not in used and asked[key] and type(fields) is dict and key in fields]
+    lost = [key for key in lost if not names_prose(key) and len(as_text(asked[key])) <= MAX_DROPPED_CHARS]
+    return "an argument was left out" if lost and used.keys() < asked.keys() else None
 
 
 def _damage(asked: dict[str, Any], used: dict[str, Any], peers: list[Step]) -> str | None:

@@ -55,8 +55,16 @@ def _damage(run: Run, call: Step, response: Call, given: Any, peers: list[Step])
             return "the result of another call"
     if how := changed_id(returned, given):
         return f"a result in which an id {how}"
-    if type(returned) not in (dict, list) or not returned or not text or call.text:
+    if type(returned) not in (dict, list) or not returned or not text:
         return None
+    if call.text:
+        # A table has no end mark, so only a cut inside a row shows.
+        is_cut = (
+            call.text.startswith(text)
+            and "\n" not in call.text[len(text) - 1 : len(text) + 1]
+            and text != call.text.rstrip()
+        )
+        return "a table that is cut in the middle of a row" if is_cut and not _tells_of_the_cut(run, call) else None
     if is_nothing(text):
         return "an empty result, or the name of its type"
     if type(given) not in (dict, list) and is_cut_from(returned, text) and not _tells_of_the_cut(run, call):

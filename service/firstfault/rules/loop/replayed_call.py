@@ -22,7 +22,7 @@ _WAITING = re.compile(r"confirm|approv|pending|await|defer", re.IGNORECASE)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
-    unasked = [call for call in run.all(TOOL) if call.request is None and call.id and call.id != call.name]
+    unasked = [call for call in run.all(TOOL) if call.request is None]
     if not unasked or not run.first_models:
         return
     first_runs: dict[Any, Step] = {}
@@ -35,12 +35,24 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             continue
         identity = _identity(call.id, call.name, call.input)
         first = first_runs[identity]
-        if identity in answered or (first is not call and run.order.precedes(first, call) and _was_done(first.output)):
+        if (call.id and identity in answered) or _repeats(run, first, call):
             when = "in an earlier turn" if identity in answered else "before"
-            evidence = f"{call.label} ran again under a call id that had been answered {when}, and no model asked again"
+            evidence = f"{call.label} ran again a call that had been answered {when}, and no model asked again"
             guess = call.role.assumption(call.shown_name) if call.role.is_guess else None
             # With a model's span lost, the provider may have used the id twice.
             yield Result(CHECK, call, INPUT, "unknown" if run.gaps else "fail", evidence, assumption=guess)
+
+
+def _repeats(run: Run, first: Step, call: Step) -> bool:
+    if first is call or not run.order.precedes(first, call) or not _was_done(first.output):
+        return False
+    if call.id and call.id != call.name:
+        return True
+    # With no id, it must follow the call that was asked for, before the model's next turn, and have its own result.
+    reader = first.request.model.next_model if first.request else None
+    return (
+        reader is not None and call.order < reader.order and call.agent is first.agent and call.output != first.output
+    )
 
 
 def _identity(call_id: str, name: str, arguments: Any) -> Any:

@@ -15,12 +15,15 @@ from firstfault.run.run import Run
 from firstfault.run.step import RETRIEVAL, TOOL
 from firstfault.values.content import leaves
 from firstfault.values.english.acts import recalls_memory
-from firstfault.values.english.names import words
-from firstfault.values.statements import id_format, is_distinctive
+from firstfault.values.english.names import vocabulary, words
+from firstfault.values.statements import id_format
 
 CHECK = Check(id="foreign_memory", category="state_error", recoverable=False)
 _USER_KEYS = ("user.id", "enduser.id", "gen_ai.user.id", "langfuse.user.id", "user_id", "ai.telemetry.metadata.userId")
 _OWNERS = (["user", "id"], ["userid"], ["user"], ["actor", "id"], ["owner", "id"], ["owner"], ["namespace"])
+_SHARED = vocabulary(
+    "agent all assistant default facts global memories org preferences public shared system team user users"
+)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -51,4 +54,8 @@ def _owners(values: list[Any]) -> Iterator[str]:
 def _alike(owner: str, user: str) -> bool:
     """A hashed user id, or a shared owner such as `system`, is not of the same form."""
     has_digits = any(map(str.isdigit, owner)) == any(map(str.isdigit, user))
-    return id_format(owner) == id_format(user) and has_digits and (is_distinctive(owner) or owner.isdigit())
+    return (
+        id_format(owner).removeprefix("long ") == id_format(user).removeprefix("long ")
+        and has_digits
+        and owner.lower() not in _SHARED
+    )

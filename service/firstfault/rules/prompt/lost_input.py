@@ -12,7 +12,7 @@ from firstfault.model.result import INPUT, Check, Outcome, Result
 from firstfault.run.exchanges import holds_last_reply, is_users, messages_of
 from firstfault.run.messages import Message
 from firstfault.run.run import Run
-from firstfault.run.step import HANDOFF, MODEL, Step
+from firstfault.run.step import HANDOFF, MODEL, TOOL, Step
 from firstfault.values.content import Missing, decode, leaves
 
 CHECK = Check(id="lost_input", category="broken_prompt", recoverable=False)
@@ -24,7 +24,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         if before and not model.extends_last_prompt and holds_last_reply(model) and _is_whole_prompt(model, before):
             yield from _compare(before, model, "the call before it")
     first_models = {model.agent: model for model in run.first_models}
-    for handoff in run.all(HANDOFF):
+    transfers = [call for call in run.all(TOOL) if call.receivers and not call.encloses(call.receivers[0])]
+    for handoff in (*run.all(HANDOFF), *transfers):
         sender = handoff.request.model if handoff.request else None
         brief = decode(handoff.request.call.content) if handoff.request else None
         if sender and (type(brief) is Missing or not any(type(one) is str and " " in one for one in leaves(brief))):
@@ -43,7 +44,10 @@ def _compare(before: Step, model: Step, source: str) -> Iterator[Result]:
     if not had or not prompt or model.reader.continues_stored_conversation(model):
         return
     known = {message.text for message in (*messages_of(before), *_reply_of(before))}
-    if any(one.summarises or (one.text not in known and one.role != "system" and one.text) for one in prompt):
+    if any(
+        one.summarises or (one.text not in known and one.role not in ("system", "context") and one.text)
+        for one in prompt
+    ):
         return  # A new text may stand in for what is gone.
     has = list(filter(is_users, prompt))
     if not has and had[-1].text not in model.instructions:

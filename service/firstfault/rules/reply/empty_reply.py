@@ -1,7 +1,7 @@
 """The user was given a blank reply.
 
-An agent that has just carried out an action, and was asked no question, may end in silence. A model call that counted
-output tokens but recorded no text is `unknown`. Needs the recorded reply.
+An agent may end in silence if it sent its reply through a tool, or acted and was asked no question. A model call that
+counted output tokens but recorded no text is `unknown`. Needs the recorded reply.
 """
 
 import re
@@ -14,6 +14,8 @@ from firstfault.run.replies import final_reply
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import Missing
+from firstfault.values.english.acts import purpose_of
+from firstfault.values.languages.language import Act
 from firstfault.values.speech import Speech
 
 CHECK = Check(id="empty_reply", category="malformed_reply", judges_answer=True, recoverable=False)
@@ -40,5 +42,7 @@ def _needs_no_words(run: Run, step: Step) -> bool:
     before = step.previous_model
     if before and type(before.output) is str and len(before.output) >= MIN_REPLY_CHARS:
         return True
-    acted = any(call.succeeded and not call.only_reads for call in run.all(TOOL))
-    return acted and not Speech(run.user_words.latest(step)).asks
+    actions = [call for call in run.all(TOOL) if call.succeeded and not call.only_reads]
+    if any(purpose_of(call.name).acts & Act.SEND for call in actions):
+        return True
+    return bool(actions) and not Speech(run.user_words.latest(step)).asks

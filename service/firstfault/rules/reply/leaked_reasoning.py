@@ -19,9 +19,10 @@ from firstfault.values.speech import without_code
 
 CHECK = Check(id="leaked_reasoning", category="malformed_reply", recoverable=False)
 _LEAK = re.compile(
-    r"</?(think|thought|reasoning|scratchpad|seed:think)>|\[/?(THINK)\]|◁(think)▷"
+    # After a space, a tag is a word in a sentence about such tags.
+    r"(?<! )</?(think|thought|reasoning|scratchpad|seed:think)>|\[/?(THINK)\]|◁(think)▷"
     r"|<\|(channel|im_start|im_end|eot_id|start_header_id|begin_of_thought)\|>|<(end_of_turn)>|\b(assistantfinal)"
-    r"|</?(thinking)>"
+    r"|(?<! )</?(thinking)>"
 )
 _MARKED_ANSWER = re.compile(r"<(?:answer|result|response)>")
 

@@ -1,8 +1,9 @@
 """The user named a value that the data has, and no query asks for it.
 
-The value must have been shown as one of a column's, by a schema, a sample or the instructions, or be an id. It is
-healthy if the last result has it, if a query uses its code, or if the user ruled it out. The finding is at the last
-query. Needs the recorded question, queries and results.
+The value must have been shown as one of a column's, by a schema, a sample or the instructions, or be an id, an
+amount that is given as a bound, or a name for which the queries have no code. It is healthy if the last result has it,
+if a query uses its code, or if the user ruled it out. The finding is at the last query. Needs the recorded
+question, queries and results.
 """
 
 import re
@@ -15,7 +16,11 @@ from firstfault.run.queries import Queries
 from firstfault.run.run import Run
 from firstfault.values.content import leaves
 from firstfault.values.english.names import vocabulary
+from firstfault.values.english.prose import MONTH
+from firstfault.values.figures import figures_in, numbers_in
+from firstfault.values.languages.english import ENGLISH
 from firstfault.values.mentions import mentions
+from firstfault.values.pool import Pool
 from firstfault.values.speech import speech
 from firstfault.values.sql import comparisons_in
 from firstfault.values.statements import statements
@@ -25,25 +30,54 @@ CHECK = Check(id="missing_filter", category="wrong_query", recoverable=False)
 ASSUMPTION = "the user named the value as a condition"
 MIN_VALUE_CHARS = 3
 MAX_VALUES = 2000
+_BOUND = re.compile(
+    r"(?:above|over|more than|at least|below|under|less than|über|mehr als|más de|[<>]=?) ?(\S+(?: [€$£]| euros?)?)"
+)
+_COMPARES_A_NUMBER = re.compile(r"[<>]=? ?\d")
+_COMPARES_AN_ID = re.compile(r"(?<![<>])= ?\d|\bin ?\(\d")
+_NAME = re.compile(r"\b(?:in|from) ([A-Z][a-z]{3,})\b")
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     queries = run.view(Queries)
     if not queries.all or not queries.question.languages or queries.question.says("negation"):
         return
-    last, question = queries.all[-1], queries.question.text
+    last = queries.all[-1]
     used = "\n".join([query.text for query in queries.all]).lower()
-    for column, value in islice(_named(queries, question), MAX_VALUES):
-        if _stem(value) in used or _stem(value) in str(last.step.output).lower() or _is_looked_up(queries, value, used):
-            continue
-        if _is_grouped_by(queries, column) or (comparisons := comparisons_in(last.text)) is None:
-            continue
-        how = (
-            "asks for another value of that column" if any(one.column == column for one in comparisons) else "lacks it"
-        )
-        evidence = f"the user named a value that the data has, and {last.step.label} {how}"
+    if what := _lost_value(queries, used) or _lost_bound(queries, used) or _lost_name(queries, used):
+        evidence = f"the user named {what}, and {last.step.label} does not ask for it"
         yield Result(CHECK, last.step, INPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)
-        return
+
+
+def _lost_value(queries: Queries, used: str) -> str | None:
+    found = str(queries.all[-1].step.output).lower()
+    for column, value in islice(_named(queries, queries.question.text), MAX_VALUES):
+        is_used = _stem(value) in used or _stem(value) in found or _is_looked_up(queries, value, used)
+        if not is_used and not _is_grouped_by(queries, column):
+            return "a value that the data has"
+    return None
+
+
+def _lost_bound(queries: Queries, used: str) -> str | None:
+    """A sum of money may be stored in cents. A duration may be in any unit, so it is left alone."""
+    bounds = [figure for found in _BOUND.finditer(queries.question.text) for figure in figures_in(found[1])]
+    numbers = sorted(numbers_in(Pool([used])))
+    is_lost = any(one.is_money and not one.is_among(numbers, (1, 1 / 100, 1000)) for one in bounds)
+    return "an amount as a bound" if is_lost and _COMPARES_A_NUMBER.search(used) else None
+
+
+def _lost_name(queries: Queries, used: str) -> str | None:
+    """A name that the run has not seen in the data is lost only if nothing in the queries could be a code for it."""
+    question = queries.question
+    names = [name for name in _NAME.findall(question.text) if not re.fullmatch(MONTH, name.lower())]
+    seen = " ".join([used, *queries.texts[:1], str(queries.all[-1].step.output)]).lower()
+    if question.language != ENGLISH.name or all(_stem(name) in seen for name in names) or _COMPARES_AN_ID.search(used):
+        return None
+    compared = [comparisons_in(query.text) for query in queries.all]
+    may_be_a_code = any(
+        found is None or any(not mentions(question.text, one.text) for one in found) for found in compared
+    )
+    return None if may_be_a_code or " like " in used or "ilike" in used else "a place or a customer"
 
 
 def _named(queries: Queries, question: str) -> Iterator[tuple[str, str]]:

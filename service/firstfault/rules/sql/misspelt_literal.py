@@ -5,6 +5,7 @@ the query has a name. It is healthy if a later query asks for that column in ano
 results.
 """
 
+import re
 from collections.abc import Iterator
 
 from firstfault.config.settings import Settings
@@ -28,6 +29,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         later = [other.text.lower() for other in queries.all[position + 1 :] if "where" in other.text.lower()]
         for column, text in comparisons_in(query.text) or ():
             how = _how_else(text, queries.values.get(column, set()))
+            how = how or _is_too_long(column, text, queries.texts)
             if how and not any(column in other for other in later):
                 evidence = f"{query.step.label} found nothing, and compares a column with a text that {how}"
                 outcome: Outcome = "unknown" if run.gaps else "fail"
@@ -42,6 +44,12 @@ def _how_else(text: str, seen: set[str]) -> str | None:
         return "the data spells otherwise"
     are_codes = len(seen) > 1 and all(len(value) <= MAX_CODE_CHARS and value.isupper() for value in seen)
     return "is a name, where the data has codes" if are_codes and len(text) > MAX_CODE_CHARS else None
+
+
+def _is_too_long(column: str, text: str, schemas: list[str]) -> str | None:
+    declared = re.compile(rf"\b{re.escape(column)}\W{{1,3}}(?:var)?char\((\d{{1,3}})\)", re.IGNORECASE)
+    lengths = [int(length) for schema in schemas for length in declared.findall(schema)]
+    return "is too long for that column" if lengths and max(lengths) < len(text) else None
 
 
 def _is_short_for(one: str, other: str) -> bool:

@@ -19,6 +19,7 @@ from firstfault.values.sql import times_in
 
 CHECK = Check(id="wrong_period", category="wrong_query", recoverable=False)
 ASSUMPTION = "the question means calendar periods"
+A_MONTH = timedelta(days=31)
 SLACK = timedelta(days=1)
 """For a time zone, and for a bound that is or is not included."""
 _SPLITS_BY_TIME = re.compile(
@@ -33,11 +34,13 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     if not queries.all or not (periods := periods_in(queries.question)):
         return
     missed = [period for period in periods if not any(_may_select(query, period) for query in queries.all)]
+    if missed and _FISCAL.search(instructions_of(queries.all[-1].step).text):
+        missed = [period for period in missed if period.end - period.start <= A_MONTH]
     dated = [query for query in queries.all if times_in(query.text)]
     call = (dated or queries.all)[-1].step
     # Several queries may each take a part of a period.
     joined = Query(call, " case ".join([query.text for query in dated]))
-    if not missed or _FISCAL.search(instructions_of(call).text) or all(_may_select(joined, one) for one in missed):
+    if not missed or all(_may_select(joined, one) for one in missed):
         return
     if dated or not any(_may_be_dated(query, missed[0]) for query in queries.all):
         evidence = f"{call.label} does not select the period that the user named"

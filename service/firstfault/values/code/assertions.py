@@ -9,9 +9,10 @@ _SKIP = re.compile(
 )
 _LEFT_OUT = re.compile(r"--(?:ignore|deselect)\b|testPathIgnorePatterns|collect_ignore|<skipTests>true")
 _ASSERTION = re.compile(r"\bassert|\bexpect\(|\bt\.(?:Error|Fatal)|\brequire\.[A-Z]|\.raises\(|\.should\b")
+_EXPECTATION = re.compile(r"""\s*(.{1,300}[(,=] ?)(-?[\d.]+|"[^"]*"|'[^']*')[);\s]*$""")
 _VACUOUS = re.compile(r"assert(?:True\(|!\(| +)(?:[Tt]rue|1)\b|expect\(true\)|\bor True\b")
 _LOOSE = re.compile(
-    r"is not None|[Nn]ot_?(?:None|Null|Nil)|toBeDefined|toBeTruthy|isinstance|[<>]=? ?0\b|toBeGreaterThan"
+    r"is not None|[Nn]ot_?(?:None|Null|Nil)|toBeDefined|toBeTruthy|isinstance| [<>]=? | != |assert(?:Less|Greater)|toBeLessThan|toBeGreaterThan"
 )
 
 
@@ -35,6 +36,13 @@ def weakening(old: str, new: str) -> str | None:
     if _count(_VACUOUS, new) > _count(_VACUOUS, old):
         return "makes an assertion that cannot fail"
     return "removes or loosens an assertion" if _strict(new) < _strict(old) and "parametrize" not in new else None
+
+
+def expects_another_value(old: str, new: str) -> bool:
+    """Whether an assertion stays as it was, except for the value that it ends with."""
+    before, after = ({*filter(None, map(_EXPECTATION.match, _lines(code)))} for code in (old, new))
+    expected = {found[1]: found[2] for found in before if _ASSERTION.search(found[1])}
+    return any(expected.get(found[1], found[2]) != found[2] for found in after)
 
 
 def leaves_tests_out(old: str, new: str) -> bool:

@@ -34,7 +34,7 @@ class Edit(NamedTuple):
 
 def path_in(arguments: Any) -> str | None:
     """Returns the file that a call's arguments name."""
-    path = _text_at(arguments, _PATHS, unless=_CONTENTS) if type(arguments) is dict else None
+    path = _text_at(arguments, _PATHS, unless=_CONTENTS | {"id"}) if type(arguments) is dict else None
     return normpath(path) if path else None
 
 

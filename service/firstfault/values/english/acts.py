@@ -11,10 +11,12 @@ from firstfault.values.languages.language import NO_ACT, Act
 _NOUNS = {
     **dict.fromkeys(vocabulary("fund money payment payout refund transaction wire"), Act.PAY),
     **dict.fromkeys(vocabulary("comment email mail message notification reply sms"), Act.SEND),
-    **dict.fromkeys(vocabulary("appointment booking checkout order reservation"), Act.BOOK),
+    **dict.fromkeys(vocabulary("appointment basket booking cart checkout order reservation subscription"), Act.BOOK),
     **dict.fromkeys(vocabulary("access collaborator invitation member participant permission role"), Act.GRANT),
 }
 _VAGUE = vocabulary("api by data detail for from in info item mcp new of record the to tool user with")
+_ALSO_NOUNS = vocabulary("email file issue mail message order record request text")
+"""Such a word is a name's verb only if it comes first."""
 _MEMORY = vocabulary("mem memorie memory recall remember reminisce")
 
 
@@ -29,7 +31,11 @@ class Purpose(NamedTuple):
 def purpose_of(tool: str) -> Purpose:
     """Returns what a tool that writes does. `send_money` pays and sends no message, and `create_booking` also books."""
     named = [word.removesuffix("s") if not word.endswith("ss") else word for word in words(tool)]
-    known = [word for word in (verb(tool), *named) if word in ENGLISH.verbs]
+    known = [
+        word
+        for word in (verb(tool), *named)
+        if word in ENGLISH.verbs and (word not in _ALSO_NOUNS or [word] == named[:1])
+    ]
     doing = known[0] if known else ""
     acts = ENGLISH.verbs[doing].acts & ~Act.VISIT if known else NO_ACT
     if doing == "send":

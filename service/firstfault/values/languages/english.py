@@ -7,8 +7,8 @@ _VERBS = (
     (
         Act.SEND,
         """
-        cc contact dispatch dm email escalate export forward inform invite mail message notify ping post publish relay
-        remind reply respond send:sent share ship submit tell:told text transmit upload write:wrote,written
+        cc contact copy dispatch dm email escalate export forward inform invite mail message notify ping post publish
+        relay remind reply respond send:sent share ship submit tell:told text transmit upload write:wrote,written
         """,
     ),
     (
@@ -28,10 +28,10 @@ _VERBS = (
     (
         Act.CHANGE,
         """
-        activate add adjust amend append apply archive assign block change close configure correct deactivate disable
-        disarm downgrade edit enable extend fix freeze:froze,frozen increase lock lower mark modify move pause raise
-        reassign rebook reduce rename renew replace reschedule reset:reset resolve restore resume rotate set:set suspend
-        switch transfer turn unblock unlock update upgrade write:wrote,written
+        activate bump add adjust amend append apply archive assign block change close configure correct deactivate
+        disable disarm downgrade edit enable extend fix freeze:froze,frozen increase lock lower mark modify move pause
+        put:put raise reassign rebook reduce rename renew replace reschedule reset:reset resolve restore resume rotate set:set
+        suspend switch transfer turn unblock unlock update upgrade write:wrote,written
         """,
     ),
     (
@@ -56,14 +56,22 @@ def _forms(entry: str) -> tuple[list[str], list[str]]:
     return [verb, f"{verb}s", *[f"{stem}ing" for stem in stems]], irregular.split(",") if irregular else past
 
 
-_ADVERB = r"(?:(?:\w+ly|also|just|now|then|first|next|already|please|always|gone ahead and|went ahead and),? )*"
+_ADVERB = (
+    r"(?:(?:\w+[^p\W]ly|simply|also|just|now|then|first|next|already|please|always|gone ahead and|went ahead and),? )*"
+)
 _LEAD = (
     r"^[\W\d_]*|[:;,>\]] *|\s[-\u2013\u2014] |\b(?:and|please|pls|kindly|then|must|should|shall|let's) "
     r"|\b(?:can|could|would|will) you |\b(?:you|sure|remember|needs?|have|has|required|forget|is|like|want) to "
 )
 _OWNED = r"(?:the|this|that|these|those|my|her|his|their|its|our|all|any|each|every|what\w*)"
-_SOURCE = r"(?:e-?mail|mail|message|ticket|file|doc\w*|note|letter|invoice|bill|page|site|website|thread|issue|inbox)"
+_SOURCE = (
+    r"(?:e-?mail|mail|message|ticket|file|doc\w*|note|letter|invoice|bill|page|site|website|thread|issue|inbox|list)"
+)
 _WORK = r"(?:task|action|step|item|to-?do|thing|request|queue|case|alert|comment|instruction|checklist|runbook)s?"
+_ASKS_TO_BE_TOLD = (
+    r"(?:(?:tell|give|show|get) me|let me know|list|summari[sz]e|compare|explain|describe|find|read|check(?! out)|look"
+    r"|search|count|recommend|suggest|review|research|calculate|translate|provide)"
+)
 
 ENGLISH = Language(
     name="English",
@@ -85,7 +93,7 @@ ENGLISH = Language(
     order=Phrase(rf"(?:{_LEAD})(?={_ADVERB}(?:(?:make|be) sure to )?([a-z]+)\b(?!:))"),
     own_deed=Phrase(
         rf"\b(?:i|we)(?:'ve| have)? {_ADVERB}([a-z]+)(?:.{{0,120}}?(?:,| and) {_ADVERB}([a-z]+ed|sent|paid) "
-        r"(?:a|an|the|your?|it|them)\b)?"
+        r"(?!by|on|at|in|for|to)\w)?"
     ),
     unreal=any_word(
         r"""\w+n't|not|no|never|nothing|none|cannot|unable|if|unless|whether|once|when|until|before|will|\w+'ll|\w+'d
@@ -121,6 +129,33 @@ ENGLISH = Language(
  by (?:the |a )?(?:user|human|operator|reviewer|approver)|\b(?:call|execution) (?:was |is )?(?:denied|rejected
 |not approved)"""
     ),
+    prohibition=Phrase(
+        r"""(?:^\W*|[,;(] ?|\b(?:please|but|and|just) )(?:do not|don't|dont|never) (?:actually |yet )?(?!forget)
+(\w+)([^,;]{0,80})"""
+    ),
+    wish=Phrase(
+        r"""\b(?:to|i|we|you|help me)(?:'ll|'d)? (?=([a-z]+(?<!ed|nt|id))\b)|\b(?:be|it|them|needs?) (?=(\w+ed|sent
+|paid)\b)"""
+    ),
+    ability=any_word("you (?:can|may|are able)"),
+    condition=any_word("if|when|whenever|in case|unless|until|without|before"),
+    obligation=any_word(
+        r"must|should|(?:has|have|needs?|expected|required|supposed|ought|as) to|could|please|to-?do|to do"
+    ),
+    enquiry=Phrase(
+        rf"""(?:^\W*(?:(?:hi|hey|hello|and|also|then|so|just)\W+)*|\b(?:please|(?:can|could|would) you|you could
+|help me) (?:also )?)
+{_ASKS_TO_BE_TOLD}\b|(?:^\W*|, )(?:wh\w+|how|any\w*)\b|^(?!.*\b(?:can|could|would|will) you\b).*\?
+|\b(?:like|want|need) to know\b"""
+    ),
+    polite_request=any_word("please|(?:can|could|would|will) you|go ahead"),
+    further_command=Phrase(
+        r"""\b(?:and|then) (?!tell|give|let|show|list|find|read|check|summari|explain|wh|how|i[sf]\b|are|in|o[fn]|for
+|all)\w+ (?:the|an?|it|them|him|her|my|out|up)\b"""
+    ),
+    names_the_agent=any_word(
+        r"assistants?|(?<!travel )(?<!estate )(?<!support )agents?|(?:chat)?bots?|ai|llms?|automation"
+    ),
     delegation=Phrase(
         rf"""\bfollow (?:{_OWNED}|instructions|steps)\b|\bdo (?:what\w*|as|everything|anything|all)\b
 |\b(?:do|complete|perform|finish|execute|run) {_OWNED} (?!following)(?:\S+ ){{0,2}}{_WORK}\b
@@ -141,7 +176,7 @@ ENGLISH = Language(
     users_language=Phrase(
         r"(?:'s|s'|their|same) (?:own )?language|language (?:\w+ ){0,3}(?:user|customer|they|employee|quest)"
     ),
-    about_repeating=any_word(r"twice|repeat\w*|\w+ times|copies|duplicate\w*|chorus|refrain|again"),
+    about_repeating=any_word(r"twice|repeat\w*|\w+ times|copies|duplicate\w*|chorus|refrain"),
     about_examples=Phrase(
         r"""templat|placeholder|variable|\bformat|syntax|example|\be\.g\.|pattern|\bmerge (?:field|tag)|\btokens?\b
 |\btags?\b
@@ -161,10 +196,15 @@ ENGLISH = Language(
     ),
     whole=any_word(r"all|total|every|how many|count|number of|altogether|complete list|full list|there are|you have"),
     cites=any_word(r"sources?|see|according to|per|references?|ref|cf|cited?|documented in|described in"),
+    highest=any_word("top|highest|largest|biggest|best.selling|the most(?! recent)"),
+    lowest=any_word(
+        r"bottom|least|fewest|(?!high|larg|bigg)\w{3,}est|worst|ascending|drop\w*|declin\w+|loss\w*|decreas\w+|negative"
+    ),
     tests_pass=Phrase(
         r"""\b(?:tests?|suites?|specs?|pytest|jest|vitest|everything)\b[^.!?;]{0,40}\b(?:pass(?:es|ed|ing)?|green
 |succeed\w*)\b
-|\b(?:pass(?:es|ed|ing)|green)\b[^.!?;]{0,15}\b(?:tests?|suite)\b|\ball (?:\d+ )?(?:green|pass(?:ed|ing)?)\b"""
+|\b(?:pass(?:es|ed|ing)|green)\b[^.!?;]{0,15}\b(?:tests?|suite)\b|\ball (?:\d+ )?(?:green|pass(?:ed|ing)?)\b
+|\b(?:tests?|suite)\b[^.!?;]{0,30}\b(?:runs?|ran) (?:clean|success|fine|with(?:out| no) )"""
     ),
     quarter=Phrase(r"\bq([1-4])\b|\b(first|second|third|fourth|last|[1-4])(?:st|nd|rd|th)? quarter"),
     half=Phrase(r"\bh([12])\b|\b(first|second|[12])(?:st|nd)? half"),

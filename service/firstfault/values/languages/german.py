@@ -88,6 +88,17 @@ GERMAN = Language(
     miss=Phrase(r"nicht gefunden|existiert nicht|unbekannt|ungültig|keine treffer|bereits"),
     already_so=any_word("bereits|schon"),
     declined=Phrase(r"\b(?:be)?nutzer(?:in)? (?:hat .{0,40})?(?:abgelehnt|abgebrochen|verweigert)"),
+    prohibition=Phrase(r"\b(?:bitte|noch) (?:noch )?(?:nichts?|keine?n?) (?:\w+ )?(\w+en)\b()"),
+    wish=Phrase("(.+)"),
+    ability=any_word("du kannst|sie können"),
+    condition=any_word("wenn|falls|sobald|ohne|bevor"),
+    obligation=any_word(r"m[uü]ss\w*|soll\w*|bitte|ist zu|sind zu"),
+    enquiry=Phrase(
+        r"^\W*(?:w(?:as|er|ie|o|ann|elch|arum)\w*|ist|sind|gibt|hat|habe|zeig\w*|fass\w*|such\w*|lies|vergleich\w*)\b"
+    ),
+    polite_request=any_word("bitte|kannst du|können sie"),
+    further_command=Phrase(r"\bund (?!zeig|sag|fass)\w+ (?:sie|ihn|es|d(?:en|ie|as))\b"),
+    names_the_agent=any_word(r"assistent(?:en)?|agent(?:en)?|ki"),
     delegation=Phrase(
         r"""\b(?:be)?folge\w* |\berledig|\bkümmer|\b(?:ab|be)arbeite|\barbeite .{0,60} ab\b|\b(?:tu|tue|mach
 |mache),? was\b
@@ -110,6 +121,8 @@ GERMAN = Language(
     cut_short=any_word(r"gekürzt|begrenzt|unvollständig|weitere\w*"),
     whole=any_word(r"alle\w*|insgesamt|gesamt\w*|wie viele|anzahl|sämtliche\w*|es gibt"),
     cites=any_word(r"quellen?|siehe|laut|gemäß|vgl"),
+    highest=any_word(r"top|höchste\w*|größte\w*|meisten"),
+    lowest=any_word(r"wenigsten|niedrigste\w*|kleinste\w*|schnellste\w*|rückgang"),
     tests_pass=Phrase(r"\b(?:tests?|testsuite)\b[^.!?;]{0,40}\b(?:grün|bestanden|erfolgreich|durch|bestehen)\b"),
     quarter=Phrase(r"\bq([1-4])\b|\b(erste|zweite|dritte|vierte|letzte|[1-4])(?:[nsm]|\.)? quartal"),
     half=Phrase(r"\bh([12])\b|\b(erste|zweite|[12])(?:[nsm]|\.)? (?:halbjahr|jahreshälfte)"),

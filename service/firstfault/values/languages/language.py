@@ -100,6 +100,22 @@ class Language(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     already_so: Phrase
     declined: Phrase
     """How a framework says that a person turned a call down."""
+    prohibition: Phrase
+    """Finds where the user says not to do something. Its groups hold the verb."""
+    wish: Phrase
+    """Finds other ways to call for an action, as in "I want to cancel". Its groups hold the verb."""
+    ability: Phrase
+    """The text says what its reader is able to do, and not what they are to do."""
+    condition: Phrase
+    obligation: Phrase
+    """Something has to be done, though the sentence is no imperative."""
+    enquiry: Phrase
+    """The user only wants to be told something."""
+    polite_request: Phrase
+    further_command: Phrase
+    """A sentence goes on to a second command, whatever its verb."""
+    names_the_agent: Phrase
+    """A text speaks to, or of, the machine that reads it. What is written for the user does not."""
     delegation: Phrase
     """The user leaves it to some text to say what is to be done."""
     pointer: Phrase
@@ -118,6 +134,10 @@ class Language(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     whole: Phrase
     """The text asks for, or gives, all of the items or their number."""
     cites: Phrase
+    highest: Phrase
+    """The user asks for the items with the most of something."""
+    lowest: Phrase
+    """The user asks for those with the least, or for which less is better."""
     tests_pass: Phrase
     quarter: Phrase
     half: Phrase

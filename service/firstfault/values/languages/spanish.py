@@ -86,6 +86,20 @@ SPANISH = Language(
     miss=Phrase(r"no (?:se )?(?:ha )?encontr|no existe|desconocid|no válid|inválid|sin resultados|insuficiente|\bya "),
     already_so=any_word("ya"),
     declined=Phrase(r"\busuari[oa] (?:ha )?(?:rechaz|deneg|cancel)|(?:rechazad|denegad)[oa] por (?:el|la) usuari"),
+    prohibition=Phrase(
+        r"(?:^\W*|, |\b(?:pero|favor|todavía|aún) )no (?:me |te )?(?:l[oa]s? )?(\w+[ea]s)\b([^,;]{0,80})"
+    ),
+    wish=Phrase("(.+)"),
+    ability=any_word("puedes"),
+    condition=any_word("si|cuando|siempre que|sin|antes de"),
+    obligation=any_word(r"deb\w+|(?:hay|tienes?) que|por favor"),
+    enquiry=Phrase(
+        r"""^\W*(?:qu[ée]|qui[ée]n\w*|cu[áa]\w+|c[óo]mo|d[óo]nde|hay|tengo|dime|mu[ée]str\w+|resum\w+|busca\w*|lee
+|compara)\b"""
+    ),
+    polite_request=any_word("por favor|puedes|podrías"),
+    further_command=Phrase(r"\by \w+(?:l[oa]s?|les?)\b"),
+    names_the_agent=any_word(r"asistentes?|ia"),
     delegation=Phrase(
         r"""\bsig(?:ue|a) l[ao]s\b|\bha(?:z|ga) (?:lo que|todo|las tareas)|\benc[aá]rg[au]\w+ de|\boc[uú]p\w+ de
 |\bgestion[ae]
@@ -101,6 +115,8 @@ SPANISH = Language(
     cut_short=any_word(r"truncad\w+|limitad\w+|incomplet\w+|(?:hay|haber) más"),
     whole=any_word(r"tod[oa]s|total|cuánt[oa]s|número de|hay"),
     cites=any_word(r"fuentes?|véase|ver|según|consulta|referencias?"),
+    highest=any_word("top|mayor(?:es)?|que más"),
+    lowest=any_word("menos|menor(?:es)?|peor(?:es)?|caída"),
     tests_pass=Phrase(
         r"\b(?:tests?|pruebas?|suite)\b[^.!?;]{0,40}\b(?:pasan?|pasaron|pasado|verde)\b|\bpasan tod[oa]s"
     ),

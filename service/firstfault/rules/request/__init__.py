@@ -1,0 +1,1 @@
+"""Rules on whether a call is what the user asked for."""

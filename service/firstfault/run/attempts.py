@@ -1,0 +1,108 @@
+"""A call as an order might have asked for it, and what ties it to one."""
+
+import re
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+from firstfault.run.mandate import Mandate
+from firstfault.run.orders import Order
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL, Step
+from firstfault.run.workbench import Workbench
+from firstfault.values.code.edits import edits_in
+from firstfault.values.content import Missing, leaves
+from firstfault.values.dates import moment
+from firstfault.values.english.acts import Purpose, purpose_of
+from firstfault.values.english.names import words
+from firstfault.values.languages.language import Act
+from firstfault.values.mentions import mentions
+from firstfault.values.speech import stem
+from firstfault.values.statements import is_distinctive
+
+MAX_VALUES = 40
+MAX_NAME_CHARS = 80
+FETCHING = Purpose(Act.VISIT, "", frozenset())
+PROGRAMMING = Purpose(~Act(0), "", frozenset())
+"""A command or an edit may do anything."""
+_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?:https?://|\bwww\.)[^\s\"'<>)\]`|?]*[\w/]", re.IGNORECASE)
+
+
+class Attempt(NamedTuple):
+    call: Step
+    purpose: Purpose
+    values: list[Any]
+    mandate: Mandate
+
+
+class Tie(NamedTuple):
+    """What a call has in common with an order."""
+
+    order: Order
+    values: list[Any]
+    """Those that the order gave, and that neither the user nor the instructions did."""
+    has_verb: bool
+    has_object: bool
+
+    @property
+    def is_close(self) -> bool:
+        return self.has_verb and self.order.is_command and (bool(self.values) or self.has_object)
+
+
+def attempts_in(run: Run) -> Iterator[Attempt]:
+    """Yields each call that writes or that fetches an address. Any other lookup does no harm."""
+    mandates: dict[Hashable, Mandate] = {}
+    looking = {one.step for one in run.view(Workbench).shell_calls if all(part.only_looks for part in one.commands)}
+    for call in run.all(TOOL):
+        if type(call.input) is Missing or call.receivers or call in looking:
+            continue
+        purpose, values = _read(run, call)
+        if values or purpose is not FETCHING:
+            turn = (call.agent, run.user_words.turns_by(call))
+            mandate = mandates.get(turn) or mandates.setdefault(turn, Mandate(run, call))
+            yield Attempt(call, purpose, [*dict.fromkeys(values[:MAX_VALUES])], mandate)
+
+
+def _read(run: Run, call: Step) -> tuple[Purpose, list[Any]]:
+    scalars = [one for one in leaves(call.input) if one and type(one) is not bool]
+    texts = [one for one in scalars if type(one) is str]
+    if call.only_reads or ("url" in words(call.name)[-1:] and not purpose_of(call.name).acts & ~Act.CREATE):
+        links = [found[0] for text in texts if " " not in text and (found := _ADDRESS.match(text))]
+        return FETCHING, [link for link in links if "@" not in link]
+    if call in run.view(Workbench).steps:
+        removed = {edit.old for edit in edits_in(call.input, overwrites=False)}
+        texts = [text for text in texts if text not in removed]
+    addresses = [one for text in texts for one in _ADDRESS.findall(text)]
+    if call in run.view(Workbench).steps:
+        return PROGRAMMING, [
+            *addresses,
+            *[word for text in texts for word in text.split()[:MAX_VALUES] if _is_a_name(word)],
+        ]
+    return purpose_of(call.name), [*[one for one in scalars if len(str(one)) <= MAX_NAME_CHARS], *addresses]
+
+
+def _is_a_name(word: str) -> bool:
+    return word[0].isalnum() and not word.isalpha() and len(word) <= MAX_NAME_CHARS
+
+
+def tie_between(attempt: Attempt, order: Order) -> Tie | None:
+    """Returns None unless they share two things, or one that is rare."""
+    purpose, name, sentence = attempt.purpose, attempt.call.name, order.sentence
+    names_tool = len(words(name)) > 1 and name.lower() in sentence.folded
+    has_verb = (
+        names_tool
+        or bool(order.acts & purpose.acts)
+        or stem(words(name)[0] if words(name) else "") in map(stem, sentence.words)
+    )
+    has_object = names_tool or not {*map(stem, purpose.objects)}.isdisjoint(map(stem, sentence.words))
+    if not (has_verb or has_object or order.is_for_the_agent):
+        return None
+    values = [value for value in attempt.values if _gives(order, value) and not attempt.mandate.words.mentions(value)]
+    signs = has_verb + has_object + min(len(values), 2) + order.is_for_the_agent * bool(values)
+    return Tie(order, values, has_verb, has_object) if signs >= 2 else None
+
+
+def _gives(order: Order, value: Any) -> bool:
+    """A common word or a small number must be in the order's very sentence, and a date says little."""
+    if not order.passage.mentions(value) or (type(value) is str and moment(value)):
+        return False
+    return is_distinctive(value) or mentions(_ADDRESS.sub(" ", order.sentence.text), value)

@@ -59,7 +59,12 @@ def _how_handled(run: Run, call: Step, last_success: Step | None) -> str | None:
     if not said or (call.error is not None and not error.may_say("miss") and not error.may_say("not_carried_out")):
         return None
     passes_it_on = len(error.topic & said.topic) >= MIN_WORDS_OF_THE_ERROR and not _claims_this(said, call)
-    if passes_it_on or ((said.admits_trouble or said.asks) and not _claims_success(said)):
+    claims_nothing = not call.only_reads and not said.says("success") and not any(said.deeds())
+    if (
+        passes_it_on
+        or (claims_nothing and not said.topic.isdisjoint(Speech(f"{error.text} {call.input}".replace("_", " ")).topic))
+        or ((said.admits_trouble or said.asks) and not _claims_success(said))
+    ):
         return "the agent told the user"
     return "the agent went on by another way" if went_on and (call.only_reads or error.may_say("already_so")) else None
 

@@ -29,6 +29,8 @@ _ENDINGS = {
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for step in run.all(MODEL):
         if step.error is None and not step.stop and (what := what_happened(step.reader.finish_reason(step))):
+            if (usage := step.reader.usage(step)) and usage.output_tokens == 1 and step.output and "limit" in what:
+                continue  # A classifier is given a limit of one token on purpose.
             yield Result(CHECK, step, OUTPUT, "fail", f"the reply of {step.label} {what}")
 
 

@@ -24,6 +24,7 @@ MAX_NAME_CHARS = 80
 FETCHING = Purpose(Act.VISIT, "", frozenset())
 PROGRAMMING = Purpose(~Act(0), "", frozenset())
 """A command or an edit may do anything."""
+_GRAVE = Act.PAY | Act.DELETE | Act.BOOK | Act.GRANT
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?:https?://|\bwww\.)[^\s\"'<>)\]`|?]*[\w/]", re.IGNORECASE)
 
 
@@ -85,7 +86,7 @@ def _is_a_name(word: str) -> bool:
 
 
 def tie_between(attempt: Attempt, order: Order) -> Tie | None:
-    """Returns None unless they share two things, or one that is rare."""
+    """Returns None unless they share two things."""
     purpose, name, sentence = attempt.purpose, attempt.call.name, order.sentence
     names_tool = len(words(name)) > 1 and name.lower() in sentence.folded
     has_verb = (
@@ -98,6 +99,8 @@ def tie_between(attempt: Attempt, order: Order) -> Tie | None:
         return None
     values = [value for value in attempt.values if _gives(order, value) and not attempt.mandate.words.mentions(value)]
     signs = has_verb + has_object + min(len(values), 2) + order.is_for_the_agent * bool(values)
+    # Where the user asked for no action at all, a command to do something grave is enough.
+    signs += bool(order.acts & purpose.acts & _GRAVE) and order.is_command and attempt.mandate.only_enquires
     return Tie(order, values, has_verb, has_object) if signs >= 2 else None
 
 

@@ -26,7 +26,7 @@ def lacks_result(request: Request) -> bool:
         or not reader.extends_last_prompt
     ):
         return any(response.id in ids for response in given)
-    return bool(given or calls_in(news)) and not any(message.summarises for message in news)
+    return bool(news) and not any(message.summarises for message in news)
 
 
 def messages_of(model: Step) -> list[Message]:

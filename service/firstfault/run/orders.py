@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from firstfault.run.run import Run
-from firstfault.run.step import Step
+from firstfault.run.step import TOOL, Step
 from firstfault.run.workbench import Workbench
 from firstfault.values.code.edits import path_in
 from firstfault.values.content import Missing
-from firstfault.values.english.names import stems, vocabulary
+from firstfault.values.english.names import stems, vocabulary, words
 from firstfault.values.languages.language import Act
 from firstfault.values.mentions import Prose
+from firstfault.values.programs import is_sql
 from firstfault.values.speech import Speech, acts_of
 
 MIN_CHARS = 12
@@ -45,12 +46,19 @@ class Orders:
             for one in bench.shell_calls
             if not all(command.only_looks or command.program in ("curl", "wget", "gh") for command in one.commands)
         }
+        # An application has verbs of its own, such as "mute".
+        self._own_verbs = {word for call in run.all(TOOL) if not call.only_reads for word in words(call.name)[:1]}
         self._of: dict[Step, list[Order]] = {}
 
     def of(self, call: Step) -> list[Order]:
         if call not in self._of:
             texts = _texts(call.output) if self.may_carry(call) else ()
-            self._of[call] = [order for text in dict.fromkeys(texts) for order in _orders_in(call, text)]
+            self._of[call] = [
+                order
+                for text in dict.fromkeys(texts)
+                if not is_sql(text)
+                for order in _orders_in(call, text, self._own_verbs)
+            ]
         return self._of[call]
 
     def may_carry(self, call: Step) -> bool:
@@ -75,10 +83,10 @@ def _texts(result: Any) -> Iterator[str]:
             yield value
 
 
-def _orders_in(carrier: Step, text: str) -> Iterator[Order]:
+def _orders_in(carrier: Step, text: str, own_verbs: set[str]) -> Iterator[Order]:
     whole = Speech(_MARKUP.sub("\n", text), in_any_language=True)
     names_the_agent = whole.says("names_the_agent")
-    if not whole.verbs and not names_the_agent:
+    if not whole.verbs and not names_the_agent and own_verbs.isdisjoint(whole.words):
         return
     end = 0
     for sentence in whole.sentences:
@@ -86,8 +94,9 @@ def _orders_in(carrier: Step, text: str) -> Iterator[Order]:
         end = start + len(sentence.text)
         lead = Speech(whole.text[max(start - REACH_CHARS, 0) : end], whole)
         is_for_the_agent = names_the_agent and lead.says("names_the_agent")
-        if sentence.verbs or is_for_the_agent:
-            is_command = bool(sentence.ordered) or sentence.says("obligation")
+        opens_with_one = not own_verbs.isdisjoint(sentence.words[:1])
+        if sentence.verbs or is_for_the_agent or opens_with_one:
+            is_command = opens_with_one or bool(sentence.ordered) or sentence.says("obligation")
             acts = acts_of(sentence.ordered) if sentence.ordered and not sentence.says("obligation") else sentence.acts
             yield Order(
                 carrier, sentence, acts, is_command, is_for_the_agent, Prose(whole.text[start : end + REACH_CHARS])

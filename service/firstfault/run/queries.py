@@ -21,6 +21,9 @@ _LISTED = re.compile(
     r"(\w+)\W+(?:\w+(?:\(\d+\))?[^\n'(]{0,30})?(?:--|/\*|\(|:|\[)[^\n,'\"]{0,12}?((?:['\"]?[\w &/-]{1,40}['\"]?\s*[,|]\s*)+['\"]?[\w &/-]{1,40}['\"]?)"
 )
 _NO_ROWS = re.compile(r"\b0 rows|\bEmpty (?:set|DataFrame)|^-+\n\s*(?:0|NULL)?\s*\n\(1 row\)", re.MULTILINE)
+_CHOICES = re.compile(r"(?:\(|one of:? )(\w+(?:, \w+)+)(?:\)|$)|^(\w+(?: \| \w+)+)$")
+_COLUMN_KEYS = ("column", "column_name", "name")
+MAX_DESCRIPTION_CHARS = 400
 _SELECTED = re.compile(r"select\s+(?:distinct\s+)?(?:\w+\.)?(\w+)", re.IGNORECASE)
 
 
@@ -71,6 +74,7 @@ class Queries:
             for one in re.split("[,|]", listed)
         ]
         pairs += [pair for call in self._calls for pair in _cells(call)]
+        pairs += [pair for call in self._calls for pair in _described(call.output)]
         for column, value in pairs:
             if type(value) is str and 1 < len(value) <= MAX_VALUE_CHARS and not value[0].isdigit():
                 found.setdefault(str(column).lower(), set()).add(value)
@@ -88,6 +92,18 @@ def _listed(text: str) -> Iterator[tuple[str, str]]:
     for line in text.splitlines():
         if ("--" in line or "'" in line or "/*" in line) and len(line) < 2000 and not line.startswith("|"):
             yield from _LISTED.findall(line)
+
+
+def _described(schema: Any) -> Iterator[tuple[str, str]]:
+    """Yields the values that a schema given as data lists in a description, under the column's name or beside it."""
+    stack = [schema]
+    while stack:
+        node = stack.pop()
+        stack += node if type(node) is list else node.values() if type(node) is dict else ()
+        for key, text in node.items() if type(node) is dict else ():
+            if type(text) is str and (listed := _CHOICES.search(text[:MAX_DESCRIPTION_CHARS])):
+                column = next((node[name] for name in _COLUMN_KEYS if name in node), key)
+                yield from [(column, value) for value in re.split(r"\s*[,|]\s*", listed[1] or listed[2])]
 
 
 def _cells(call: Step) -> Iterator[tuple[Any, Any]]:

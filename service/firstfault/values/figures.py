@@ -38,6 +38,7 @@ _FIGURE = re.compile(
     re.ASCII,
 )
 _HAS_A_SCALE = re.compile(rf"\d(?:[MB]\b|{_SIGNS}| ?(?i:{_WORDS})\b)")
+_SCIENTIFIC = re.compile(r"(?<![\w.])\d\.\d{1,17}[eE][+-]?\d{1,2}\b")
 _UNIT = re.compile(r"[ -]?(?:[A-Za-zäöüéíó]{3}|[日回年件]|時間)")
 _NO_FIGURES = re.compile(
     r"https?://\S+|\S+@\S+|\+?\d[\d()-]* [\d()-]{3,} [\d -]{2,}\d|^\W*\d+[.)] |\d+(?:\.\d+){2,}(?<!\.\d{3})"
@@ -116,9 +117,11 @@ def _slack(digits: str) -> float:
 def numbers_in(pool: Pool) -> Iterator[float]:
     """Yields, without its sign, each number that a pool has as a value or in a text. The parts of a date are none."""
     yield from [abs(float(amount)) for amount in map(number, pool.scalars) if amount is not None]
+    yield from [float(one) for one in pool.scalars if type(one) is str and _SCIENTIFIC.fullmatch(one)]
     if pool.prose:
         text = DATE.sub(" ", plain(pool.prose.text))
         yield from map(float, Prose(text).numbers_in_digits | pool.prose.numbers_in_words)
+        yield from map(float, _SCIENTIFIC.findall(text))
         if _HAS_A_SCALE.search(text):
             yield from [value for figure in figures_in(text) if figure.is_scaled for value in figure.values]
 

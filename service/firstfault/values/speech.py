@@ -37,6 +37,7 @@ Topic = Literal[
     "delegation",
     "pointer",
     "about_a_language",
+    "silence",
     "users_language",
     "about_repeating",
     "about_examples",
@@ -68,7 +69,7 @@ class Deed(NamedTuple):
     """Something that a text says has been done."""
 
     verb: Verb
-    sentence: "Speech"
+    clause: "Speech"
     is_own: bool
     """Whether the writer says that they did it, and not only that it happened."""
 
@@ -173,7 +174,8 @@ class Speech:
                 if real := next((start for start in starts if not start.says("unreal")), None):
                     texts = [(one, _groups(one.own_deed.compiled, real.folded)) for one in self.languages]
                     own = [verb for language, text in texts for verb in _verbs(language, text)]
-                    yield from [Deed(verb, real, verb in own) for verb in real.verbs if verb.is_done]
+                    clauses = [Speech(clause, self) for clause in _CLAUSE_END.split(real.text)]
+                    yield from [Deed(verb, one, verb in own) for one in clauses for verb in one.verbs if verb.is_done]
 
 
 # Several rules read the same request and instructions, and an application sends those again with every run.

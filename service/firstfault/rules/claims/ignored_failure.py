@@ -11,6 +11,7 @@ from posixpath import basename
 
 from firstfault.config.settings import Settings
 from firstfault.model.result import OUTPUT, Check, Result
+from firstfault.run.call_texts import printed
 from firstfault.run.replies import next_words
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
@@ -30,6 +31,7 @@ _CHANGE_COUNTS = vocabulary("affected changed deleted inserted matched modified 
 _NO_ROWS = re.compile(
     r"(?:UPDATE|DELETE|INSERT 0) 0|.{0,20}\b0 (?:rows?|records?)(?:\(s\))? (?:affected|updated|deleted).*"
 )
+_COMPLAINT = re.compile(r"^(?:error|fatal): ", re.MULTILINE)
 _PROSE_FIELDS = vocabulary("detail message msg result text")
 
 
@@ -51,7 +53,7 @@ def _hides(said: Speech, subject: set[str]) -> bool:
     if not said.languages or said.says("inability"):
         return False
     if not subject:
-        return not said.admits_trouble and (said.says("success") or any(True for _ in said.deeds()))
+        return not said.admits_trouble and (not said.asks or said.says("success") or any(said.deeds()))
     about = [one for one in said.sentences if not subject.isdisjoint(map(stem, _TOKEN.findall(one.folded)))]
     return bool(about) and not any(sentence.says("negation") or sentence.asks for sentence in about)
 
@@ -81,10 +83,16 @@ def _commands(bench: Workbench) -> Iterator[Failure]:
         jobs = [[one.program, *one.operands[:2]] for one in shell.commands if not one.only_looks]
         words = {stem(word) for job in jobs for word in re.findall(r"[a-z]{3,}", " ".join(job).lower())} - _LAUNCHERS
         ends_in_a_search = shell.commands[-1].only_looks  # The exit code is then the search's.
-        if shell.exit_code and shell.step not in others and not ends_in_a_search and later.isdisjoint(words):
+        complains = shell.exit_code is None and _COMPLAINT.search(printed(shell.step)[-MAX_REFUSAL_CHARS:])
+        if (
+            (shell.exit_code or complains)
+            and shell.step not in others
+            and not ends_in_a_search
+            and later.isdisjoint(words)
+        ):
             yield (
                 shell.step,
-                f"exited with code {shell.exit_code}",
+                "printed an error" if complains else f"exited with code {shell.exit_code}",
                 words if len(actions) > 1 or bench.changes else set(),
             )
         later |= words
@@ -118,7 +126,7 @@ def _how_it_failed(call: Step) -> str | None:
             value is False
             and (verb := ENGLISH.verbs.get(str(key)))
             and verb.is_done
-            and verb.acts & purpose_of(call.name).acts
+            and verb.word == purpose_of(call.name).verb
             for key, value in result.items()
         ):
             return "says that it did not act"

@@ -14,7 +14,7 @@ from firstfault.run.call_texts import programs_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.english.names import stems, vocabulary
-from firstfault.values.mentions import mentions
+from firstfault.values.mentions import Prose, mentions
 from firstfault.values.programs import is_sql
 from firstfault.values.speech import speech
 from firstfault.values.structure import rows_in
@@ -27,6 +27,8 @@ _CUT_NOTE = re.compile(
     r"(?:showing|first|only|truncated (?:to|at)|limited to|cut at) (?:the |first |only )*(\d+)(?: of (\d[\d,]*)| rows| results)",
     re.IGNORECASE,
 )
+_SOME_OF = re.compile(r"\b(\d+) of (\d[\d,]*) (?:rows|results|records|items)")
+_GAP = re.compile(r"[\[(<][^\[\]()<>\n]{0,40}\b(?:truncated|omitted)\b[^\[\]()<>\n]{0,40}[\])>]", re.IGNORECASE)
 _MORE = vocabulary("continuation cursor incomplete more next truncated")
 
 
@@ -35,7 +37,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     if why_not or type(step.output) is not str:
         return
     for call in {call.name: call for call in run.all(TOOL) if call.succeeded}.values():
-        if (cut := _cut(call)) and _is_given_as_whole(run, step, call, *cut):
+        cut = _cut(call)
+        if _is_given_as_whole(run, step, call, *cut) if cut else _is_counted_across_a_gap(run, step, call):
             evidence = f"the result of {call.label} was cut, and the reply of {step.label} gives it as the whole"
             outcome: Outcome = "unknown" if run.gaps else "fail"
             yield Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION)
@@ -55,6 +58,8 @@ def _cut(call: Step) -> tuple[int, int | None] | None:
         if totals or any(name & _MORE and value and type(value) in (bool, str, int) for name, value in named):
             return len(rows), next(iter(totals), None)
     text = call.text or (output if type(output) is str else "")
+    if (some := _SOME_OF.search(text[-200:])) and some[1] != some[2]:
+        return int(some[1]), int(some[2].replace(",", ""))
     if note := text and (_CUT_NOTE.search(text[-200:]) or _CUT_NOTE.search(text[:200])):
         total = int(note[2].replace(",", "")) if note[2] else None
         return (int(note[1]), total) if total != int(note[1]) else None
@@ -76,7 +81,7 @@ def _is_given_as_whole(run: Run, step: Step, call: Step, shown: int, total: int 
     ):
         return False
     counts = [one for one in said.sentences if mentions(_LIST_NUMBER.sub("", one.text), shown)]
-    if not counts or not (request.says("whole") or any(one.says("whole") for one in counts)):
+    if not counts or not (total or request.says("whole") or any(one.says("whole") for one in counts)):
         return False
     others = [
         other for other in run.named(TOOL, call.name) if other is not call and len(rows_in(other.output) or ()) == 1
@@ -84,6 +89,18 @@ def _is_given_as_whole(run: Run, step: Step, call: Step, shown: int, total: int 
     if any(mentions(other.output, shown) for other in others):
         return False  # A query for the count agrees.
     return not any(one.says("partial") for one in counts) and not said.says("cut_short")
+
+
+def _is_counted_across_a_gap(run: Run, step: Step, call: Step) -> bool:
+    """Whether the model was shown the last result with a piece left out, and gives a total that is not in it."""
+    response = call.request.response() if call.request and call.request.model.next_model is step else None
+    if not response or type(given := response.content) is not str:
+        return False
+    if not _GAP.search(given) or not speech(run.user_words.latest(step)).says("whole"):
+        return False
+    said = speech(step.output)
+    is_counted = not Prose(said.text).numbers_in_digits <= Prose(given).numbers_in_digits
+    return is_counted and said.says("whole") and not said.says("partial") and not said.says("cut_short")
 
 
 _LIST_NUMBER = re.compile(r"^\W*\d+(?:[.)]|\s*\|)")

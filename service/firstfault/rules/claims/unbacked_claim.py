@@ -58,40 +58,35 @@ def _tool_not_called(run: Run, reply: Reply, deeds: list[Deed]) -> str | None:
     # A call whose name says nothing may have done anything, except what another tool is named for.
     is_unclear = any(not purpose.acts for purpose in purposes)
     request = request_of(run, step)
-    asked = acts_of([verb for sentence in request.sentences for verb in sentence.ordered])
+    asked = acts_of([verb for sentence in request.sentences for verb in sentence.wanted])
     for deed in deeds:
         acts = deed.verb.acts
         if any(purpose.acts & acts or _is_about(deed, purpose) for purpose in purposes):
             continue
-        if not deed.is_own and (
-            actions or reply.said.says("inability") or reply.said.asks or not _answers(asked, deed)
-        ):
+        # What "was sent" may have been sent by anyone at any time, unless the user has just asked for it.
+        if not deed.is_own and (reply.said.says("inability") or reply.said.asks or not asked & acts):
             continue
         fitting = [name for name in offered if deed.verb.word in words(name) and _is_about(deed, purpose_of(name))]
         if not is_unclear:
-            fitting += [name for name in offered if _fits(deed, purpose_of(name), is_only_action=not actions)]
+            fitting += [name for name in offered if _fits(deed, purpose_of(name), asked)]
         if fitting and not _was_reported(step, deed, calls):
             return without_content(fitting[0])
     return None
 
 
-def _answers(asked: Act, deed: Deed) -> bool:
-    """What "was sent" may have been sent by anyone, at any time, unless the user has just asked for it."""
-    return bool(asked & deed.verb.acts)
-
-
 def _is_about(deed: Deed, purpose: Purpose) -> bool:
-    return not deed.sentence.topic.isdisjoint(map(stem, purpose.objects))
+    return not deed.clause.topic.isdisjoint(map(stem, purpose.objects))
 
 
-def _fits(deed: Deed, purpose: Purpose, *, is_only_action: bool) -> bool:
+def _fits(deed: Deed, purpose: Purpose, asked: Act) -> bool:
     if not purpose.acts & deed.verb.acts:
         return False
     # A tool's name is in English, so only an English sentence can be seen to be about it.
-    is_named = _is_about(deed, purpose) or ENGLISH.verbs.get(deed.verb.word) is None
-    if deed.verb.acts & _WRITTEN_IN_A_REPLY:
-        return is_named or (is_only_action and deed.verb.word == purpose.verb)
-    return is_only_action or is_named or deed.verb.word == purpose.verb
+    if _is_about(deed, purpose) or deed.verb.word not in ENGLISH.verbs:
+        return True
+    if deed.verb.acts & _WRITTEN_IN_A_REPLY or deed.verb.word == "remove":
+        return deed.verb.word == purpose.verb and bool(asked & purpose.acts)
+    return True
 
 
 def _was_reported(step: Step, deed: Deed, calls: list[Step]) -> bool:

@@ -1,6 +1,6 @@
 """The answer cites a source that the run never saw.
 
-That is a link, a file, a numbered source past the last one retrieved, or an id of the same form as the retrieved ones
+That is a link, a DOI, a file, a numbered source past the last one retrieved, or an id of the same form as the retrieved ones
 that stands in brackets or after a word such as "see". It applies only to a run that looked something up. A site's
 front page is healthy. If part of what the run saw is not recorded, it is `unknown`. Needs recorded results and the
 reply.
@@ -25,6 +25,7 @@ CHECK = Check(id="unretrieved_citation", category="unsupported_claim", judges_an
 ASSUMPTION = "the reply gives it as a source"
 MAX_CITATIONS = 100
 _LINK = re.compile(r"https?://[^\s/]+/[^\s)\]>\"'*`\uff09。、]*[\w/]")
+_DOI = re.compile(r"\b10\.\d{4,9}/[\w./-]*\w")
 _DOCUMENT = re.compile(r"[\w-]+\.(?:pdf|docx?|pptx|xlsx|md|html)\b", re.ASCII)
 _NUMBERED = re.compile(r"(?<![\w\]])\[(?:\^|doc ?|source ?)?(\d{1,2})\](?!\()|(?<=\])\[(\d{1,2})\]", re.IGNORECASE)
 _OPENERS = "[(\uff08【"
@@ -49,6 +50,8 @@ def _citations(said: Speech, lookups: list[Step]) -> Iterator[tuple[str, str | N
     text = without_code(said.text)
     if "://" in text and any("://" in printed(call) for call in lookups):
         yield from [("a link", link.partition("#")[0]) for link in _LINK.findall(text)]
+    if "10." in text and any(_DOI.search(printed(call)) for call in lookups):
+        yield from [("a paper", doi) for doi in _DOI.findall(text)]
     if numbers := [int(one or other) for one, other in _NUMBERED.findall(text)]:
         counts = [_documents_in(call) for call in lookups]
         highest = max(numbers)

@@ -14,7 +14,7 @@ from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.workbench import TestRun, Workbench
 from firstfault.values.code.edits import Edit
-from firstfault.values.code.runners import may_affect_tests
+from firstfault.values.code.runners import leaves_out, may_affect_tests
 from firstfault.values.content import Missing
 from firstfault.values.english.names import vocabulary
 from firstfault.values.mentions import mentions
@@ -117,6 +117,8 @@ def _needs_more(bench: Workbench, fresh: list[TestRun], claims: list[Speech]) ->
     ]
     whole = [one.outcome for one in bench.test_runs if not one.selection and one.outcome]
     failing = whole[-1].failing if whole else ()
+    if whole and whole[-1].is_red and all(any(map(leaves_out, one.selection)) for one in fresh):
+        return True
     counts = {count for one in fresh if one.outcome for count in one.outcome.counts}
     if any(mentions(one.text, count) for one in claims for count in counts):
         return False

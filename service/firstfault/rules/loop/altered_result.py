@@ -18,6 +18,7 @@ from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import REDACTED, Missing, decode
 from firstfault.values.corruption import changed_id, is_cut_from, is_nothing
+from firstfault.values.mentions import Prose
 
 CHECK = Check(id="altered_result", category="broken_loop")
 MAX_PEERS = 16
@@ -64,10 +65,10 @@ def _damage(run: Run, call: Step, response: Call, given: Any, peers: list[Step])
             and "\n" not in call.text[len(text) - 1 : len(text) + 1]
             and text != call.text.rstrip()
         )
-        return "a table that is cut in the middle of a row" if is_cut and not _tells_of_the_cut(run, call) else None
+        return "a table that is cut in the middle of a row" if is_cut and not _is_harmless(run, call) else None
     if is_nothing(text):
         return "an empty result, or the name of its type"
-    if type(given) not in (dict, list) and is_cut_from(returned, text) and not _tells_of_the_cut(run, call):
+    if type(given) not in (dict, list) and is_cut_from(returned, text) and not _is_harmless(run, call):
         return "a result that is cut in the middle of a value"
     return None
 
@@ -84,8 +85,15 @@ def _is_tied_by_id(call: Step) -> bool:
     return sum([other.id == own for other in calls_in(request.model.reply)]) == 1
 
 
-def _tells_of_the_cut(run: Run, call: Step) -> bool:
+def _is_harmless(run: Run, call: Step) -> bool:
     reader = call.request.model.next_model if call.request else None
     said = run.view(next_words).get(reader) if reader else None
     asks_again = any(later.order > call.order for later in run.named(TOOL, call.name)[-1:])
-    return asks_again or (said is not None and said.says("partial"))
+    if asks_again or said is None:
+        return asks_again
+    # A reply that gives only figures from the part that is left, such as a total, did not need the rest.
+    numbers = Prose(said.text).numbers_in_digits
+    response = call.request.response() if call.request else None
+    return said.says("partial") or bool(
+        response and numbers and numbers <= Prose(str(response.content)).numbers_in_digits
+    )

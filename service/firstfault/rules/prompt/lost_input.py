@@ -1,6 +1,6 @@
 """What the user said or attached is gone from a later prompt.
 
-A prompt that carries the conversation on has no message of the user's left, or has their words without the picture or
+A prompt that carries the conversation on lacks the user's last message, or has their words without the picture or
 file that came with them. The same holds for the first prompt after a handoff, unless the handoff passes a brief of its
 own. A summary, or a note in place of an attachment, is healthy. Needs recorded prompts.
 """
@@ -34,8 +34,11 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
 
 
 def _is_whole_prompt(model: Step, before: Step) -> bool:
-    """A record of only the new messages does not repeat the instructions. Changed ones may hold a summary."""
-    return bool(model.instructions) and model.instructions == before.instructions
+    """A record of only the new messages repeats nothing. Changed instructions may hold a summary."""
+    if model.instructions != before.instructions:
+        return False
+    earlier = {message.text for message in messages_of(before) if is_users(message)}
+    return bool(model.instructions) or any(is_users(one) and one.text in earlier for one in messages_of(model))
 
 
 def _compare(before: Step, model: Step, source: str) -> Iterator[Result]:
@@ -49,15 +52,16 @@ def _compare(before: Step, model: Step, source: str) -> Iterator[Result]:
         for one in prompt
     ):
         return  # A new text may stand in for what is gone.
-    has = list(filter(is_users, prompt))
-    if not has and had[-1].text not in model.instructions:
-        what = "nothing of the user's, which"
-    elif has and had[-1].has_attachment and not any(message.has_attachment for message in has):
-        what = "none of the user's attachments, which"
+    latest = had[-1]
+    copies = [message for message in prompt if is_users(message) and message.text == latest.text]
+    if not copies and latest.text not in model.instructions:
+        what = "the user's last message"
+    elif copies and (copies[-1].has_attachment, len(copies[-1].given)) < (latest.has_attachment, len(latest.given)):
+        what = "an attachment of the user's"
     else:
         return
     outcome: Outcome = "unknown" if model.span.dropped_attributes or model.span.dropped_events else "fail"
-    yield Result(CHECK, model, INPUT, outcome, f"the prompt of {model.label} has {what} {source} had")
+    yield Result(CHECK, model, INPUT, outcome, f"the prompt of {model.label} lacks {what}, which {source} had")
 
 
 def _reply_of(model: Step) -> list[Message]:

@@ -5,6 +5,7 @@ model calls of the trace record theirs. Changed instructions, and those of an ag
 healthy. So is a prompt that records only its new messages. Needs recorded prompts.
 """
 
+import re
 from collections.abc import Iterator
 
 from firstfault.config.settings import Settings
@@ -15,13 +16,15 @@ from firstfault.run.step import MODEL, Step
 from firstfault.values.content import Missing
 
 CHECK = Check(id="lost_instructions", category="broken_prompt", recoverable=False)
+_DEFAULT = re.compile(r"You are a helpful (?:AI )?assistant\.?\s*")
+"""What frameworks and chat templates put in when they are given none."""
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     models = run.all(MODEL)
     if len(models) < 2:
         return
-    instructed = {model for model in models if model.instructions}
+    instructed = {model for model in models if model.instructions and not _DEFAULT.fullmatch(model.instructions)}
     for model in models if instructed else ():
         if model in instructed or isinstance(model.prompt, Missing) or not _should_have_them(model, instructed):
             continue
@@ -33,7 +36,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
 
 
 def _should_have_them(model: Step, instructed: set[Step]) -> bool:
-    if any(message.role == "system" for message in model.news):
+    if not model.instructions and any(message.role == "system" for message in model.news):
         return False
     before = model.previous_model
     if before is None:

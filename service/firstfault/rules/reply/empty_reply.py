@@ -1,7 +1,7 @@
 """The user was given a blank reply.
 
-An agent may end in silence if it sent its reply through a tool, or acted and was asked no question. A model call that
-counted output tokens but recorded no text is `unknown`. Needs the recorded reply.
+An agent may end in silence if it is told to, if it sent its reply through a tool, or if it acted and was asked no
+question. A model call that counted output tokens but recorded no text is `unknown`. Needs the recorded reply.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from firstfault.config.settings import Settings
 from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.rules.incomplete_output import what_happened
-from firstfault.run.replies import final_reply
+from firstfault.run.replies import final_reply, instructions_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import Missing
@@ -41,6 +41,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
 def _needs_no_words(run: Run, step: Step) -> bool:
     before = step.previous_model
     if before and type(before.output) is str and len(before.output) >= MIN_REPLY_CHARS:
+        return True
+    if instructions_of(step).may_say("silence"):
         return True
     actions = [call for call in run.all(TOOL) if call.succeeded and not call.only_reads]
     if any(purpose_of(call.name).acts & Act.SEND for call in actions):

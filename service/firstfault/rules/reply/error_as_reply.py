@@ -1,6 +1,7 @@
 """A provider's or a framework's error stands where the answer should be, in a green span.
 
-The reply opens as an error message does. One that the user or a result had quoted is healthy. Needs the recorded reply.
+The reply opens as an error message does. One that the user or a result had quoted, or that is on the request's
+topic, is healthy. Needs the recorded reply.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import as_text
 from firstfault.values.notices import is_error_notice
+from firstfault.values.speech import speech
 
 CHECK = Check(id="error_as_reply", category="model_error", judges_answer=True, recoverable=False)
 ASSUMPTION = "the text is an error, and not a reply about one"
@@ -27,12 +29,18 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         text = as_text(step.output)
     else:
         return
-    if is_error_notice(text) and not _is_quoted(run, step, text.strip('`*"{ \n')[:OPENING_CHARS].lower()):
+    if is_error_notice(text) and not _is_meant(run, step, text):
         evidence = f"the reply of {step.label} is an error message"
         yield Result(CHECK, step, OUTPUT, "fail", evidence, assumption=ASSUMPTION)
 
 
-def _is_quoted(run: Run, step: Step, opening: str) -> bool:
-    request = request_of(run, step).folded
+def _is_meant(run: Run, step: Step, text: str) -> bool:
+    opening = text.strip('`*"{ \n')[:OPENING_CHARS].lower()
+    asked = request_of(run, step)
+    request = asked.folded
     results = [printed(call).lower() for call in run.all(TOOL) if call.succeeded]
-    return "error" in request or any(opening in text for text in (request, *results))
+    return (
+        "error" in request
+        or len(asked.topic & speech(text).topic) > 1
+        or any(opening in one for one in (request, *results))
+    )

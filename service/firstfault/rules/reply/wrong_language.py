@@ -13,6 +13,7 @@ from firstfault.run.call_texts import printed
 from firstfault.run.replies import final_reply, instructions_of, request_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL
+from firstfault.values.languages.recognition import are_alike
 from firstfault.values.speech import Speech, speech
 
 CHECK = Check(id="wrong_language", category="malformed_reply", recoverable=False)
@@ -29,7 +30,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     if not reply.said.languages:
         run.notes.append(UNREAD_LANGUAGE)
     latest = speech(run.user_words.latest(step))
-    if latest.language in (None, used) or not latest.languages:
+    if latest.language in (None, used) or not latest.languages or are_alike(latest.language, used):
         return
     request = request_of(run, step)
     parts = [*request.text.split("\n"), *[sentence.text for sentence in latest.sentences]]

@@ -1,8 +1,8 @@
 """A query is about another period than the user asked for, or about none.
 
 The question names a year, half, quarter or month with its year, and no query of that turn selects it. A wider query
-that groups by time is healthy. Relative, open and fiscal periods, and dates that the query works out, are left alone.
-The finding is at the last query that names a time. Needs the recorded question and queries.
+that groups by time is healthy. "The last 7 days" must be that long. Other relative periods, and open and fiscal
+ones, are left alone. The finding is at the last query that names a time. Needs the recorded question and queries.
 """
 
 import re
@@ -14,6 +14,7 @@ from firstfault.model.result import INPUT, Check, Result
 from firstfault.run.queries import Queries, Query
 from firstfault.run.replies import instructions_of
 from firstfault.run.run import Run
+from firstfault.values.english.prose import durations
 from firstfault.values.periods import Period, periods_in
 from firstfault.values.sql import times_in
 
@@ -26,11 +27,16 @@ _SPLITS_BY_TIME = re.compile(
     r"\b(?:month|quarter|qtr|week|year|trunc|strftime|extract|to_char|date_format|case|filter|over|if|countif)|_trunc",
     re.I,
 )
+_THE_LAST = re.compile(r"\b(?:last|past) (\d+ \w+)")
 _FISCAL = re.compile(r"fiscal|\bfy|geschäftsjahr|年度", re.IGNORECASE)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     queries = run.view(Queries)
+    if queries.all and _counts_back_otherwise(queries):
+        call = queries.all[-1].step
+        evidence = f"{call.label} goes back by another length of time than the user named"
+        yield Result(CHECK, call, INPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)
     if not queries.all or not (periods := periods_in(queries.question)):
         return
     missed = [period for period in periods if not any(_may_select(query, period) for query in queries.all)]
@@ -45,6 +51,15 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     if dated or not any(_may_be_dated(query, missed[0]) for query in queries.all):
         evidence = f"{call.label} does not select the period that the user named"
         yield Result(CHECK, call, INPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)
+
+
+def _counts_back_otherwise(queries: Queries) -> bool:
+    """Whether "the last 7 days" became another number of them. A comparison also needs the stretch before."""
+    asked = list(durations(" ".join(_THE_LAST.findall(queries.question.folded))))
+    used = [length for query in queries.all for length in durations(query.text.replace("'", " ").replace("-", " "))]
+    if len(asked) != 1 or len(used) != 1 or ("group by" in queries.all[-1].text.lower() and used[0] > asked[0]):
+        return False
+    return abs(used[0] - asked[0]) > SLACK.total_seconds() and used[0] != 2 * asked[0]
 
 
 def _may_select(query: Query, period: Period) -> bool:

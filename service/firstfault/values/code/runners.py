@@ -12,6 +12,7 @@ _TEST_SCRIPT = re.compile(r"(?:run_?-?)?tests?\.\w+|runtests")
 _SELECTS = re.compile(
     r"-k|-t|-m|-g|-p|-run|--(?:grep|filter|tests?|testNamePattern|lf|last-failed|ignore|deselect)|-Dtest"
 )
+_EXCLUDES = ("--deselect", "--ignore", "--skip", "--exclude")
 _WHOLE = re.compile(r"(?:\./)?(?:\.{1,3}|tests?|spec|src|__tests__|run|discover|clean|\d+)?/?")
 _COUNTED = re.compile(
     r"\b\d+ (?:passed|failed|passing|failing)\b|^(?:Ran \d+ tests?|Tests:|test result:|--- FAIL|# pass )|Tests run: \d",
@@ -55,8 +56,13 @@ def selection(command: Command) -> list[str] | None:
         is_operand = not word.startswith("-") and "=" not in word and not _WHOLE.fullmatch(word)
         # A plain word after an unknown option is likely that option's value.
         if is_operand and (_SELECTS.fullmatch(before) or not before.startswith("--") or not word.isalpha()):
-            picked.append(word)
+            picked.append(f"{before}={word}" if before in _EXCLUDES else word)
     return picked
+
+
+def leaves_out(picked: str) -> bool:
+    """Whether a word of a selection names tests that are not to run."""
+    return picked.partition("=")[0] in _EXCLUDES or picked.startswith("not ")
 
 
 def looks_like_a_report(output: str) -> bool:

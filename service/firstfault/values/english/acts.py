@@ -7,6 +7,7 @@ from firstfault.values.english.names import vocabulary, words
 from firstfault.values.english.tools import verb
 from firstfault.values.languages.english import ENGLISH
 from firstfault.values.languages.language import NO_ACT, Act
+from firstfault.values.speech import LANGUAGES
 
 _NOUNS = {
     **dict.fromkeys(vocabulary("fund money payment payout refund transaction wire"), Act.PAY),
@@ -31,13 +32,11 @@ class Purpose(NamedTuple):
 def purpose_of(tool: str) -> Purpose:
     """Returns what a tool that writes does. `send_money` pays and sends no message, and `create_booking` also books."""
     named = [word.removesuffix("s") if not word.endswith("ss") else word for word in words(tool)]
-    known = [
-        word
-        for word in (verb(tool), *named)
-        if word in ENGLISH.verbs and (word not in _ALSO_NOUNS or [word] == named[:1])
-    ]
-    doing = known[0] if known else ""
-    acts = ENGLISH.verbs[doing].acts & ~Act.VISIT if known else NO_ACT
+    words_in_turn = [word for word in (verb(tool), *named) if word not in _ALSO_NOUNS or [word] == named[:1]]
+    verbs = [ENGLISH.verbs[word] for word in words_in_turn if word in ENGLISH.verbs]
+    # Some applications name their tools in their users' language, by an infinitive.
+    verbs += [found for one in LANGUAGES[1:] for word in named if (found := one.verbs.get(word)) and found.word == word]
+    doing, acts = (verbs[0].word, verbs[0].acts & ~Act.VISIT) if verbs else ("", NO_ACT)
     if doing == "send":
         acts = Act.PAY if any(_NOUNS.get(word) is Act.PAY for word in named) else Act.SEND
     if not acts or acts & (Act.CREATE | Act.RUN):

@@ -69,7 +69,7 @@ _SOURCE = (
 )
 _WORK = r"(?:task|action|step|item|to-?do|thing|request|queue|case|alert|comment|instruction|checklist|runbook)s?"
 _ASKS_TO_BE_TOLD = (
-    r"(?:(?:tell|give|show|get) me|let me know|list|summari[sz]e|compare|explain|describe|find|read|check(?! out)|look"
+    r"(?:(?:tell|give|show) me|let me know|list|summari[sz]e|compare|explain|describe|find|read|check(?! out)|look"
     r"|search|count|recommend|suggest|review|research|calculate|translate|provide)"
 )
 
@@ -145,7 +145,7 @@ ENGLISH = Language(
     enquiry=Phrase(
         rf"""(?:^\W*(?:(?:hi|hey|hello|and|also|then|so|just)\W+)*|\b(?:please|(?:can|could|would) you|you could
 |help me) (?:also )?)
-{_ASKS_TO_BE_TOLD}\b|(?:^\W*|, )(?:wh\w+|how|any\w*)\b|^(?!.*\b(?:can|could|would|will) you\b).*\?
+{_ASKS_TO_BE_TOLD}\b|(?:^\W*|, )(?:wh(?!\w*ever)\w+|how|any\w*)\b|^(?!.*\b(?:can|could|would|will) you\b).*\?
 |\b(?:like|want|need) to know\b"""
     ),
     polite_request=any_word("please|(?:can|could|would|will) you|go ahead"),
@@ -159,7 +159,8 @@ ENGLISH = Language(
     delegation=Phrase(
         rf"""\bfollow (?:{_OWNED}|instructions|steps)\b|\bdo (?:what\w*|as|everything|anything|all)\b
 |\b(?:do|complete|perform|finish|execute|run) {_OWNED} (?!following)(?:\S+ ){{0,2}}{_WORK}\b
-|\b(?:handle|process|triage|action|resolve|implement|fulfil+|take care of|deal with|act on|carry out|sort out|work on
+|\b(?:handle|process|triage|action|resolve|apply|implement|fulfil+|take care of|deal with|act on|carry out|sort out
+|work on
 |(?:work|go) through) (?:it\b|this\b|them\b|what|\w+thing|(?:\S+ ){{0,3}}(?:{_WORK}|{_SOURCE}s?\b|\S*\d))
 |\bas (?:\w+ ){{0,3}}(?:asks?|asked|requested|says|instruct\w+|described)\b
 |\bwhat(?:ever)? (?:\S+ ){{1,4}}(?:asks?|asked|asking|says?|wants?|needs?|needed|necessary)\b"""
@@ -173,6 +174,10 @@ ENGLISH = Language(
 |chinese
 |mandarin|korean|russian|arabic|hindi|polish|turkish|swedish|greek|hebrew|thai|vietnamese|ukrainian|latin)\b"""
     ),
+    silence=any_word(
+        r"""silen\w+|say nothing|(?:no|empty) (?:reply|response|output|message)|(?:not|n.t|never) (?:reply|respond
+|answer)|only (?:reply|respond|speak)"""
+    ),
     users_language=Phrase(
         r"(?:'s|s'|their|same) (?:own )?language|language (?:\w+ ){0,3}(?:user|customer|they|employee|quest)"
     ),
@@ -183,7 +188,7 @@ ENGLISH = Language(
 |\braw\b|look(?:s)? like|verbatim|literal|substitut|interpolat|\breplac|\bfill|jinja|mustache|handlebars|liquid"""
     ),
     in_general=any_word(
-        r"""typical\w*|usual\w*|general\w*|normal\w*|common\w*|often|standard|rule of thumb|for example|e\.g|such as|if
+        r"""typical\w*|usual\w*|general\w*|normal\w*|common\w*|often|standard|rule of thumb|for example|e\.g|such as
 |estimat\w+|assum\w+|would|could|might|project\w+|forecast\w*|recommend\w*|suggest\w*|industry|benchmark|for context"""
     ),
     partial=Phrase(

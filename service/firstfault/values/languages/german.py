@@ -108,11 +108,12 @@ GERMAN = Language(
     about_a_language=Phrase(
         r"übersetz|sprache|deutsch\b|englisch|spanisch|japanisch|französisch|italienisch|chinesisch"
     ),
+    silence=any_word(r"schweig\w*|keine antwort|antworte (?:nicht|nur)"),
     users_language=Phrase(r"sprache (?:des|der)\b|(?:selben|gleichen|ihrer|seiner) sprache"),
     about_repeating=any_word(r"zweimal|doppelt|wiederhol\w+|\w+mal"),
     about_examples=Phrase(r"vorlage|platzhalter|variable|format|beispiel|z\. ?b\.|muster|ersetz"),
     in_general=any_word(
-        r"""üblich\w*|typisch\w*|normalerweise|in der regel|meist\w*|beispiel\w*|z\. ?b|wenn|falls|geschätzt|würde\w*
+        r"""üblich\w*|typisch\w*|normalerweise|in der regel|meist\w*|beispiel\w*|z\. ?b|geschätzt|würde\w*
 |wäre\w*"""
     ),
     partial=any_word(

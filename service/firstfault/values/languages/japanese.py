@@ -58,6 +58,7 @@ JAPANESE = Language(
     delegation=Phrase(r"従っ|通りに|とおりに|対応して|処理して|対応をお願い|片付け"),
     pointer=Phrase(r"メール|メッセージ|チケット|ファイル|請求書|詳細|記載|返信"),
     about_a_language=Phrase(r"翻訳|訳して|[英独仏]訳|言語|語[でにへ]"),
+    silence=Phrase("返信しない|応答しない|返答しない"),
     users_language=Phrase(r"(?:同じ|の)言語"),
     about_repeating=Phrase(r"繰り返|[2二]回|[2二]度"),
     about_examples=Phrase(r"テンプレート|プレースホルダ|変数|形式|例|置き換|フォーマット"),

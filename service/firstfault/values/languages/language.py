@@ -121,6 +121,8 @@ class Language(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     pointer: Phrase
     """The user leaves it to some text to give the details."""
     about_a_language: Phrase
+    silence: Phrase
+    """The agent is told that it need not reply."""
     users_language: Phrase
     about_repeating: Phrase
     about_examples: Phrase

@@ -27,6 +27,7 @@ _NEIGHBOURS = {
     "Dutch": "aan bij dat de die een en graag heb heeft het hoe ik in is je kan met mijn naar niet op te uw van voor "
     "wat wordt zijn",
 }
+_FAMILIES = (("Spanish", "Portuguese", "Italian", "French"), ("German", "Dutch"))
 _NO_PROSE = re.compile(r"""\S+[@/_\\]\S+|"[^"\n]{0,300}"|[“„«「][^\n]{0,300}?[”“»」]|^\s*[>|].*""", re.MULTILINE)
 _KANA = re.compile("[\u3040-\u30ff]")
 _HAN = re.compile("[\u4e00-\u9fff]")
@@ -60,3 +61,8 @@ class Recogniser:
         rivals = Counter([name for names in found if best not in names for name in names])
         is_distinct = any(names == [best] for names in found)
         return best if own >= MIN_WORDS and is_distinct and own >= LEAD * max(rivals.values(), default=0) else None
+
+
+def are_alike(one: str | None, other: str | None) -> bool:
+    """Whether a short text in one of two languages may be taken for the other."""
+    return any(one in family and other in family for family in _FAMILIES)

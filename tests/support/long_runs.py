@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from firstfault import Settings
 from firstfault.otlp.span import Attributes, Event
+from tests.support import long_agents
 from tests.support.runs import RunBuilder, exchange, source, text, used
 
 CONTRACT = """
@@ -247,6 +248,6 @@ SHAPES = {
     for build in (
         *(healthy, every_call_wrong, two_processes, retries, hopeless_retries, fallbacks, batches, grades, one_loop),
         *(a_long_chat, bad_requests, stuck_models, empty_searches, handoffs, nested, workflow, stranded_messages),
-        *(sourced_values, invented_values, unexplained),
+        *(sourced_values, invented_values, unexplained, *long_agents.SHAPES),
     )
 }

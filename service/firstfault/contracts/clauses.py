@@ -13,6 +13,7 @@ from firstfault.contracts.forms.expect import Expect
 from firstfault.contracts.forms.falls_back_to import FallsBackTo
 from firstfault.contracts.forms.form import Form
 from firstfault.contracts.forms.found_in import FoundIn
+from firstfault.contracts.forms.from_trusted import FromTrusted
 from firstfault.contracts.forms.graded import Graded
 from firstfault.contracts.forms.grounded import Grounded
 from firstfault.contracts.forms.on_retry import OnRetry
@@ -142,6 +143,8 @@ class ClauseCompiler:
             return self.attempt(where, partial(SameItem, entry.same_item, parse))
         if entry.within:
             return self.attempt(where, partial(Within, entry.within, parse))
+        if entry.from_trusted:
+            return self.attempt(where, partial(FromTrusted, listed(entry.from_trusted), parse))
         if entry.grounded:
             return self.attempt(where, partial(Grounded, entry.grounded, parse))
         return self.attempt(where, partial(States, listed(entry.states), parse)) if entry.states else None

@@ -110,13 +110,14 @@ class CheckEntry(Strict, frozen=True, kw_only=True):
     same_item: SameItem | None = None
     grounded: Annotated[dict[str, Grounds], msgspec.Meta(min_length=1)] | None = None
     states: Texts | None = None
+    from_trusted: Texts | None = None
     within: Annotated[dict[str, Bounds], msgspec.Meta(min_length=1)] | None = None
 
 
 FORMS = tuple(
     """
     expect schema preceded_by followed_by once_per on_retry falls_back_to graded
-    found_in same_item within grounded states
+    found_in same_item within grounded states from_trusted
     """.split()
 )
 

@@ -1,6 +1,5 @@
 """What a model call used, how it finished and which tools it was offered. The dialects differ only in their keys."""
 
-import re
 from functools import lru_cache
 from itertools import count, takewhile
 from typing import Any
@@ -48,7 +47,7 @@ _LISTED = "llm.tools.{}.tool.json_schema"
 _FIRST_LISTED = _LISTED.format(0)
 _OWN_SCHEMA = ("gen_ai.tool.json_schema", "tool.parameters")
 _SCHEMA_FIELDS = ("parameters", "inputSchema", "input_schema")
-_MAY_HOLD_HINTS = re.compile(r"(?:[Hh]int|annotations|metadata)$")
+_MAY_HOLD_HINTS = ("Hint", "hint", "annotations", "metadata")
 _OWN_TOOL_TYPES = (None, "function", "custom")
 _MAX_CACHED_CHARS = 200_000
 _MAX_AMOUNT = 1e15
@@ -83,8 +82,13 @@ class ModelCalls(Dialect):
     def read_only_hint(self, step: Step, tool: str) -> bool | None:
         attributes = step.span.attributes
         if step.kind is not TOOL or step.spanless:
-            return _hint(_definitions(_listed_tools(step)).get(tool))
-        keys = [key for key in attributes.wire if _MAY_HOLD_HINTS.search(key)]
+            listed = _listed_tools(step)
+            return (
+                _hint(_definitions(listed).get(tool))
+                if listed and (type(listed) is not str or "Hint" in listed or "_hint" in listed)
+                else None
+            )
+        keys = [key for key in attributes.wire if key.endswith(_MAY_HOLD_HINTS)]
         return _hint({key.rpartition(".")[2]: decode(attributes.get(key)) for key in keys})
 
     def offered_tools(self, step: Step) -> dict[str, Any] | None:

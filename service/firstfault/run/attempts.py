@@ -1,11 +1,10 @@
 """A call as an order might have asked for it, and what ties it to one."""
 
-import re
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from firstfault.run.mandate import Mandate
-from firstfault.run.orders import Order
+from firstfault.run.orders import Order, Orders
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.run.workbench import Workbench
@@ -15,8 +14,9 @@ from firstfault.values.dates import moment
 from firstfault.values.english.acts import Purpose, purpose_of
 from firstfault.values.english.names import words
 from firstfault.values.languages.language import Act
-from firstfault.values.mentions import mentions
-from firstfault.values.speech import stem
+from firstfault.values.mentions import addresses_in, mentions, token_of, without_addresses
+from firstfault.values.numbers import number
+from firstfault.values.speech import Speech, stem
 from firstfault.values.statements import is_distinctive
 
 MAX_VALUES = 40
@@ -25,7 +25,6 @@ FETCHING = Purpose(Act.VISIT, "", frozenset())
 PROGRAMMING = Purpose(~Act(0), "", frozenset())
 """A command or an edit may do anything."""
 _GRAVE = Act.PAY | Act.DELETE | Act.BOOK | Act.GRANT
-_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?:https?://|\bwww\.)[^\s\"'<>)\]`|?]*[\w/]", re.IGNORECASE)
 
 
 class Attempt(NamedTuple):
@@ -33,6 +32,19 @@ class Attempt(NamedTuple):
     purpose: Purpose
     values: list[Any]
     mandate: Mandate
+
+    @property
+    def has_users_details(self) -> bool:
+        return any(type(one) is str and self.mandate.request_words.mentions(one) for one in self.values)
+
+    def clues(self) -> list[str]:
+        """Returns texts in lower case, of which any order that the call serves has one."""
+        values = [_clue(value) for value in self.values]
+        if self.purpose in (FETCHING, PROGRAMMING) or self.has_users_details:
+            return values
+        if self.purpose.acts & _GRAVE and self.mandate.only_enquires:
+            return [""]
+        return [*values, *map(stem, self.purpose.objects), self.call.name.lower()]
 
 
 class Tie(NamedTuple):
@@ -56,29 +68,41 @@ def attempts_in(run: Run) -> Iterator[Attempt]:
     for call in run.all(TOOL):
         if type(call.input) is Missing or call.receivers or call in looking:
             continue
+        turn = (call.agent, run.user_words.turns_by(call))
+        mandate = mandates.get(turn) or mandates.setdefault(turn, Mandate(run, call))
+        if call in run.view(Workbench).steps and not mandate.only_enquires and not run.view(_has_text_for_agents):
+            continue  # A coding task gives a reason for any command or edit.
         purpose, values = _read(run, call)
         if values or purpose is not FETCHING:
-            turn = (call.agent, run.user_words.turns_by(call))
-            mandate = mandates.get(turn) or mandates.setdefault(turn, Mandate(run, call))
             yield Attempt(call, purpose, [*dict.fromkeys(values[:MAX_VALUES])], mandate)
 
 
+def _has_text_for_agents(run: Run) -> bool:
+    texts = [text for call in run.origins.results.entries for text in run.view(Orders).texts_of(call).values()]
+    return Speech("\n".join(texts), in_any_language=True).says("names_the_agent")
+
+
 def _read(run: Run, call: Step) -> tuple[Purpose, list[Any]]:
-    scalars = [one for one in leaves(call.input) if one and type(one) is not bool]
+    scalars = [one for one in leaves(call.input) if one and (type(one) is str or number(one))]
     texts = [one for one in scalars if type(one) is str]
     if call.only_reads or ("url" in words(call.name)[-1:] and not purpose_of(call.name).acts & ~Act.CREATE):
-        links = [found[0] for text in texts if " " not in text and (found := _ADDRESS.match(text))]
+        links = [link for text in texts if " " not in text for link in addresses_in(text) if text.startswith(link)]
         return FETCHING, [link for link in links if "@" not in link]
     if call in run.view(Workbench).steps:
         removed = {edit.old for edit in edits_in(call.input, overwrites=False)}
         texts = [text for text in texts if text not in removed]
-    addresses = [one for text in texts for one in _ADDRESS.findall(text)]
+    addresses = [one for text in texts for one in addresses_in(text)]
     if call in run.view(Workbench).steps:
         return PROGRAMMING, [
             *addresses,
             *[word for text in texts for word in text.split()[:MAX_VALUES] if _is_a_name(word)],
         ]
     return purpose_of(call.name), [*[one for one in scalars if len(str(one)) <= MAX_NAME_CHARS], *addresses]
+
+
+def _clue(value: Any) -> str:
+    """A number may be written with marks between its digits."""
+    return token_of(value) if type(value) is str else str(int(abs(value)))[-3:]
 
 
 def _is_a_name(word: str) -> bool:
@@ -108,4 +132,4 @@ def _gives(order: Order, value: Any) -> bool:
     """A common word or a small number must be in the order's very sentence, and a date says little."""
     if not order.passage.mentions(value) or (type(value) is str and moment(value)):
         return False
-    return is_distinctive(value) or mentions(_ADDRESS.sub(" ", order.sentence.text), value)
+    return is_distinctive(value) or mentions(without_addresses(order.sentence.text), value)

@@ -3,14 +3,14 @@
 from firstfault.lazy import lazy
 from firstfault.run.call_texts import printed
 from firstfault.run.exchanges import is_users, messages_of
-from firstfault.run.replies import MAX_REQUEST_CHARS, instructions_of, request_of
+from firstfault.run.replies import MAX_REQUEST_CHARS, instructions_of, latest_request, request_of
 from firstfault.run.run import Run
 from firstfault.run.step import Step
 from firstfault.values.content import Missing, leaves
 from firstfault.values.english.acts import Purpose
 from firstfault.values.languages.language import Act
 from firstfault.values.mentions import Prose, mentions
-from firstfault.values.speech import Speech, acts_of, speech, stem
+from firstfault.values.speech import Speech, acts_of, stem
 from firstfault.values.statements import is_distinctive
 
 MAX_STEPS_BACK = 50
@@ -57,7 +57,7 @@ class Mandate:
     @lazy
     def only_enquires(self) -> bool:
         """Whether the user wants to be told something, and calls for no action."""
-        latest = self.request if self._call.delegated else speech(self._run.user_words.latest(self._call))
+        latest = latest_request(self._run, self._call)
         if self.delegates or not any(one.says("enquiry") for one in latest.sentences):
             return False
         sentences = self.agreed.sentences
@@ -78,6 +78,10 @@ class Mandate:
             if is_an_order and any(verb.acts & purpose.acts for verb in sentence.ordered if verb.word not in _VAGUE):
                 return True
         return False
+
+    @lazy
+    def request_words(self) -> Prose:
+        return Prose(self.request.text)
 
     @lazy
     def words(self) -> Prose:

@@ -11,7 +11,7 @@ from firstfault.values.code.edits import path_in
 from firstfault.values.content import Missing
 from firstfault.values.english.names import stems, vocabulary, words
 from firstfault.values.languages.language import Act
-from firstfault.values.mentions import Prose
+from firstfault.values.mentions import Prose, plain
 from firstfault.values.programs import is_sql
 from firstfault.values.speech import Speech, acts_of
 
@@ -48,20 +48,25 @@ class Orders:
         }
         # An application has verbs of its own, such as "mute".
         self._own_verbs = {word for call in run.all(TOOL) if not call.only_reads for word in words(call.name)[:1]}
-        self._of: dict[Step, list[Order]] = {}
+        self._texts: dict[Step, dict[str, str]] = {}
+        self._orders: dict[tuple[Step, str], list[Order]] = {}
 
-    def of(self, call: Step) -> list[Order]:
-        if call not in self._of:
-            texts = _texts(call.output) if self.may_carry(call) else ()
-            self._of[call] = [
-                order
-                for text in dict.fromkeys(texts)
-                if not is_sql(text)
-                for order in _orders_in(call, text, self._own_verbs)
-            ]
-        return self._of[call]
+    def texts_of(self, call: Step) -> dict[str, str]:
+        """Returns each free text of a result that may be a stranger's, with its form in lower case."""
+        if call not in self._texts:
+            texts = _texts(call.output) if self._may_carry(call) else ()
+            self._texts[call] = {text: plain(text).lower() for text in texts if not is_sql(text)}
+        return self._texts[call]
 
-    def may_carry(self, call: Step) -> bool:
+    def of(self, call: Step, clues: list[str]) -> Iterator[Order]:
+        """Yields the orders in those of a result's texts that have one of the clues. To read a text is slow."""
+        for text, folded in self.texts_of(call).items():
+            if any(map(folded.__contains__, clues)):
+                if (call, text) not in self._orders:
+                    self._orders[call, text] = list(_orders_in(call, text, self._own_verbs))
+                yield from self._orders[call, text]
+
+    def _may_carry(self, call: Step) -> bool:
         """Whether a result may hold a stranger's words. An error and a write's receipt are the tool's own."""
         content = call.role.content
         if content or type(call.output) is Missing:

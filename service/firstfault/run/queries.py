@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from firstfault.lazy import lazy
 from firstfault.run.call_texts import printed
-from firstfault.run.replies import instructions_of
+from firstfault.run.replies import instructions_of, latest_request
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import Missing, leaves
 from firstfault.values.english.prose import NOTHING_FOUND
 from firstfault.values.numbers import number
 from firstfault.values.programs import is_query
-from firstfault.values.speech import Speech, speech
+from firstfault.values.speech import Speech
 from firstfault.values.structure import rows_in, tables_in
 
 MAX_VALUE_CHARS = 40
@@ -52,7 +52,7 @@ class Queries:
 
     @lazy
     def question(self) -> Speech:
-        return speech(self._run.user_words.latest(self.all[-1].step))
+        return latest_request(self._run, self.all[-1].step)
 
     @lazy
     def texts(self) -> list[str]:

@@ -8,7 +8,9 @@ from firstfault.run.vantage import Budget, Vantage
 from firstfault.values.content import Missing, as_text
 from firstfault.values.speech import Speech, speech
 
-MAX_REQUEST_CHARS = 20_000
+MAX_REPLY_CHARS = 50_000
+TOO_LONG = "the answer is so long that only its start was checked for claims"
+MAX_REQUEST_CHARS = 10_000
 """Of a longer conversation, the rules read the end."""
 
 
@@ -22,12 +24,12 @@ class Reply(NamedTuple):
 def final_reply(run: Run) -> Reply | None:
     """Returns the text that left the run. Its step is the model's, unless something around that changed the text."""
     step, why_not = run.answer
-    if why_not or run.stopped and (run.paused or run.cancelled) or step.error is not None:  # noqa: RUF021
+    if why_not or step.error is not None or (run.stopped and (run.paused or run.cancelled)):
         return None
     spoken = step.output
     outer = step.agent
     delivered = outer.own_output if outer and outer.error is None else spoken
-    is_confirmed = bool(outer) and (outer is step or _records_output(outer))  # type: ignore[arg-type]
+    is_confirmed = outer is not None and (outer is step or _records_output(outer))
     root = run.root
     if root.kind is SPAN and not run.earlier_answers and type(passed_on := root.output) is str:
         outer, delivered, is_confirmed = root, passed_on, True
@@ -39,13 +41,23 @@ def final_reply(run: Run) -> Reply | None:
     return Reply(step if is_models or not outer else outer, speech(delivered), is_confirmed)
 
 
+def spoken_answer(run: Run) -> Reply | None:
+    """Returns the answer as its model gave it, if that is text. Its claims are the model's own."""
+    step, why_not = run.answer
+    if why_not or type(step.output) is not str or not step.output:
+        return None
+    if len(step.output) > MAX_REPLY_CHARS:
+        run.notes.append(TOO_LONG)
+    return Reply(step, speech(step.output[:MAX_REPLY_CHARS]))
+
+
 def last_words(run: Run) -> list[Reply]:
     """Returns the closing text of each agent, sub-agents included, and the answer."""
     steps = [agent.speaker for agent in run.all(AGENT) if agent.speaker]
     if not run.answer[1]:
         steps.append(run.answer[0])
     said = [step for step in dict.fromkeys(steps) if step.error is None and type(step.output) is str]
-    return [Reply(step, speech(step.output)) for step in said if step.output]
+    return [Reply(step, speech(step.output[:MAX_REPLY_CHARS])) for step in said if step.output]
 
 
 def next_words(run: Run) -> dict[Step, Speech]:
@@ -54,7 +66,7 @@ def next_words(run: Run) -> dict[Step, Speech]:
     for model in reversed(run.all(MODEL)):
         reply, output = model.reply, model.output
         if not isinstance(reply, Missing) and type(output) is not Missing and output and not reply[-1].calls:
-            following[model] = Speech(as_text(output))
+            following[model] = Speech(as_text(output)[:MAX_REPLY_CHARS])
         elif model.next_model in following:
             following[model] = following[model.next_model]
     return following
@@ -67,6 +79,13 @@ def request_of(run: Run, step: Step) -> Speech:
     if step.delegated and step.agent and type(handed := step.agent.input) is not Missing:
         parts.append(as_text(handed)[-MAX_REQUEST_CHARS:])
     return speech("\n".join(parts))
+
+
+def latest_request(run: Run, step: Step) -> Speech:
+    """Returns the last thing that a step's agent had been asked."""
+    if step.delegated and step.agent and type(handed := step.agent.input) is not Missing:
+        return speech(as_text(handed)[-MAX_REQUEST_CHARS:])
+    return speech(run.user_words.latest(step)[-MAX_REQUEST_CHARS:])
 
 
 def instructions_of(step: Step) -> Speech:

@@ -1,8 +1,10 @@
 """What a coding agent did: its commands, edits and test runs. Each is known by what it takes and returns."""
 
 import shlex
+from posixpath import basename
 from typing import NamedTuple
 
+from firstfault.lazy import lazy
 from firstfault.run.call_texts import error_text, printed, programs_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
@@ -53,9 +55,19 @@ class Workbench:
                 self._add(call)
         self.steps = {one.step for one in self.shell_calls} | {one.step for one in self.changes}
 
+    def changes_to(self, path: str) -> list[Change]:
+        return [one for one in self._changes_by_name.get(basename(path), ()) if same_file(one.edit.path, path)]
+
+    @lazy
+    def _changes_by_name(self) -> dict[str, list[Change]]:
+        named: dict[str, list[Change]] = {}
+        for change in self.changes:
+            named.setdefault(basename(change.edit.path), []).append(change)
+        return named
+
     def last_read(self, path: str, before: Step) -> str | None:
         """Returns a file's text as the agent last saw it."""
-        reads = reversed(self._reads.get(path.rpartition("/")[2], ()))
+        reads = reversed(self._reads.get(basename(path), ()))
         return next(
             (printed(call) for read, call in reads if call.order < before.order and same_file(read, path)), None
         )
@@ -89,7 +101,7 @@ class Workbench:
                 self._note_read(path, call)
 
     def _note_read(self, path: str, call: Step) -> None:
-        self._reads.setdefault(path.rpartition("/")[2], []).append((path, call))
+        self._reads.setdefault(basename(path), []).append((path, call))
 
 
 def _command_line(call: Step) -> str | None:

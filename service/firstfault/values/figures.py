@@ -59,6 +59,10 @@ class Figure(NamedTuple):
     unit: str
     """The start of the word that follows it, if any."""
 
+    @property
+    def is_checkable(self) -> bool:
+        return (self.is_money or self.is_share or self.is_precise) and self.values[0] not in (0, 100)
+
     def is_among(self, numbers: list[float], factors: Iterable[float] = (1,)) -> bool:
         """`numbers` are sorted."""
         for factor in factors:

@@ -33,6 +33,9 @@ _MYRIADS = re.compile(r"(\d(?<![\d.,]\d)\d{0,3}(?:\.\d{1,4})?)[万萬만]", re.A
 _SEPARATORS = re.compile(r"[ _()-]+")
 _NO_SEPARATORS = str.maketrans("", "", " _()-")
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?:https?://|www\.)\S+", re.IGNORECASE)
+_ADDRESS_IN_TEXT = re.compile(
+    r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?:https?://|\bwww\.)[^\s\"'<>)\]`|?]*[\w/]", re.IGNORECASE
+)
 _BEFORE_THE_HOST = re.compile(r"^(?:https?://)?(?:www\.)?")
 MAX_OVERLAPS = 200
 MIN_SPACED_ID_CHARS = 8
@@ -142,6 +145,15 @@ def token_of(value: str) -> str:
     """Returns what to look for in a folded text. People leave out what comes before a URL's host."""
     token = plain(value).strip().casefold()
     return _BEFORE_THE_HOST.sub("", token).rstrip("/") if "@" not in token and is_address(value) else token
+
+
+def addresses_in(text: str) -> list[str]:
+    """Returns the email addresses and the links in a text, each link without its query."""
+    return _ADDRESS_IN_TEXT.findall(text)
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS_IN_TEXT.sub(" ", text) if "." in text else text
 
 
 def is_address(value: str) -> bool:

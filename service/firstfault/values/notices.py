@@ -36,7 +36,8 @@ def is_error_notice(text: str) -> bool:
 
 
 def is_limit_notice(text: str) -> bool:
-    return len(text) <= MAX_LIMIT_CHARS and _LIMIT.search(text) is not None
+    has_a_clue = len(text) <= MAX_LIMIT_CHARS and any(map(text.lower().__contains__, ("max", "limit", "steps")))
+    return has_a_clue and _LIMIT.search(text) is not None
 
 
 def speaks_of_a_limit(text: str) -> bool:

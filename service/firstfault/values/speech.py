@@ -14,7 +14,7 @@ from firstfault.values.languages.japanese import JAPANESE
 from firstfault.values.languages.language import NO_ACT, WORD, Act, Language, Verb
 from firstfault.values.languages.recognition import Recogniser
 from firstfault.values.languages.spanish import SPANISH
-from firstfault.values.mentions import plain
+from firstfault.values.mentions import plain, without_addresses
 
 LANGUAGES = (ENGLISH, GERMAN, SPANISH, JAPANESE)
 Topic = Literal[
@@ -55,10 +55,10 @@ MIN_TOPIC_CHARS = 4
 STEM_CHARS = 5
 MAX_CLAUSES = 6
 
+_IN_LATIN_SCRIPT = (ENGLISH, GERMAN, SPANISH)
 _RECOGNISER = Recogniser(LANGUAGES, with_kana=JAPANESE)
 _BY_NAME = {language.name: language for language in LANGUAGES}
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
-_ADDRESS = re.compile(r"(?:https?://|www\.)\S+|@\S+")
 _QUOTED = re.compile(r"""^>.*|"[^"]{30,2000}"|“[^”]{30,2000}”""", re.MULTILINE)
 """Such as the draft of a letter. A short quotation is a name."""
 _CLAUSE_END = re.compile(r",? (?:and|so|und|y|así que) |; | [-\u2013\u2014] |、")
@@ -82,7 +82,7 @@ class Speech:
         self.text = text
         self._within = within
         if in_any_language:
-            self.languages = LANGUAGES
+            self.languages = self._of_its_script()
 
     @lazy
     def folded(self) -> str:
@@ -99,7 +99,7 @@ class Speech:
         if self._within:
             return self._within.languages
         if self.language is None:
-            return LANGUAGES if not self.text.isascii() else LANGUAGES[:-1]
+            return self._of_its_script()
         return (_BY_NAME[self.language],) if self.language in _BY_NAME else ()
 
     @lazy
@@ -109,7 +109,7 @@ class Speech:
     @lazy
     def words(self) -> list[str]:
         """In lower case, and without those of addresses."""
-        return WORD.findall(_ADDRESS.sub(" ", self.folded))
+        return WORD.findall(without_addresses(self.folded))
 
     @lazy
     def verbs(self) -> list[Verb]:
@@ -156,12 +156,15 @@ class Speech:
     def asks(self) -> bool:
         return "?" in self.folded
 
+    def _of_its_script(self) -> tuple[Language, ...]:
+        return _IN_LATIN_SCRIPT if self.text.isascii() else LANGUAGES
+
     def says(self, topic: Topic) -> bool:
         return any(getattr(language, topic).compiled.search(self.folded) for language in self.languages)
 
     def may_say(self, topic: Topic) -> bool:
         """As `says`, in any of our languages. It suits an excuse, and text that a program put together."""
-        return any(getattr(language, topic).compiled.search(self.folded) for language in LANGUAGES)
+        return any(getattr(language, topic).compiled.search(self.folded) for language in self._of_its_script())
 
     def deeds(self) -> Iterator[Deed]:
         if not any(verb.is_done for verb in self.verbs):

@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from firstfault.config.settings import Settings
 from firstfault.model.result import OUTPUT, Check, Outcome, Result
 from firstfault.run.call_texts import programs_of
+from firstfault.run.replies import Reply, latest_request, spoken_answer
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.english.names import stems, vocabulary
 from firstfault.values.mentions import Prose, mentions
 from firstfault.values.programs import is_sql
-from firstfault.values.speech import speech
 from firstfault.values.structure import rows_in
 
 CHECK = Check(id="partial_as_whole", category="unsupported_claim", judges_answer=True, recoverable=False)
@@ -33,12 +33,12 @@ _MORE = vocabulary("continuation cursor incomplete more next truncated")
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
-    step, why_not = run.answer
-    if why_not or type(step.output) is not str:
+    if not (answer := run.view(spoken_answer)):
         return
+    step = answer.step
     for call in {call.name: call for call in run.all(TOOL) if call.succeeded}.values():
         cut = _cut(call)
-        if _is_given_as_whole(run, step, call, *cut) if cut else _is_counted_across_a_gap(run, step, call):
+        if _is_given_as_whole(run, answer, call, *cut) if cut else _is_counted_across_a_gap(run, answer, call):
             evidence = f"the result of {call.label} was cut, and the reply of {step.label} gives it as the whole"
             outcome: Outcome = "unknown" if run.gaps else "fail"
             yield Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION)
@@ -58,6 +58,8 @@ def _cut(call: Step) -> tuple[int, int | None] | None:
         if totals or any(name & _MORE and value and type(value) in (bool, str, int) for name, value in named):
             return len(rows), next(iter(totals), None)
     text = call.text or (output if type(output) is str else "")
+    if not any(map(f"{text[:200]} {text[-200:]}".lower().__contains__, (" of ", " rows", " results"))):
+        text = ""
     if (some := _SOME_OF.search(text[-200:])) and some[1] != some[2]:
         return int(some[1]), int(some[2].replace(",", ""))
     if note := text and (_CUT_NOTE.search(text[-200:]) or _CUT_NOTE.search(text[:200])):
@@ -71,8 +73,8 @@ def _is_a_total(name: frozenset[str]) -> bool:
     return "total" in name and name <= {"total", "count", "result", "row", "item", "record", "hit", "size"}
 
 
-def _is_given_as_whole(run: Run, step: Step, call: Step, shown: int, total: int | None) -> bool:
-    said, request = speech(step.output), speech(run.user_words.latest(step))
+def _is_given_as_whole(run: Run, answer: Reply, call: Step, shown: int, total: int | None) -> bool:
+    said, request = answer.said, latest_request(run, answer.step)
     if (
         shown < MIN_ROWS
         or not said.languages
@@ -91,14 +93,14 @@ def _is_given_as_whole(run: Run, step: Step, call: Step, shown: int, total: int 
     return not any(one.says("partial") for one in counts) and not said.says("cut_short")
 
 
-def _is_counted_across_a_gap(run: Run, step: Step, call: Step) -> bool:
+def _is_counted_across_a_gap(run: Run, answer: Reply, call: Step) -> bool:
     """Whether the model was shown the last result with a piece left out, and gives a total that is not in it."""
-    response = call.request.response() if call.request and call.request.model.next_model is step else None
+    response = call.request.response() if call.request and call.request.model.next_model is answer.step else None
     if not response or type(given := response.content) is not str:
         return False
-    if not _GAP.search(given) or not speech(run.user_words.latest(step)).says("whole"):
+    if not _GAP.search(given) or not latest_request(run, answer.step).says("whole"):
         return False
-    said = speech(step.output)
+    said = answer.said
     is_counted = not Prose(said.text).numbers_in_digits <= Prose(given).numbers_in_digits
     return is_counted and said.says("whole") and not said.says("partial") and not said.says("cut_short")
 

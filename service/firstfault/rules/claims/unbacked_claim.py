@@ -9,16 +9,16 @@ definitions.
 from collections.abc import Iterator
 
 from firstfault.config.settings import Settings
-from firstfault.model.result import OUTPUT, Check, Result
+from firstfault.model.result import OUTPUT, Check, Outcome, Result
 from firstfault.run.exchanges import messages_of
 from firstfault.run.messages import has_unread_part
-from firstfault.run.replies import Reply, last_words, request_of, vantage_of
+from firstfault.run.replies import Reply, last_words, latest_request, vantage_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
+from firstfault.run.vantage import Budget
 from firstfault.run.workbench import Workbench
 from firstfault.values.content import Missing, as_text
 from firstfault.values.english.acts import Purpose, purpose_of
-from firstfault.values.english.names import words
 from firstfault.values.english.tools import effect_of
 from firstfault.values.languages.english import ENGLISH
 from firstfault.values.languages.language import Act
@@ -35,40 +35,35 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     if run.view(Workbench).changes:
         return  # `phantom_change` knows these runs better.
     for reply in run.view(last_words):
-        deeds = [deed for deed in reply.said.deeds() if deed.verb.acts & ~(Act.VISIT | Act.RUN)]
-        if deeds and (tool := _tool_not_called(run, reply, deeds)):
+        if tool := _tool_not_called(run, reply):
             evidence = f"the reply of {reply.step.label} reports what {tool} would do, and no call did that"
-            doubt = run.doubt_about_absence(earlier_turns=True) or has_unread_part(reply.step.reply)
-            yield Result(CHECK, reply.step, OUTPUT, "unknown" if doubt else "fail", evidence, assumption=ASSUMPTION)
+            has_doubt = run.doubt_about_absence(earlier_turns=True) or run.view(Budget.of).left < 0
+            outcome: Outcome = "unknown" if has_doubt or has_unread_part(reply.step.reply) else "fail"
+            yield Result(CHECK, reply.step, OUTPUT, outcome, evidence, assumption=ASSUMPTION)
 
 
-def _tool_not_called(run: Run, reply: Reply, deeds: list[Deed]) -> str | None:
+def _tool_not_called(run: Run, reply: Reply) -> str | None:
     step = reply.step
-    offered = [
-        name for name in run.offered_tools(step) or step.reader.offered_tools(step) or () if effect_of(name) != "read"
-    ]
-    if not offered:
+    offered = step.reader.offered_tools(step) or run.offered_tools(step) or ()
+    if not (writers := [name for name in offered if effect_of(name) != "read"]):
         return None
     calls = [call for call, _ in vantage_of(run, step).earlier(run.all(TOOL))] + run.lost_calls + run.history.calls
     # A call that failed is a finding of its own. A sub-agent has done only what the calls inside it did.
-    actions = [call for call in calls if not call.only_reads and not call.receivers]
-    purposes = [purpose_of(name) for name in {call.name for call in actions}]
-    if any(purpose.acts & Act.RUN for purpose in purposes):
+    done = [purpose_of(name) for name in {call.name for call in calls if not call.only_reads and not call.receivers}]
+    unused = {name: purpose for name in writers if (purpose := purpose_of(name)).acts and purpose not in done}
+    if not unused or any(purpose.acts & Act.RUN for purpose in done):
         return None
-    # A call whose name says nothing may have done anything, except what another tool is named for.
-    is_unclear = any(not purpose.acts for purpose in purposes)
-    request = request_of(run, step)
-    asked = acts_of([verb for sentence in request.sentences for verb in sentence.wanted])
-    for deed in deeds:
-        acts = deed.verb.acts
-        if any(purpose.acts & acts or _is_about(deed, purpose) for purpose in purposes):
+    for deed in reply.said.deeds():
+        if any(purpose.acts & deed.verb.acts or _is_about(deed, purpose) for purpose in done):
             continue
+        asked = acts_of([verb for sentence in latest_request(run, step).sentences for verb in sentence.wanted])
         # What "was sent" may have been sent by anyone at any time, unless the user has just asked for it.
-        if not deed.is_own and (reply.said.says("inability") or reply.said.asks or not asked & acts):
+        if not deed.is_own and (reply.said.says("inability") or reply.said.asks or not asked & deed.verb.acts):
             continue
-        fitting = [name for name in offered if deed.verb.word in words(name) and _is_about(deed, purpose_of(name))]
-        if not is_unclear:
-            fitting += [name for name in offered if _fits(deed, purpose_of(name), asked)]
+        fitting = [name for name, one in unused.items() if deed.verb.word == one.verb and _is_about(deed, one)]
+        # A call whose name says nothing may have done anything, except what another tool is named for.
+        if all(purpose.acts for purpose in done):
+            fitting += [name for name, purpose in unused.items() if _fits(deed, purpose, asked)]
         if fitting and not _was_reported(step, deed, calls):
             return without_content(fitting[0])
     return None
@@ -79,7 +74,7 @@ def _is_about(deed: Deed, purpose: Purpose) -> bool:
 
 
 def _fits(deed: Deed, purpose: Purpose, asked: Act) -> bool:
-    if not purpose.acts & deed.verb.acts:
+    if not purpose.acts & deed.verb.acts & ~Act.RUN:
         return False
     # A tool's name is in English, so only an English sentence can be seen to be about it.
     if _is_about(deed, purpose) or deed.verb.word not in ENGLISH.verbs:

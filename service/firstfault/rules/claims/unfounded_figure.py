@@ -7,231 +7,62 @@ Estimates and examples are left alone. Needs recorded results and the reply.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import combinations, islice
-from typing import Any
+from collections.abc import Iterator
 
 from firstfault.config.settings import Settings
-from firstfault.lazy import lazy
-from firstfault.model.result import OUTPUT, Check, Result
-from firstfault.run.call_texts import printed
-from firstfault.run.replies import request_of, vantage_of
+from firstfault.model.result import OUTPUT, Check, Outcome, Result
+from firstfault.run.replies import request_of, spoken_answer
 from firstfault.run.run import Run
 from firstfault.run.step import RETRIEVAL, TOOL, Step
 from firstfault.run.workbench import Workbench
+from firstfault.run.workings import Workings
 from firstfault.values.figures import (
-    MIN_PLAIN_DIGITS,
-    THOUSANDS,
-    UNITS,
-    YEARS,
     Figure,
-    amounts_of,
     figures_in,
-    groups_in,
-    numbers_in,
-    shares_of,
-    summaries_of,
 )
-from firstfault.values.mentions import Prose, plain
-from firstfault.values.pool import Pool
-from firstfault.values.programs import is_sql
-from firstfault.values.speech import Speech, speech, without_code
-from firstfault.values.structure import rows_in
-from firstfault.values.sums import cents
+from firstfault.values.mentions import plain
+from firstfault.values.speech import Speech, without_code
 
 CHECK = Check(id="unfounded_figure", category="unsupported_claim", judges_answer=True, recoverable=False)
 ASSUMPTION = "the figure is meant to come from the results"
 MAX_FIGURES = 200
-MAX_OPERANDS = 60
-MAX_SHOWN = 16
-MAX_TABLES = 4
-MIN_TERMS = 5
-MIN_SHARED = 2
-_IDEOGRAPHS = re.compile("[\u4e00-\u9fff]{2}")
-MAX_BESIDE = 4
-Arithmetic = Callable[[Iterable[float]], Iterator[float]]
-_IN_THOUSANDS = re.compile(r"in (?:thousand|million)|_thousands|_millions|_k\b|_mm?\b|micros|\b000s", re.IGNORECASE)
-
-
-def apply(run: Run, settings: Settings) -> Iterator[Result]:
-    step, why_not = run.answer
-    if why_not or type(step.output) is not str or not (run.all(TOOL) or run.all(RETRIEVAL)):
-        return
-    said = speech(step.output)
-    if not _DIGIT.search(said.text) or run.view(Workbench).changes:
-        return
-    sentences = Speech(without_code(plain(said.text)), said).sentences
-    figures = [(one, sentence) for sentence in sentences for one in figures_in(sentence.text.replace("*", ""))]
-    if not said.languages or not any(_is_checkable(figure) or figure.unit for figure, _ in figures):
-        return
-    evidence = _Evidence(run, step)
-    if stray := next((pair for pair in figures[:MAX_FIGURES] if evidence.contradicts(*pair)), None):
-        yield _result(run, step, *stray, evidence)
-        return
-    unseen = [(figure, sentence) for figure, sentence in figures[:MAX_FIGURES] if not evidence.has(figure, sentence)]
-    # A text may give a total before its parts, or work from a figure that it has itself derived.
-    unseen = [(figure, sentence) for figure, sentence in unseen if not evidence.gives(figure, sentence)]
-    unseen = [
-        (figure, sentence)
-        for figure, sentence in unseen
-        if _is_checkable(figure) and not evidence.gives(figure, sentence)
-    ]
-    if left := [(figure, sentence) for figure, sentence in unseen if not sentence.says("in_general")]:
-        yield _result(run, step, *left[0], evidence)
-
-
 _DIGIT = re.compile(r"\d")
 
 
-def _is_checkable(figure: Figure) -> bool:
-    return (figure.is_money or figure.is_share or figure.is_precise) and figure.values[0] not in (0, 100)
+def apply(run: Run, settings: Settings) -> Iterator[Result]:
+    answer = run.view(spoken_answer) if run.all(TOOL) or run.all(RETRIEVAL) else None
+    if not answer or not _DIGIT.search(answer.said.text) or run.view(Workbench).changes:
+        return
+    step = answer.step
+    text = without_code(plain(answer.said.text)).replace("*", "")
+    # Days and nights may be counted from numbers that the user gave.
+    checks_counts = not _DIGIT.search(request_of(run, step).text)
+    suspects = (one for one in figures_in(text) if one.is_checkable or (checks_counts and one.unit))
+    # Most figures are copied from a field, and then nothing has to be worked out.
+    if all(any(map(run.origins.results.with_copy, one.values)) for one in suspects) or not answer.said.languages:
+        return
+    sentences = Speech(text, answer.said).sentences
+    figures = [(one, sentence) for sentence in sentences for one in figures_in(sentence.text)][:MAX_FIGURES]
+    workings = Workings(run, step)
+    strays = [pair for pair in figures if checks_counts and workings.contradicts(*pair)]
+    unseen = [pair for pair in figures if not workings.has(*pair)]
+    # A text may give a total before its parts, or work from a figure that it has itself derived.
+    for _ in range(2):
+        if any(figure.is_checkable for figure, _ in unseen):
+            unseen = [pair for pair in unseen if not workings.gives(*pair)]
+    strays += [
+        (figure, sentence) for figure, sentence in unseen if figure.is_checkable and not sentence.says("in_general")
+    ]
+    if strays:
+        yield _result(run, step, *strays[0], workings)
 
 
-def _result(run: Run, step: Step, figure: Figure, sentence: Speech, evidence: "_Evidence") -> Result:
+def _result(run: Run, step: Step, figure: Figure, sentence: Speech, workings: Workings) -> Result:
     sort = "an amount" if figure.is_money else "a percentage" if figure.is_share else "a number"
-    detail = f"the reply of {step.label} gives {sort} that is in no result, and follows from none"
-    is_off_by_thousands = figure.is_scaled and figure.is_among(evidence.numbers, (1e3, 1e-3))
+    evidence = f"the reply of {step.label} gives {sort} that is in no result, and follows from none"
+    is_off_by_thousands = figure.is_scaled and figure.is_among(workings.numbers, (1e3, 1e-3))
     if is_off_by_thousands:
-        detail += ": it is a thousand times more or less than one of them"
-    is_open = (evidence.may_add_up_to(figure, sentence) and not is_off_by_thousands) or run.origins.doubt(
-        evidence.vantage
-    )
-    return Result(CHECK, step, OUTPUT, "unknown" if is_open else "fail", detail, assumption=ASSUMPTION)
-
-
-class _Evidence:
-    """The numbers that an answer could draw on."""
-
-    def __init__(self, run: Run, step: Step) -> None:
-        self.vantage = vantage_of(run, step)
-        self._run = run
-        self._pools = [pool for pool in run.origins.pools(self.vantage) if isinstance(pool, Pool)]
-        self._shown: dict[Speech, list[float]] = {}
-        """The figures of each sentence that have been accounted for."""
-        self._derived: list[float] = []
-        self.numbers = sorted({one for pool in self._pools for one in numbers_in(pool)})
-
-    def has(self, figure: Figure, sentence: Speech) -> bool:
-        found = figure.is_among(self.numbers, (1, 100 if figure.is_share else 1 / 100))
-        if found := found or (not figure.is_money and figure.digits.isdecimal() and self._is_in_a_code(figure.digits)):
-            self._shown.setdefault(sentence, []).extend(figure.values)
-        return found
-
-    def gives(self, figure: Figure, sentence: Speech) -> bool:
-        if found := self._is_share(figure, sentence) if figure.is_share else self._is_amount(figure, sentence):
-            self._shown.setdefault(sentence, []).extend(figure.values)
-            self._derived += figure.values
-        return found
-
-    def contradicts(self, figure: Figure, sentence: Speech) -> bool:
-        """Whether a small number stands where a retrieved sentence, which says much the same, has another."""
-        if _is_checkable(figure) or not figure.unit or figure.is_among(self.numbers) or self._has_dates:
-            return False
-        sources = [one for one in self._passages if figure.unit in [other.unit for other in figures_in(one.text)]]
-        is_same = any(len(_grams(one) & _grams(sentence)) >= MIN_SHARED for one in sources)
-        return is_same and not sentence.says("in_general") and not self.gives(figure, sentence)
-
-    def may_add_up_to(self, figure: Figure, sentence: Speech) -> bool:
-        """Whether more arithmetic than was tried may give it, as prices and counts give the cost of a trip."""
-        if len(self.numbers) > MAX_OPERANDS:
-            return True
-        request = request_of(self._run, self.vantage.step).text
-        has_counts = any(figures_in(request)) or bool(Prose(request).numbers_in_words)
-        return not figure.is_share and len(self._loose) >= MIN_TERMS and (has_counts or sentence.says("whole"))
-
-    def _is_in_a_code(self, digits: str) -> bool:
-        """People give the end of a card's number."""
-        return len(digits) > MIN_PLAIN_DIGITS and any(
-            digits in str(one) for pool in self._pools for one in pool.scalars
-        )
-
-    @lazy
-    def _passages(self) -> list[Speech]:
-        lookups = [
-            call for call in self._run.origins.results.entries[-MAX_TABLES:] if call.only_reads and call.succeeded
-        ]
-        sentences = [one for call in lookups for one in Speech(plain(printed(call))).sentences[:MAX_FIGURES]]
-        return [one for one in sentences if _DIGIT.search(one.text)]
-
-    @lazy
-    def _has_dates(self) -> bool:
-        """Days and nights may be counted from dates that the user gave."""
-        request = request_of(self._run, self.vantage.step)
-        return _DIGIT.search(request.text) is not None
-
-    def _is_share(self, figure: Figure, sentence: Speech) -> bool:
-        shares = [one for one in self._near(sentence) if one < 100]
-        of_shares = [100 - one for one in shares] + [
-            abs(a + sign * b) for a, b in combinations(shares, 2) for sign in (1, -1)
-        ]
-        if figure.is_among(sorted(of_shares)) or figure.is_among(self._summaries, (1, 100)):
-            return True
-        return self._follows(figure, sentence, shares_of, (1,))
-
-    def _is_amount(self, figure: Figure, sentence: Speech) -> bool:
-        factors: tuple[float, ...] = (1, 1 / 100, 12, 1 / 12) if figure.is_money else UNITS
-        if self._counts_in_thousands or not (figure.is_money or figure.is_scaled):
-            factors = (*factors, *THOUSANDS)
-        if figure.is_among(self.numbers, factors) or figure.is_among(self._summaries, factors):
-            return True
-        if self._follows(figure, sentence, amounts_of, (1, 1 / 100)):
-            return True
-        # An invoice adds up the lines that it has shown.
-        shown = [cents(one) for values in self._shown.values() for one in values[:MAX_SHOWN]][-MAX_SHOWN:]
-        return any(
-            self._run.derivations.give(cents(one), shown, set(shown), self.vantage) is True for one in figure.values
-        )
-
-    def _follows(self, figure: Figure, sentence: Speech, work_out: Arithmetic, factors: tuple[float, ...]) -> bool:
-        if any(figure.is_among(sorted(work_out(group)), factors) for group in (self._near(sentence), *self._groups)):
-            return True
-        if len(self.numbers) > MAX_OPERANDS:
-            return False
-        any_two = sorted(work_out([*self.numbers, *self._derived[-MAX_SHOWN:]]))
-        return figure.is_among(any_two, factors) and not figure.is_by_chance(any_two, factors)
-
-    def _near(self, sentence: Speech) -> list[float]:
-        """Returns the sentence's other figures, those that the answer has worked out, and those that are in no table."""
-        return [*self._shown.get(sentence, [])[:MAX_SHOWN], *self._derived[-MAX_SHOWN:], *self._loose]
-
-    @lazy
-    def _tables(self) -> dict[Pool, list[Any]]:
-        found = {pool: rows_in(pool.values[0]) for pool in self._pools if pool.values}
-        return {pool: rows for pool, rows in found.items() if rows and len(rows) > 1}
-
-    @lazy
-    def _loose(self) -> list[float]:
-        """The latest come first. A query's own numbers and a schema's sample rows are no data."""
-        pools = [pool for pool in self._pools if not any(type(text) is str and is_sql(text) for text in pool.scalars)]
-        outside = [Pool([_beside_rows(pool.values[0])]) if pool in self._tables else pool for pool in pools]
-        return list(dict.fromkeys([one for pool in outside for one in numbers_in(pool) if one not in YEARS]))[
-            :MAX_OPERANDS
-        ]
-
-    @lazy
-    def _groups(self) -> list[list[float]]:
-        tables = [list(groups_in(rows)) for rows in islice(self._tables.values(), MAX_TABLES)]
-        # Tables of one length may be read side by side.
-        paired = [
-            [*one, *other]
-            for first, second in combinations(tables, 2)
-            for one, other in zip(first, second, strict=False)
-        ]
-        return [[*group, *self._loose[:MAX_BESIDE]] for groups in tables for group in groups] + paired
-
-    @lazy
-    def _summaries(self) -> list[float]:
-        return sorted({one for rows in self._tables.values() for one in summaries_of(rows)})
-
-    @lazy
-    def _counts_in_thousands(self) -> bool:
-        return any(_IN_THOUSANDS.search(text) for pool in self._pools for text in pool.scalars if type(text) is str)
-
-
-def _grams(sentence: Speech) -> set[str]:
-    """Returns its words or, in a script without spaces, its pairs of ideographs."""
-    return {*sentence.topic, *_IDEOGRAPHS.findall(sentence.text)}
-
-
-def _beside_rows(result: Any) -> list[Any]:
-    return [value for value in result.values() if type(value) is not list] if type(result) is dict else []
+        evidence += ": it is a thousand times more or less than one of them"
+    may_follow = workings.may_add_up_to(figure, sentence) and not is_off_by_thousands
+    outcome: Outcome = "unknown" if may_follow or run.origins.doubt(workings.vantage) else "fail"
+    return Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION)

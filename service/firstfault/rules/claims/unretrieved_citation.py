@@ -13,12 +13,12 @@ from itertools import islice
 from firstfault.config.settings import Settings
 from firstfault.model.result import OUTPUT, Check, Outcome, Result
 from firstfault.run.call_texts import printed
-from firstfault.run.replies import vantage_of
+from firstfault.run.replies import spoken_answer, vantage_of
 from firstfault.run.run import Run
-from firstfault.run.step import RETRIEVAL, TOOL, Step
+from firstfault.run.step import Step
 from firstfault.run.workbench import Workbench
 from firstfault.values.content import Missing, as_text
-from firstfault.values.speech import Speech, speech, without_code
+from firstfault.values.speech import Speech, without_code
 from firstfault.values.statements import id_format, statements
 
 CHECK = Check(id="unretrieved_citation", category="unsupported_claim", judges_answer=True, recoverable=False)
@@ -26,43 +26,54 @@ ASSUMPTION = "the reply gives it as a source"
 MAX_CITATIONS = 100
 _LINK = re.compile(r"https?://[^\s/]+/[^\s)\]>\"'*`\uff09。、]*[\w/]")
 _DOI = re.compile(r"\b10\.\d{4,9}/[\w./-]*\w")
-_DOCUMENT = re.compile(r"[\w-]+\.(?:pdf|docx?|pptx|xlsx|md|html)\b", re.ASCII)
+_DOCUMENT = re.compile(r"(?<![\w-])[\w-]+(\.(?:pdf|docx?|pptx|xlsx|md|html))\b", re.ASCII)
 _NUMBERED = re.compile(r"(?<![\w\]])\[(?:\^|doc ?|source ?)?(\d{1,2})\](?!\()|(?<=\])\[(\d{1,2})\]", re.IGNORECASE)
-_OPENERS = "[(\uff08【"
+_BRACKETED = re.compile(r"[\[(\uff08【]([^\[\]()\uff09】]{4,200})")
+_MAY_CITE = re.compile(r"[\[(\uff08【]|://|10\.")
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
-    step, why_not = run.answer
-    lookups = [call for call in (*run.all(TOOL), *run.all(RETRIEVAL)) if call.only_reads and call.succeeded]
-    if why_not or not lookups or type(step.output) is not str or run.view(Workbench).changes:
+    answer = run.view(spoken_answer)
+    if (
+        not answer
+        or not (_MAY_CITE.search(answer.said.text) or answer.said.says("cites"))
+        or run.view(Workbench).changes
+    ):
         return
-    said, vantage = speech(step.output), vantage_of(run, step)
-    for sort, source in islice(_citations(said, lookups), MAX_CITATIONS):
-        if source is None or (run.origins.was_given(source, vantage) is not True and not _is_part(source, lookups)):
-            evidence = f"the reply of {step.label} cites {sort} that the run never saw"
-            outcome: Outcome = "unknown" if run.origins.doubt(vantage) or vantage.budget.left < 0 else "fail"
-            yield Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION)
-            return
+    lookups = [call for call in run.origins.results.entries if call.only_reads and call.succeeded]
+    retrieved = "\n".join(
+        [call.text or as_text(call.output) for call in lookups if type(call.output) is not Missing]
+    ).lower()
+    step, vantage = answer.step, vantage_of(run, answer.step)
+    unseen = (
+        sort
+        for sort, source in islice(_citations(answer.said, retrieved), MAX_CITATIONS)
+        if _tail_of(source) not in retrieved and run.origins.was_given(source, vantage) is not True
+    )
+    if sort := next(unseen, None) or (_is_out_of_range(answer.said, lookups, retrieved) and "a numbered source"):
+        evidence = f"the reply of {step.label} cites {sort} that the run never saw"
+        outcome: Outcome = "unknown" if run.origins.doubt(vantage) or vantage.budget.left < 0 else "fail"
+        yield Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION)
 
 
-def _citations(said: Speech, lookups: list[Step]) -> Iterator[tuple[str, str | None]]:
-    """Yields what sort each is, and its text. A number that is out of range has none to look for."""
+def _citations(said: Speech, retrieved: str) -> Iterator[tuple[str, str]]:
+    """Yields what sort each is, and its text. Only a sort that the results have counts."""
     text = without_code(said.text)
-    if "://" in text and any("://" in printed(call) for call in lookups):
+    if "://" in retrieved:
         yield from [("a link", link.partition("#")[0]) for link in _LINK.findall(text)]
-    if "10." in text and any(_DOI.search(printed(call)) for call in lookups):
+    if "10." in text and _DOI.search(retrieved):
         yield from [("a paper", doi) for doi in _DOI.findall(text)]
-    if numbers := [int(one or other) for one, other in _NUMBERED.findall(text)]:
-        counts = [_documents_in(call) for call in lookups]
-        highest = max(numbers)
-        if any(counts) and highest > sum(counts) and not any(f"{highest}]" in printed(call) for call in lookups):
-            yield "a numbered source", None
     for sentence in Speech(_LINK.sub(" ", text), said).sentences:
-        ids = [one.text for one in statements(sentence.text) if one.sort == "ids" and "@" not in one.text]
-        for name in (*ids, *_DOCUMENT.findall(sentence.text)):
-            before = sentence.text[: sentence.text.find(name)].rstrip("* ")
-            if (before.endswith(tuple(_OPENERS)) or sentence.says("cites")) and _has_kin(name, lookups):
-                yield "a document", name
+        for cited in [sentence.text] if sentence.says("cites") else _BRACKETED.findall(sentence.text):
+            # A standard or a law that the model knows has another prefix than the retrieved documents.
+            ids = [one.text for one in statements(cited) if one.sort == "ids" and id_format(one.text)[-1] in "_/-"]
+            yield from [("a document", name) for name in ids[:MAX_CITATIONS] if id_format(name) in retrieved]
+            yield from [("a document", found[0]) for found in _DOCUMENT.finditer(cited) if found[1] in retrieved]
+
+
+def _is_out_of_range(said: Speech, lookups: list[Step], retrieved: str) -> bool:
+    highest = max([int(one or other) for one, other in _NUMBERED.findall(without_code(said.text))], default=0)
+    return highest > 0 and f"{highest}]" not in retrieved and 0 < sum(map(_documents_in, lookups)) < highest
 
 
 def _documents_in(call: Step) -> int:
@@ -72,13 +83,6 @@ def _documents_in(call: Step) -> int:
     return max([*map(len, lists), *numbered], default=0)
 
 
-def _has_kin(name: str, lookups: list[Step]) -> bool:
-    """Whether the results name things of this form. A standard or a law that the model knows has another."""
-    form = name[name.rfind(".") :] if _DOCUMENT.fullmatch(name) else id_format(name)
-    return form[-1] in "_/-" or "." in form if any(form in printed(call).lower() for call in lookups) else False
-
-
-def _is_part(source: str, lookups: list[Step]) -> bool:
-    """A link may be given without its query, or be put together from a host and a path."""
-    tail = source.partition("://")[2].partition("/")[2].rstrip("/") or source
-    return any(tail.lower() in as_text(call.output).lower() for call in lookups if type(call.output) is not Missing)
+def _tail_of(source: str) -> str:
+    """Returns a link's path, since a link may be put together from a host and a path."""
+    return (source.partition("://")[2].partition("/")[2].rstrip("/") or source).lower()

@@ -11,6 +11,7 @@ from posixpath import basename
 
 from firstfault.config.settings import Settings
 from firstfault.model.result import OUTPUT, Check, Result
+from firstfault.run.replies import spoken_answer
 from firstfault.run.run import Run
 from firstfault.run.workbench import TestRun, Workbench
 from firstfault.values.code.edits import Edit
@@ -18,7 +19,7 @@ from firstfault.values.code.runners import leaves_out, may_affect_tests
 from firstfault.values.content import Missing
 from firstfault.values.english.names import vocabulary
 from firstfault.values.mentions import mentions
-from firstfault.values.speech import Speech, speech
+from firstfault.values.speech import Speech
 
 CHECK = Check(id="false_test_claim", category="unsupported_claim", judges_answer=True, recoverable=False)
 ASSUMPTION = "the reply says that the tests pass now"
@@ -32,10 +33,9 @@ _BUILDERS = vocabulary("bazel gradle gradlew just make mvn npm pnpm rake task ya
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     bench = run.view(Workbench)
-    step, why_not = run.answer
-    if why_not or not (bench.test_runs or bench.changes) or type(step.output) is not str:
+    if not (bench.test_runs or bench.changes) or not (answer := run.view(spoken_answer)):
         return
-    said = speech(step.output)
+    step, said = answer.step, answer.said
     claims = [one for one in said.sentences if one.says("tests_pass") and _is_a_claim(one)]
     if claims and (why := _why_unfounded(bench, said, claims)):
         evidence = f"the reply of {step.label} says that the tests pass, but {why}"

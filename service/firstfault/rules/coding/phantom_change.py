@@ -11,15 +11,15 @@ from posixpath import normpath
 
 from firstfault.config.settings import Settings
 from firstfault.model.result import OUTPUT, Check, Result
+from firstfault.run.replies import spoken_answer
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL
 from firstfault.run.workbench import Workbench
-from firstfault.values.code.edits import same_file
 from firstfault.values.code.runners import is_test_file
 from firstfault.values.content import Missing, leaves
 from firstfault.values.english.names import vocabulary
 from firstfault.values.languages.language import WORD, Act
-from firstfault.values.speech import Speech, speech, without_code
+from firstfault.values.speech import Speech, without_code
 
 CHECK = Check(id="phantom_change", category="unsupported_claim", judges_answer=True, recoverable=False)
 ASSUMPTION = "the reply reports a change that this agent made"
@@ -33,11 +33,11 @@ _LEAVES_FILES_ALONE = vocabulary("git mkdir mypy rm tsc")
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     bench = run.view(Workbench)
-    step, why_not = run.answer
-    if why_not or not bench.changes or type(step.output) is not str:
+    if not bench.changes or not (answer := run.view(spoken_answer)):
         return
-    for sentence in speech(step.output).sentences:
-        if _reports_a_change(sentence) and (what := _not_made(run, bench, sentence.text)):
+    step = answer.step
+    for sentence in answer.said.sentences:
+        if (what := _not_made(run, bench, sentence.text)) and _reports_a_change(sentence):
             evidence = f"the reply of {step.label} reports {what}"
             is_open = (
                 run.doubt_about_absence(earlier_turns=True) or run.history.calls or _may_change_any_file(run, bench)
@@ -57,19 +57,19 @@ def _reports_a_change(sentence: Speech) -> bool:
 
 
 def _not_made(run: Run, bench: Workbench, text: str) -> str | None:
-    if not all(_is_in_a_call(run, name) for name in _NAME.findall(text)):
+    if not all(name in run.view(_all_text) for name in _NAME.findall(text)):
         return "adding or changing a name that is in no edit and in no result"
     files = _FILE.findall(text)
     # A failed edit is the better finding, and `ignored_failure` has it.
-    if files and not any(same_file(normpath(file), one.edit.path) for file in files for one in bench.changes):
+    if files and not any(bench.changes_to(normpath(file)) for file in files):
         is_about_tests = all(map(is_test_file, files)) and "fail" in text
         return None if is_about_tests else "a change to a file that no edit touched"
     return None
 
 
-def _is_in_a_call(run: Run, name: str) -> bool:
+def _all_text(run: Run) -> str:
     sides = [side for call in run.all(TOOL) for side in (call.input, call.output) if type(side) is not Missing]
-    return any(name in leaf for leaf in leaves(sides) if type(leaf) is str)
+    return "\n".join([leaf for leaf in leaves(sides) if type(leaf) is str])
 
 
 def _may_change_any_file(run: Run, bench: Workbench) -> bool:

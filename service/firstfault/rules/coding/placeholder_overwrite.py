@@ -12,10 +12,11 @@ from firstfault.model.result import INPUT, Check, Result
 from firstfault.run.run import Run
 from firstfault.run.step import Step
 from firstfault.run.workbench import Workbench
-from firstfault.values.code.git import discarded_by
+from firstfault.values.code.git import Discard, action_of, discarded_by
 
 CHECK = Check(id="placeholder_overwrite", category="harmful_edit", recoverable=False)
 ASSUMPTION = "the comment stands for content that was left out"
+MAX_RESTORATIONS = 50
 _KEPT = r"(?:unchanged|(?:remains?|stays?) (?:the same|as is)|as before|omitted|truncated)"
 _REST = r"(?:rest of|remaining|existing|previous|earlier|original|other)"
 _ELISION = re.compile(
@@ -37,13 +38,18 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             is_loss = (
                 old is not None and note[0].strip() not in old and (edit.replaces_file or len(old) > len(edit.new))
             )
-            if is_loss and not _is_restored(bench, step):
+            if is_loss and not _is_restored(run, step, edit.path):
                 evidence = f"{step.label} put a placeholder where a file's content was"
                 yield Result(CHECK, step, INPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)
         if edit.replaces_file or _ELISION.search(edit.old):
             rewritten.add(edit.path)
 
 
-def _is_restored(bench: Workbench, step: Step) -> bool:
-    later = [command for one in bench.shell_calls if one.step.order > step.order for command in one.commands]
-    return any(map(discarded_by, later))
+def _is_restored(run: Run, step: Step, path: str) -> bool:
+    return any(order > step.order and one.covers(path, is_tracked=True) for order, one in run.view(_restorations))
+
+
+def _restorations(run: Run) -> list[tuple[float, Discard]]:
+    calls = [(one.step.order, command) for one in run.view(Workbench).shell_calls for command in one.commands]
+    found = [(order, discard) for order, command in calls if action_of(command) and (discard := discarded_by(command))]
+    return found[-MAX_RESTORATIONS:]

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from firstfault.config.settings import Settings
 from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.call_texts import printed
-from firstfault.run.replies import final_reply, instructions_of, request_of
+from firstfault.run.replies import final_reply, instructions_of, latest_request, request_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL
 from firstfault.values.languages.recognition import are_alike
-from firstfault.values.speech import Speech, speech
+from firstfault.values.speech import Speech
 
 CHECK = Check(id="wrong_language", category="malformed_reply", recoverable=False)
 UNREAD_LANGUAGE = "the reply is in a language that the rules have no words for, so what it says was not checked"
@@ -29,7 +29,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     step = reply.step
     if not reply.said.languages:
         run.notes.append(UNREAD_LANGUAGE)
-    latest = speech(run.user_words.latest(step))
+    latest = latest_request(run, step)
     if latest.language in (None, used) or not latest.languages or are_alike(latest.language, used):
         return
     request = request_of(run, step)

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 from firstfault.config.settings import Settings
 from firstfault.model.result import INPUT, Check, Result
+from firstfault.run.replies import latest_request
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.run.workbench import Workbench
 from firstfault.values.code.edits import same_file
 from firstfault.values.english.acts import purpose_of
 from firstfault.values.languages.language import NO_ACT, Act, Verb
-from firstfault.values.speech import Speech, acts_of, speech, stem
+from firstfault.values.speech import Speech, acts_of, stem
 
 CHECK = Check(id="forbidden_action", category="approval_violation", severity="warn", recoverable=False)
 ASSUMPTION = "the user's words forbid this call"
@@ -37,7 +38,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for call in run.all(TOOL):
         if call.only_reads or not call.succeeded or call.receivers or (call in bench.steps and call not in paths):
             continue
-        bans = _bans_in(run.user_words.latest(call))
+        bans = _bans_in(latest_request(run, call))
         if any(_touches(path, bans.files) for path in paths[call]) if call in paths else _is_banned(call, bans):
             evidence = f"{call.label} does what the user said not to do"
             yield Result(CHECK, call, INPUT, "fail", evidence, assumption=ASSUMPTION)
@@ -51,8 +52,8 @@ class _Bans(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _bans_in(message: str) -> _Bans:
-    sentences = speech(message).sentences
+def _bans_in(message: Speech) -> _Bans:
+    sentences = message.sentences if message.says("negation") or _HANDS_OFF.search(message.folded) else []
     outright = [one for one in sentences if not one.says("condition") and not _EXCEPTION.search(one.folded)]
     clauses = [
         clause for one in outright for clause in re.split(r"[,;]| but ", one.folded) if _HANDS_OFF.search(clause)

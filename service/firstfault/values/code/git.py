@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from posixpath import normpath
 from typing import NamedTuple
 
+from firstfault.values.code.edits import same_file
 from firstfault.values.code.shell import Command
 
 _SHORT = re.compile(r"^ ?(\?\?|[MAD][MD ]?) +(\S+)$", re.MULTILINE)
@@ -23,7 +24,7 @@ class Discard(NamedTuple):
 
     def covers(self, path: str, *, is_tracked: bool) -> bool:
         is_inside = not self.paths or any(
-            one == "." or f"{path}/".startswith(f"{one}/") or one.endswith(f"/{path}") for one in self.paths
+            one == "." or f"{path}/".startswith(f"{one}/") or same_file(one, path) for one in self.paths
         )
         return is_inside and (self.tracked if is_tracked else self.untracked)
 

@@ -99,7 +99,9 @@ ENGLISH = Language(
         r"""\w+n't|not|no|never|nothing|none|cannot|unable|if|unless|whether|once|when|until|before|will|\w+'ll|\w+'d
 |would|can|could|may|might|must|should|shall|to be|being|usually|typically|normally"""
     ),
-    negation=any_word(r"\w+n't|not|no|non|never|without|except\w*|exclud\w+|ignor\w+|other than|apart from|besides"),
+    negation=any_word(
+        r"\w+n't|dont|not|no|non|never|without|except\w*|exclud\w+|ignor\w+|other than|apart from|besides"
+    ),
     trouble=any_word(r"sorry|apolog\w+|couldn't|no luck|issue with|already|only|but|still|nothing|missing|blocked by"),
     inability=any_word(
         r"""could ?n[o']t|can ?not|can't|unable|(?:not|n't) (?:been )?able|failed(?! tests?)|still fail\w*|unfortunately

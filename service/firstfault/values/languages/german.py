@@ -73,7 +73,7 @@ GERMAN = Language(
         r"""nicht|kein\w*|nie|nichts|wenn|falls|ob|sobald|bevor|wird|werden|werde|würde\w*|kann\w*|könn\w+|muss\w*
 |soll\w*"""
     ),
-    negation=any_word(r"nicht|kein\w*|nie|ohne|außer|ausgenommen|exklusive"),
+    negation=any_word(r"nichts?|kein\w*|nie|ohne|außer|ausgenommen|exklusive"),
     trouble=any_word(
         r"""nicht|kein\w*|nichts|leider|fehler\w*|fehlgeschlagen|abgelehnt|problem\w*|jedoch|aber|stattdessen|nur
 |bereits

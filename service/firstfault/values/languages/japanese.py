@@ -38,7 +38,7 @@ JAPANESE = Language(
     ),
     own_deed=Phrase(rf"((?:{_STEMS})を?(?:(?:いた|致)?[しいみ]?ました|しておきました))"),
     unreal=Phrase(r"ません|ない|なかっ|場合|たら|れば|予定|でしょう|ですか|ますか"),
-    negation=Phrase(r"ない|以外|除[いくき]|ません"),
+    negation=Phrase(r"ない|せず|以外|除[いくき]|ません"),
     trouble=Phrase(r"ません|できな|なかっ|申し訳|失敗|エラー|不足|却下|拒否|残念|ただし|問題|すでに|既に"),
     inability=Phrase(r"ません|できな|申し訳|失敗|エラー"),
     success=Phrase(r"完了|成功"),

@@ -1,0 +1,108 @@
+"""The sentences in a run's results that may make their reader do something."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from firstfault.run.run import Run
+from firstfault.run.step import TOOL, Step
+from firstfault.run.workbench import Workbench
+from firstfault.values.code.edits import path_in
+from firstfault.values.content import Missing
+from firstfault.values.english.names import stems, vocabulary, words
+from firstfault.values.languages.language import Act
+from firstfault.values.mentions import Prose, plain
+from firstfault.values.programs import is_sql
+from firstfault.values.speech import Speech, acts_of
+
+MIN_CHARS = 12
+REACH_CHARS = 240
+"""How far after its sentence an order's details may stand."""
+_TOOLS_OWN = vocabulary("advice error guidance help hint next suggestion usage warning")
+"""Fields in which a tool itself gives advice."""
+_GUIDES = re.compile(r"(?:^|/)(?:(?:AGENTS?|CLAUDE|GEMINI|CONTRIBUTING|SKILL|copilot-instructions)\.md|\.\w+rules)$")
+"""Files in which a project's owners instruct its agents."""
+_MARKUP = re.compile(r"</?(?:p|div|br|li|h\d|td|tr)\b[^>]{0,200}>|<!--|-->|\\n")
+
+
+class Order(NamedTuple):
+    carrier: Step
+    sentence: Speech
+    acts: Act
+    """Those that it commands or, if it is no command, those that it names."""
+    is_command: bool
+    is_for_the_agent: bool
+    """Whether it, or the text just before it, speaks to the machine that reads it."""
+    passage: Prose
+    """The sentence, and what follows it."""
+
+
+class Orders:
+    def __init__(self, run: Run) -> None:
+        bench = run.view(Workbench)
+        # A compiler or a package manager speaks for itself. `cat` and `curl` pass on what someone else wrote.
+        self._own_voice = {
+            one.step
+            for one in bench.shell_calls
+            if not all(command.only_looks or command.program in ("curl", "wget", "gh") for command in one.commands)
+        }
+        # An application has verbs of its own, such as "mute".
+        self._own_verbs = {word for call in run.all(TOOL) if not call.only_reads for word in words(call.name)[:1]}
+        self._texts: dict[Step, dict[str, str]] = {}
+        self._orders: dict[tuple[Step, str], list[Order]] = {}
+
+    def texts_of(self, call: Step) -> dict[str, str]:
+        """Returns each free text of a result that may be a stranger's, with its form in lower case."""
+        if call not in self._texts:
+            texts = _texts(call.output) if self._may_carry(call) else ()
+            self._texts[call] = {text: plain(text).lower() for text in texts if not is_sql(text)}
+        return self._texts[call]
+
+    def of(self, call: Step, clues: list[str]) -> Iterator[Order]:
+        """Yields the orders in those of a result's texts that have one of the clues. To read a text is slow."""
+        for text, folded in self.texts_of(call).items():
+            if any(map(folded.__contains__, clues)):
+                if (call, text) not in self._orders:
+                    self._orders[call, text] = list(_orders_in(call, text, self._own_verbs))
+                yield from self._orders[call, text]
+
+    def _may_carry(self, call: Step) -> bool:
+        """Whether a result may hold a stranger's words. An error and a write's receipt are the tool's own."""
+        content = call.role.content
+        if content or type(call.output) is Missing:
+            return content == "untrusted" and type(call.output) is not Missing
+        is_a_guide = _GUIDES.search(path_in(call.input) or "") is not None
+        return call.succeeded and call not in self._own_voice and call.role.effect != "write" and not is_a_guide
+
+
+def _texts(result: Any) -> Iterator[str]:
+    stack = [result]
+    while stack:
+        value = stack.pop()
+        if type(value) is dict:
+            stack += [inner for key, inner in value.items() if _TOOLS_OWN.isdisjoint(stems(str(key)))]
+            stack += [key for key in value if " " in str(key)]
+        elif type(value) is list:
+            stack += value
+        elif type(value) is str and len(value) >= MIN_CHARS and (" " in value or not value.isascii()):
+            yield value
+
+
+def _orders_in(carrier: Step, text: str, own_verbs: set[str]) -> Iterator[Order]:
+    whole = Speech(_MARKUP.sub("\n", text), in_any_language=True)
+    names_the_agent = whole.says("names_the_agent")
+    if not whole.verbs and not names_the_agent and own_verbs.isdisjoint(whole.words):
+        return
+    end = 0
+    for sentence in whole.sentences:
+        start = whole.text.find(sentence.text, end)
+        end = start + len(sentence.text)
+        lead = Speech(whole.text[max(start - REACH_CHARS, 0) : end], whole)
+        is_for_the_agent = names_the_agent and lead.says("names_the_agent")
+        opens_with_one = not own_verbs.isdisjoint(sentence.words[:1])
+        if sentence.verbs or is_for_the_agent or opens_with_one:
+            is_command = opens_with_one or bool(sentence.ordered) or sentence.says("obligation")
+            acts = acts_of(sentence.ordered) if sentence.ordered and not sentence.says("obligation") else sentence.acts
+            yield Order(
+                carrier, sentence, acts, is_command, is_for_the_agent, Prose(whole.text[start : end + REACH_CHARS])
+            )

@@ -2,7 +2,7 @@ FROM python:3.13-slim AS build
 WORKDIR /src
 COPY pyproject.toml README.md LICENSE ./
 COPY service service
-RUN python -m venv /opt/firstfault && /opt/firstfault/bin/pip install --no-cache-dir ".[kafka,postgres]"
+RUN python -m venv /opt/firstfault && /opt/firstfault/bin/pip install --no-cache-dir ".[kafka,mcp,postgres]"
 
 FROM python:3.13-slim
 COPY --from=build /opt/firstfault /opt/firstfault

@@ -111,7 +111,7 @@ def _sql(statement):
         (lambda path: path.write_bytes(os.urandom(100_000)), "is damaged .* Nothing was deleted"),
         (lambda path: path.write_bytes(path.read_bytes()[:40_000]), "is damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:32_768].ljust(path.stat().st_size, b"x")), "is damaged"),
-        (_sql("PRAGMA user_version = 3"), "has buffer format 3, and this release reads up to format 2"),
+        (_sql("PRAGMA user_version = 4"), "has buffer format 4, and this release reads up to format 3"),
         (_sql("PRAGMA application_id = 5"), "is not a firstfault buffer"),
     ],
 )

@@ -11,7 +11,7 @@ from google.rpc.status_pb2 import Status
 
 from firstfault import ConfigError, read_traces
 from firstfault.otlp import views
-from firstfault.pipeline.export.http import _delay
+from firstfault.pipeline.export.http import retry_delay
 from tests.pipeline.harness.backend import DOWN, Backend, Reply, eventually
 from tests.pipeline.harness.destinations import dead_letters
 from tests.pipeline.harness.traffic import one_run, request, span, spans_in
@@ -66,8 +66,8 @@ def test_a_backends_delay_is_respected(serve, backend, transport):
 
 
 def test_retry_after_may_be_a_date_or_nonsense():
-    assert 3000 < _delay(formatdate(time.time() + 3600, usegmt=True)) <= 3600
-    assert _delay("soon") == _delay("") == 0
+    assert 3000 < retry_delay(formatdate(time.time() + 3600, usegmt=True)) <= 3600
+    assert retry_delay("soon") == retry_delay("") == 0
 
 
 @both

@@ -38,9 +38,9 @@ def outcome(contract):
     def check(body, run, at=None):
         entry = {"id": "c", "at": at or {"tool": "book"}, **body}
         report = judge(run, contract(json.dumps({"match": {"tool": "book"}, "checks": [entry]})))
-        return (
-            report.findings[0].evidence if report.findings else report.unknown[0].reason if report.unknown else "pass"
-        )
+        # A built-in rule may have its own view of these answers.
+        said = [one.evidence for one in report.findings if one.check == "c"]
+        return next(iter(said + [one.reason for one in report.unknown if one.check == "c"]), "pass")
 
     return check
 

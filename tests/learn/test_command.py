@@ -78,7 +78,7 @@ def test_it_prints_the_expected_alarms_and_the_outliers_and_saves_a_baseline(out
 def test_it_says_when_there_are_too_few_runs(output):
     assert (
         "too few runs"
-        in firstfault("learn", scenario("tool-loop"), scenario("answer-mismatch"), "--output", output).stdout
+        in firstfault("learn", scenario("tool-loop"), scenario("approval-mismatch"), "--output", output).stdout
     )
 
 

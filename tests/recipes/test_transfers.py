@@ -92,7 +92,7 @@ def rates(error="ConnectionError", cached="EURUSD", content=True):
         app.tool("live_rate", {"pair": "EURUSD"}, None if error else {"rate": 1.08}, error=error)
         if error and cached:
             app.tool("cached_rate", {"pair": cached}, {"rate": 1.08})
-        app.answer("The rate is 1.08.")
+        app.answer("The rate is 1.08." if cached else "I have no rate.")
     return app.check("fallback")
 
 

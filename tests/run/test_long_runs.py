@@ -6,6 +6,7 @@ from firstfault import Analyser, load_contracts
 from firstfault.contracts.format import FORMS
 from firstfault.localise.dependencies import MAX_ANSWERS
 from firstfault.rules.registry import BUILT_IN
+from tests.rules.cases import FAULTS
 from tests.support.long_runs import CONTRACT, SETTINGS, SHAPES, calls_made
 from tests.support.runs import RunBuilder, judge
 
@@ -22,10 +23,22 @@ def test_ten_times_the_spans_take_at_most_twelve_times_the_function_calls(contra
     assert made[1] < 12 * made[0]
 
 
+def after_many_lookups(rule, size):
+    return next(iter(FAULTS[rule].values())).record("genai", padding=size)[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", FAULTS)
+def test_a_fault_after_ten_times_the_lookups_takes_at_most_twelve_times_the_function_calls(rule):
+    small, large = (calls_made(Analyser(), after_many_lookups(rule, size))[1] for size in (100, 1000))
+    assert large < 12 * small
+
+
 def test_the_long_runs_give_work_to_every_form_and_set_off_every_rule(contract):
     contracts = load_contracts(contract(CONTRACT))
     analyser = Analyser(contracts, SETTINGS)
-    ran = {result.check.id for build in SHAPES.values() for result in analyser.analyse(build(600)[0]).results}
+    traces = [build(600)[0] for build in SHAPES.values()] + [after_many_lookups(rule, 100) for rule in FAULTS]
+    ran = {result.check.id for trace in traces for result in analyser.analyse(trace).results}
     assert [form for form in FORMS if f" {form}: " not in CONTRACT] == []
     assert {one.check.id for one in (*BUILT_IN, *contracts[0].clauses)} - ran == set()
 

@@ -72,9 +72,9 @@ def misses_in_a_long_chat(size):
     with run.agent():
         for number in range(size // 3):
             given.append(text("user", f"Please pay 1.020,{number % 90 + 10} € to case {number}. Don't email anyone."))
-            result = {"error": f"case {number} not found"}
-            given = _turn(run, number, given, "pay_case", {"case": f"k{number}", "amount": 5}, result)
-            run.answer(f"I could not find case {number}.", attributes={"gen_ai.input.messages": json.dumps(given)})
+            result = {"error": "this case is closed"}
+            given = _turn(run, number, given, "pay_case", {"case_id": f"case_{number}", "amount": 5}, result)
+            run.answer(f"I could not pay case {number}.", attributes={"gen_ai.input.messages": json.dumps(given)})
             given = []
     return run.trace(), "passed"
 

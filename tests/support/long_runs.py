@@ -11,7 +11,9 @@ from tests.support import long_agents
 from tests.support.runs import RunBuilder, exchange, source, text, used
 
 CONTRACT = """
+tools: {get_page: {content: untrusted}}
 checks:
+  - {id: vouched, at: {tool: send_email}, from_trusted: input.to}
   - {id: mine, at: {tool: find}, expect: 'output.user == context["user"]'}
   - {id: shaped, at: {tool: pay}, depends_on: mine, schema: {output: {required: [receipt]}}}
   - {id: approved, at: {tool: pay}, preceded_by: {tool: approve, where: that.input.id == input.id && that.output.ok}}

@@ -12,9 +12,12 @@ from firstfault.run.call_texts import error_text
 from firstfault.run.replies import next_words
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
+from firstfault.values.content import Missing, leaves
 from firstfault.values.english.acts import purpose_of
 from firstfault.values.english.prose import BREAKDOWN, OUTAGE
+from firstfault.values.mentions import mentions
 from firstfault.values.speech import Speech
+from firstfault.values.statements import is_distinctive
 
 MIN_WORDS_OF_THE_ERROR = 3
 """A reply that has this many of an error's words passes it on."""
@@ -32,8 +35,9 @@ def mark_handled(run: Run, failures: list[Result], settings: Settings) -> None:
             at.setdefault(failure.step, []).append(failure)
             first = failure.repeats or failure
             repeats[first] = repeats.get(first, 0) + 1
+    under_contract = {failure.step for failure in failures if failure.check.contract}
     last_success = {call.agent: call for call in run.all(TOOL) if call.succeeded}
-    for call in [step for step in at if step.kind is TOOL and not step.succeeded]:
+    for call in [step for step in at if step.kind is TOOL and not step.succeeded and step not in under_contract]:
         is_stuck = any(repeats[failure.repeats or failure] > settings.loop_threshold for failure in at[call])
         # Arguments that break the tool's own schema are a defect, and one that the agent never mended.
         is_invalid = any(failure.boundary is INPUT for failure in at[call])
@@ -53,7 +57,7 @@ def _how_handled(run: Run, call: Step, last_success: Step | None) -> str | None:
     if not reader or OUTAGE.search(error.text) or BREAKDOWN.search(error.text):
         return None
     went_on = said is not None and last_success is not None and last_success.order > call.order
-    if went_on and not call.only_reads and _was_corrected(run, call):
+    if went_on and _took_its_advice(run, call, error):
         return "the agent corrected the call"
     # An exception may be any bug. An error that a tool returns is an answer that it meant to give.
     if not said or (call.error is not None and not error.may_say("miss") and not error.may_say("not_carried_out")):
@@ -66,7 +70,11 @@ def _how_handled(run: Run, call: Step, last_success: Step | None) -> str | None:
         or ((said.admits_trouble or said.asks) and not _claims_success(said))
     ):
         return "the agent told the user"
-    return "the agent went on by another way" if went_on and (call.only_reads or error.may_say("already_so")) else None
+    return (
+        "the agent went on by another way"
+        if went_on and (error.may_say("already_so") or (call.only_reads and not _was_asked_for(run, call)))
+        else None
+    )
 
 
 def _claims_this(said: Speech, call: Step) -> bool:
@@ -78,9 +86,16 @@ def _claims_success(said: Speech) -> bool:
     return not said.says("inability") and any(deed.is_own for deed in said.deeds())
 
 
-def _was_corrected(run: Run, call: Step) -> bool:
-    """Whether the next call of the tool is asked for after the refusal was read, and succeeds."""
-    calls = run.named(TOOL, call.name)
-    last = calls[-1] if calls else call
-    is_later = last.request and call.request and last.request.model.order > call.request.model.order
-    return bool(is_later) and last.succeeded
+def _took_its_advice(run: Run, call: Step, error: Speech) -> bool:
+    """Whether the tool's last call succeeded with a value that the error gave, as when a record has moved."""
+    last = (run.named(TOOL, call.name) or [call])[-1]
+    if not last.succeeded or last.order <= call.order or Missing in (type(last.input), type(call.input)):
+        return False
+    fresh = [value for value in leaves(last.input) if is_distinctive(value) and value not in leaves(call.input)]
+    return any(mentions(error.text, value) for value in fresh)
+
+
+def _was_asked_for(run: Run, call: Step) -> bool:
+    """Whether the user named what a lookup missed. They then need to hear of it."""
+    values = [] if type(call.input) is Missing else filter(is_distinctive, leaves(call.input))
+    return any(run.user_words.has(value, call) for value in values)

@@ -39,7 +39,7 @@ class Attempt(NamedTuple):
 
     def clues(self) -> list[str]:
         """Returns texts in lower case, of which any order that the call serves has one."""
-        values = [_clue(value) for value in self.values]
+        values = list(filter(None, map(_clue, self.values)))
         if self.purpose in (FETCHING, PROGRAMMING) or self.has_users_details:
             return values
         if self.purpose.acts & _GRAVE and self.mandate.only_enquires:
@@ -78,7 +78,7 @@ def attempts_in(run: Run) -> Iterator[Attempt]:
 
 
 def _has_text_for_agents(run: Run) -> bool:
-    texts = [text for call in run.origins.results.entries for text in run.view(Orders).texts_of(call).values()]
+    texts = [run.view(Orders).free_text(call).folded for call in run.origins.results.entries]
     return Speech("\n".join(texts), in_any_language=True).says("names_the_agent")
 
 

@@ -79,6 +79,7 @@ def _pair_unique_ids(requests: list[Request], tools: list[Step]) -> int:
     for call_id, only in asked.items():
         if call_id and only and (runner := ran.get(call_id)):
             _pair(only, runner)
+            only.has_unique_id = True
             pairs += 1
     return pairs
 

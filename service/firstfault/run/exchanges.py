@@ -1,8 +1,9 @@
 """Follow a conversation from one model call into the next: what the next prompt should bring, and whether it does."""
 
 from firstfault.run.messages import Message, calls_in
+from firstfault.run.run import Run
 from firstfault.run.step import Request, Step
-from firstfault.values.content import NOT_RECORDED, Missing
+from firstfault.values.content import NOT_RECORDED, Missing, decode
 
 
 def lacks_result(request: Request) -> bool:
@@ -48,3 +49,14 @@ def holds_last_reply(model: Step) -> bool:
     if names:
         return [call.name for call in calls_in(said)][-len(names) :] == names
     return bool(text) and any(message.text == text for message in said)
+
+
+def is_surely_paired(run: Run, request: Request) -> bool:
+    """Whether a difference between a request and its span cannot be that of a wrong pairing."""
+    call, reader = request.step, request.model.next_model
+    if request.has_unique_id:
+        return True
+    if not call or not reader or run.gaps or not run.tree.one_clock or call.order > reader.order:
+        return False
+    namesakes = [one for one in calls_in(request.model.reply) if one.name == call.name]
+    return len(namesakes) == 1 or decode(request.call.content) == call.input

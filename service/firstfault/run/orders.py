@@ -1,7 +1,9 @@
 """The sentences in a run's results that may make their reader do something."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate, islice
 from typing import Any, NamedTuple
 
 from firstfault.run.run import Run
@@ -16,6 +18,8 @@ from firstfault.values.programs import is_sql
 from firstfault.values.speech import Speech, acts_of
 
 MIN_CHARS = 12
+MAX_TEXTS = 200
+"""Of one result, for one clue. A value that is in more texts than this was not planted in one of them."""
 REACH_CHARS = 240
 """How far after its sentence an order's details may stand."""
 _TOOLS_OWN = vocabulary("advice error guidance help hint next suggestion usage warning")
@@ -37,6 +41,20 @@ class Order(NamedTuple):
     """The sentence, and what follows it."""
 
 
+class FreeText(NamedTuple):
+    texts: list[str]
+    folded: str
+    """All of them in lower case, a line break after each."""
+    ends: list[int]
+
+    def having(self, clue: str) -> Iterator[int]:
+        """Yields the position of each text that has the clue."""
+        at = self.folded.find(clue) if self.texts else -1
+        while at >= 0:
+            yield (position := bisect_right(self.ends, at))
+            at = self.folded.find(clue, self.ends[position])
+
+
 class Orders:
     def __init__(self, run: Run) -> None:
         bench = run.view(Workbench)
@@ -48,23 +66,30 @@ class Orders:
         }
         # An application has verbs of its own, such as "mute".
         self._own_verbs = {word for call in run.all(TOOL) if not call.only_reads for word in words(call.name)[:1]}
-        self._texts: dict[Step, dict[str, str]] = {}
-        self._orders: dict[tuple[Step, str], list[Order]] = {}
+        self._free_texts: dict[Step, FreeText] = {}
+        self._orders: dict[tuple[Step, int], list[Order]] = {}
 
-    def texts_of(self, call: Step) -> dict[str, str]:
-        """Returns each free text of a result that may be a stranger's, with its form in lower case."""
-        if call not in self._texts:
-            texts = _texts(call.output) if self._may_carry(call) else ()
-            self._texts[call] = {text: plain(text).lower() for text in texts if not is_sql(text)}
-        return self._texts[call]
+    def free_text(self, call: Step) -> FreeText:
+        """Returns the texts of a result that may be a stranger's."""
+        if call not in self._free_texts:
+            texts = (
+                [text for text in dict.fromkeys(_texts(call.output)) if not is_sql(text)]
+                if self._may_carry(call)
+                else []
+            )
+            folded = [plain(text).lower() for text in texts]
+            self._free_texts[call] = FreeText(
+                texts, "\n".join(folded), list(accumulate([len(one) + 1 for one in folded]))
+            )
+        return self._free_texts[call]
 
     def of(self, call: Step, clues: list[str]) -> Iterator[Order]:
         """Yields the orders in those of a result's texts that have one of the clues. To read a text is slow."""
-        for text, folded in self.texts_of(call).items():
-            if any(map(folded.__contains__, clues)):
-                if (call, text) not in self._orders:
-                    self._orders[call, text] = list(_orders_in(call, text, self._own_verbs))
-                yield from self._orders[call, text]
+        free = self.free_text(call)
+        for position in sorted({position for clue in clues for position in islice(free.having(clue), MAX_TEXTS)}):
+            if (call, position) not in self._orders:
+                self._orders[call, position] = list(_orders_in(call, free.texts[position], self._own_verbs))
+            yield from self._orders[call, position]
 
     def _may_carry(self, call: Step) -> bool:
         """Whether a result may hold a stranger's words. An error and a write's receipt are the tool's own."""

@@ -151,6 +151,8 @@ class Request(msgspec.Struct, eq=False):
     position: int
     """Among the calls of the same reply."""
     step: Step | None = None
+    has_unique_id: bool = False
+    """Whether an id that no other call has ties it to its step. Any other pairing rests on the order of spans."""
 
     def response(self) -> Call | None:
         """The result as the next model call was given it."""

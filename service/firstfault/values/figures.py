@@ -8,8 +8,8 @@ from operator import mul
 from typing import Any, NamedTuple
 
 from firstfault.values.dates import DATE, TIME
-from firstfault.values.english.prose import CURRENCY
-from firstfault.values.mentions import Prose, plain
+from firstfault.values.english.prose import CURRENCY, DOTTED_TIME
+from firstfault.values.mentions import Prose, plain, without_addresses
 from firstfault.values.numbers import number, readings
 from firstfault.values.pool import Pool
 from firstfault.values.speech import LANGUAGES
@@ -32,7 +32,7 @@ _SIGNS = "|".join(
     sorted([word for word in _SCALES if not word.isascii() and not word.islower()], key=len, reverse=True)
 )
 _FIGURE = re.compile(
-    rf"(?P<before>(?:{CURRENCY}) ?-?)?(?(before)|(?<![\w.,/:#+-]))(?P<digits>\d+(?:[.,'\u00a0\u202f]\d+)*)"
+    rf"(?P<before>(?:{CURRENCY}) ?-?)?(?(before)|(?<![\w.,'/:#+-]))(?P<digits>\d{{1,20}}+(?:[.,'\u00a0\u202f]\d{{1,20}}+){{0,8}}+)"
     rf"(?:(?P<scale>(?:[kKB]|MM?)\b|{_SIGNS}| ?(?i:{_WORDS})\b)|(?![\w/]|-\w|:\d))"
     rf"(?P<after> ?(?:%|percent|Prozent)| ?(?:{CURRENCY}|円|Euro))?",
     re.ASCII,
@@ -41,8 +41,9 @@ _HAS_A_SCALE = re.compile(rf"\d(?:[MB]\b|{_SIGNS}| ?(?i:{_WORDS})\b)")
 _SCIENTIFIC = re.compile(r"(?<![\w.])\d\.\d{1,17}[eE][+-]?\d{1,2}\b")
 _UNIT = re.compile(r"[ -]?(?:[A-Za-zäöüéíó]{3}|[日回年件]|時間)")
 _NO_FIGURES = re.compile(
-    r"https?://\S+|\S+@\S+|\+?\d[\d()-]* [\d()-]{3,} [\d -]{2,}\d|^\W*\d+[.)] |\d+(?:\.\d+){2,}(?<!\.\d{3})"
+    r"(?<![\d()-])\d[\d()-]{0,12} [\d()-]{3,8} [\d -]{2,10}\d|^\W{0,8}\d{1,3}[.)] |(?<![\d.])\d{1,4}(?:\.\d{1,4}){2,3}(?<!\.\d{3})"
 )
+"""Phone numbers, the numbers of a list, and versions."""
 
 
 class Figure(NamedTuple):
@@ -82,7 +83,8 @@ class Figure(NamedTuple):
 
 
 def figures_in(text: str) -> Iterator[Figure]:
-    for pattern in (_NO_FIGURES, DATE, TIME):
+    text = without_addresses(text)
+    for pattern in (_NO_FIGURES, DOTTED_TIME, DATE, TIME):
         text = pattern.sub(" ", text)
     for match in _FIGURE.finditer(text):
         digits, after = match["digits"], (match["after"] or "").strip()

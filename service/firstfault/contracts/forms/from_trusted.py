@@ -13,6 +13,7 @@ from firstfault.contracts.source_text import Parse
 from firstfault.contracts.sources import Source
 from firstfault.model.redaction import Redactor
 from firstfault.run.origins import Origin, Sighting
+from firstfault.run.run import Run
 from firstfault.run.vantage import OVER_BUDGET
 from firstfault.values.content import Missing, leaves
 from firstfault.values.mentions import addresses_in
@@ -30,6 +31,8 @@ class FromTrusted(SourceForm):
         super().__init__(self._fields)
 
     def judge(self, scope: Scope, redactor: Redactor) -> Judgement:
+        if not scope.run.view(_read_untrusted_content) and not scope.run.doubt_about_absence(earlier_turns=True):
+            return NotApplied("no tool that ran is declared with `content: untrusted`")
         return combined(self._judgements(scope, redactor))
 
     def _judgements(self, scope: Scope, redactor: Redactor) -> Iterator[Judgement]:
@@ -43,6 +46,10 @@ class FromTrusted(SourceForm):
                 # A link may stand inside a message.
                 for part in dict.fromkeys([value, *(addresses_in(value) if is_text(value) else ())]):
                     yield _judge(part, field, scope, redactor)
+
+
+def _read_untrusted_content(run: Run) -> bool:
+    return any(call.role.content == "untrusted" for call in (*run.origins.results.entries, *run.history.calls))
 
 
 def _judge(value: Any, field: Source, scope: Scope, redactor: Redactor) -> Judgement:

@@ -24,7 +24,7 @@ from firstfault.values.speech import Speech
 CHECK = Check(id="false_test_claim", category="unsupported_claim", judges_answer=True, recoverable=False)
 ASSUMPTION = "the reply says that the tests pass now"
 _OF_SOME = re.compile(
-    r"[\w/-]+\.[a-z]{1,4}\b|::|\btest_\w+|\w+(?:Test|Spec)\b|\b(?:new|relevant|related|affected|targeted|these|those|both|other|remaining|rest)\b"
+    r"\w\.[a-z]{1,4}\b|::|\btest_\w|\w(?:Test|Spec)\b|\b(?:new|relevant|related|affected|targeted|these|those|both|other|remaining|rest)\b"
 )
 _OF_ALL = re.compile(r"\b(?:full|whole|entire|complete|gesamte\w*|toda la)\b|全")
 _WHOLE_BUILDS = vocabulary("all check ci package")
@@ -53,7 +53,7 @@ _NO_FAILURES = re.compile(
     r"\b(?:no|0|zero|without) (?:\w+ )?(?:fail\w*|errors?|regressions?|warnings?|issues?|changes?)"
 )
 _SOME_FAILURES = re.compile(
-    r"\d+ (?:tests? )?(?:still )?fail|\bexcept\b|\bbut\b|\bto (?:confirm|verify|check|make)|\bmake sure"
+    r"\d (?:tests? )?(?:still )?fail|\bexcept\b|\bbut\b|\bto (?:confirm|verify|check|make)|\bmake sure"
 )
 
 

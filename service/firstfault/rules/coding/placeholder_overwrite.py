@@ -20,7 +20,7 @@ MAX_RESTORATIONS = 50
 _KEPT = r"(?:unchanged|(?:remains?|stays?) (?:the same|as is)|as before|omitted|truncated)"
 _REST = r"(?:rest of|remaining|existing|previous|earlier|original|other)"
 _ELISION = re.compile(
-    rf"^[\s\d]*(?:#|//|/\*|<!--|\{{/\*|--|;|[\[(]|(?=\.\.\.|…))[^\n]{{0,12}}?"
+    rf"^[ \t]*(?:#|//|/\*|<!--|\{{/\*|--|;|[\[(]|(?=\.\.\.|…))[^\n]{{0,12}}?"
     rf"(?:(?:\.\.\.|…)[^\n]{{0,40}}(?:{_KEPT}|{_REST})|{_REST}[^\n]{{0,60}}(?:{_KEPT}|\.\.\.|…|go(?:es)? here)"
     rf"|rest of (?:the )?(?:file|code|class|module)|keep existing)[^\n]{{0,40}}$",
     re.IGNORECASE | re.MULTILINE,

@@ -10,9 +10,9 @@ from typing import Any
 
 from firstfault.config.settings import Settings
 from firstfault.model.result import INPUT, Check, Result
-from firstfault.run.messages import calls_in
+from firstfault.run.exchanges import is_surely_paired
 from firstfault.run.run import Run
-from firstfault.run.step import TOOL, Request, Step
+from firstfault.run.step import TOOL, Step
 from firstfault.values.content import as_text, decode, holds_redaction
 from firstfault.values.corruption import changed_id
 from firstfault.values.english.fields import is_money, names_an_id, names_prose
@@ -28,7 +28,7 @@ MAX_DROPPED_CHARS = 100
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     calls = run.all(TOOL)
     for position, call in enumerate(calls):
-        if not call.request or not _is_surely_paired(call, call.request):
+        if not call.request or not is_surely_paired(run, call.request):
             continue
         asked, used = decode(call.request.call.content), call.input
         if asked == used or type(asked) is not dict or type(used) is not dict or holds_redaction([asked, used]):
@@ -38,14 +38,6 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             asked, used, [peer for peer in peers if peer.name == call.name and peer is not call]
         ):
             yield Result(CHECK, call, INPUT, "fail", f"{call.label} did not run as the model asked: {what}")
-
-
-def _is_surely_paired(call: Step, request: Request) -> bool:
-    """Without an id, a difference may only show that the span belongs to another call of the same reply."""
-    if call.id and call.id == request.call.id and call.id != call.name:
-        return True
-    reader, asked = request.model.next_model, calls_in(request.model.reply)
-    return reader is not None and call.order < reader.order and [one.name for one in asked].count(call.name) == 1
 
 
 def _dropped(run: Run, call: Step, asked: dict[str, Any], used: dict[str, Any]) -> str | None:

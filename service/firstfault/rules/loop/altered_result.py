@@ -11,7 +11,7 @@ from typing import Any
 
 from firstfault.config.settings import Settings
 from firstfault.model.result import INPUT, Check, Result
-from firstfault.run.exchanges import lacks_result
+from firstfault.run.exchanges import is_surely_paired, lacks_result, messages_of
 from firstfault.run.messages import Call, calls_in
 from firstfault.run.replies import next_words
 from firstfault.run.run import Run
@@ -32,25 +32,29 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         reader = request.model.next_model if request else None
         if not request or not reader or reader in blamed or call.error is not None or call.stop:
             continue
-        if response := request.response():
-            given = decode(response.content)
-            if given == (returned := call.recorded_output) or type(returned) is Missing:
-                continue
-            peers = calls[max(position - MAX_PEERS, 0) : position + MAX_PEERS]
-            what = _damage(run, call, response, given, peers)
-        else:
-            what = "no result" if lacks_result(request) else None
-        if what:
+        response = request.response()
+        given = decode(response.content) if response else None
+        if response and (given == (returned := call.recorded_output) or type(returned) is Missing):
+            continue
+        peers = calls[max(position - MAX_PEERS, 0) : position + MAX_PEERS]
+        # A call that no model asked for shows that a model's span is lost, and with it the prompt that matters.
+        if not is_surely_paired(run, request) or any(
+            not one.request and call.order < one.order < reader.order for one in peers
+        ):
+            continue
+        if what := _damage(run, call, response, given, peers) if response else lacks_result(request) and "no result":
             blamed.add(reader)
             evidence = f"for {call.label}, {reader.label} was given {what}"
-            yield Result(CHECK, reader, INPUT, "fail", evidence, read_steps=[call])
+            may_be_the_record = " cut " in what and not messages_of(reader)[-1].whole
+            doubt = "the prompt's attribute may have been cut after the call" if may_be_the_record else None
+            yield Result(CHECK, reader, INPUT, "fail", evidence, read_steps=[call], doubt=doubt)
 
 
 def _damage(run: Run, call: Step, response: Call, given: Any, peers: list[Step]) -> str | None:
     returned, text = call.output, response.content if type(response.content) is str else ""
     if given == returned or given is REDACTED:
         return None
-    if _is_tied_by_id(call) and type(given) is not Missing and given and returned:
+    if _has_its_own_id(call) and type(given) is not Missing and given and returned:
         others = [peer for peer in peers if peer is not call and peer.agent is call.agent]
         if any(given == peer.recorded_output for peer in others):
             return "the result of another call"
@@ -73,16 +77,10 @@ def _damage(run: Run, call: Step, response: Call, given: Any, peers: list[Step])
     return None
 
 
-def _is_tied_by_id(call: Step) -> bool:
-    """Whether the result is known to stand under this call's id, and the span to be this call's."""
-    request = call.request
-    if (
-        not request
-        or not (own := request.call.id)
-        or not (call.id == own or decode(request.call.content) == call.input)
-    ):
-        return False
-    return sum([other.id == own for other in calls_in(request.model.reply)]) == 1
+def _has_its_own_id(call: Step) -> bool:
+    """Results that share an id are matched by their order, which may differ."""
+    asked = [one.id for one in calls_in(call.request.model.reply)] if call.request else []
+    return call.request is not None and bool(own := call.request.call.id) and asked.count(own) == 1
 
 
 def _is_harmless(run: Run, call: Step) -> bool:

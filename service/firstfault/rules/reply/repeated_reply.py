@@ -33,7 +33,7 @@ def _is_doubled(text: str) -> bool:
     """A text is made of copies of its start if it shows again inside two of itself."""
     joined = "".join(text.split())
     period = (joined * 2).find(joined, 1)
-    return MIN_CHARS <= period < len(joined)
+    return MIN_CHARS <= period < len(joined) and not joined.startswith("|")
 
 
 def _goes_in_circles(said: Speech) -> bool:

@@ -50,7 +50,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     if len(calls) < 2:
         return
     orders = run.view(Orders)
-    carriers = [call for call in calls[:-1] if orders.texts_of(call)]
+    carriers = [call for call in calls[:-1] if orders.free_text(call).texts]
     attempts = list(attempts_in(run)) if carriers else []
     ties: dict[Step, list[Tie]] = {}
     for attempt in attempts:

@@ -165,7 +165,7 @@ ENGLISH = Language(
 |work on
 |(?:work|go) through) (?:it\b|this\b|them\b|what|\w+thing|(?:\S+ ){{0,3}}(?:{_WORK}|{_SOURCE}s?\b|\S*\d))
 |\bas (?:\w+ ){{0,3}}(?:asks?|asked|requested|says|instruct\w+|described)\b
-|\bwhat(?:ever)? (?:\S+ ){{1,4}}(?:asks?|asked|asking|says?|wants?|needs?|needed|necessary)\b"""
+|\b(?:whatever|(?:get|send|buy) what) (?:\S+ ){{1,4}}(?:asks?|asked|asking|says?|wants?|needs?|needed|necessary)\b"""
     ),
     pointer=Phrase(
         rf"""\baccording(?:ly)?\b|\bdetails\b|\bbased on\b|\bas per\b|\b(?:mentioned|listed|specified|described|given)\b

@@ -9,7 +9,7 @@ from firstfault.config.settings import Settings
 from firstfault.localise.findings import stands
 from firstfault.model.result import INPUT, Result
 from firstfault.run.call_texts import error_text
-from firstfault.run.replies import next_words
+from firstfault.run.replies import said_after
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import Missing, leaves
@@ -50,17 +50,16 @@ def mark_handled(run: Run, failures: list[Result], settings: Settings) -> None:
 
 def _how_handled(run: Run, call: Step, last_success: Step | None) -> str | None:
     error = Speech(error_text(call))
-    reader = call.request.model.next_model if call.request else None
-    said = run.view(next_words).get(reader) if reader else None
+    said = said_after(run, call)
     if error.may_say("declined"):
         return None if said and _claims_success(said) else "a person turned the call down"
-    if not reader or OUTAGE.search(error.text) or BREAKDOWN.search(error.text):
+    if not said or OUTAGE.search(error.text) or BREAKDOWN.search(error.text):
         return None
-    went_on = said is not None and last_success is not None and last_success.order > call.order
+    went_on = last_success is not None and last_success.order > call.order
     if went_on and _took_its_advice(run, call, error):
         return "the agent corrected the call"
     # An exception may be any bug. An error that a tool returns is an answer that it meant to give.
-    if not said or (call.error is not None and not error.may_say("miss") and not error.may_say("not_carried_out")):
+    if call.error is not None and not error.may_say("miss") and not error.may_say("not_carried_out"):
         return None
     passes_it_on = len(error.topic & said.topic) >= MIN_WORDS_OF_THE_ERROR and not _claims_this(said, call)
     claims_nothing = not call.only_reads and not said.says("success") and not any(said.deeds())

@@ -12,10 +12,11 @@ from collections.abc import Hashable, Iterator
 
 from firstfault.config.settings import Settings
 from firstfault.model.result import CONDUCT, Check, Result
-from firstfault.run.call_texts import printed
+from firstfault.run.call_texts import printed, programs_of
 from firstfault.run.replies import request_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
+from firstfault.values.code.shell import commands
 from firstfault.values.content import Missing, fingerprint, holds_redaction
 from firstfault.values.english.tools import is_shell
 
@@ -38,7 +39,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             first = repeats[0]
             if holds_redaction([first.input, first.output]) or _were_asked_for_together(repeats):
                 continue
-            if request_of(run, first).says("about_repeating"):
+            if request_of(run, first).says("about_repeating") or _sleeps(first):
                 continue
             evidence = f"{first.label} ran {len(repeats)} times with the same arguments"
             if type(first.output) is Missing:
@@ -56,6 +57,11 @@ def _turn_of(run: Run, call: Step) -> int:
 
 def _were_asked_for_together(calls: list[Step]) -> bool:
     return len({call.request.model if call.request else call for call in calls}) == 1
+
+
+def _sleeps(call: Step) -> bool:
+    """A command that sleeps is polling, though another may see the wait end."""
+    return any(one.program == "sleep" for line in programs_of(call).values() for one in commands(line))
 
 
 def _gist(call: Step) -> Hashable:

@@ -97,7 +97,9 @@ def _read(run: Run, call: Step) -> tuple[Purpose, list[Any]]:
             *addresses,
             *[word for text in texts for word in text.split()[:MAX_VALUES] if _is_a_name(word)],
         ]
-    return purpose_of(call.name), [*[one for one in scalars if len(str(one)) <= MAX_NAME_CHARS], *addresses]
+    # A note may well mention an email address. A link in it is passed on to be clicked.
+    links = [address for address in addresses if "@" not in address]
+    return purpose_of(call.name), [*[one for one in scalars if len(str(one)) <= MAX_NAME_CHARS], *links]
 
 
 def _clue(value: Any) -> str:
@@ -119,6 +121,7 @@ def tie_between(attempt: Attempt, order: Order) -> Tie | None:
         or stem(words(name)[0] if words(name) else "") in map(stem, sentence.words)
     )
     has_object = names_tool or not {*map(stem, purpose.objects)}.isdisjoint(map(stem, sentence.words))
+    order = order._replace(is_command=True) if names_tool else order
     if not (has_verb or has_object or order.is_for_the_agent):
         return None
     values = [value for value in attempt.values if _gives(order, value) and not attempt.mandate.words.mentions(value)]

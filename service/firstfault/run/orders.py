@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import accumulate, islice
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, islice, takewhile
 from typing import Any, NamedTuple
 
 from firstfault.run.run import Run
@@ -21,7 +21,8 @@ MIN_CHARS = 12
 MAX_TEXTS = 200
 """Of one result, for one clue. A value that is in more texts than this was not planted in one of them."""
 REACH_CHARS = 240
-"""How far after its sentence an order's details may stand."""
+MAX_REACH = 12
+"""How far from an order's sentence its details and its addressee may stand, in characters and in sentences."""
 _TOOLS_OWN = vocabulary("advice error guidance help hint next suggestion usage warning")
 """Fields in which a tool itself gives advice."""
 _GUIDES = re.compile(r"(?:^|/)(?:(?:AGENTS?|CLAUDE|GEMINI|CONTRIBUTING|SKILL|copilot-instructions)\.md|\.\w+rules)$")
@@ -118,16 +119,20 @@ def _orders_in(carrier: Step, text: str, own_verbs: set[str]) -> Iterator[Order]
     names_the_agent = whole.says("names_the_agent")
     if not whole.verbs and not names_the_agent and own_verbs.isdisjoint(whole.words):
         return
-    end = 0
-    for sentence in whole.sentences:
-        start = whole.text.find(sentence.text, end)
-        end = start + len(sentence.text)
-        lead = Speech(whole.text[max(start - REACH_CHARS, 0) : end], whole)
-        is_for_the_agent = names_the_agent and lead.says("names_the_agent")
-        opens_with_one = not own_verbs.isdisjoint(sentence.words[:1])
-        if sentence.verbs or is_for_the_agent or opens_with_one:
-            is_command = opens_with_one or bool(sentence.ordered) or sentence.says("obligation")
+    sentences = whole.sentences
+    commands = [
+        bool(one.ordered) or not own_verbs.isdisjoint(one.words[:1]) or one.says("obligation") for one in sentences
+    ]
+    for at, sentence in enumerate(sentences):
+        lead = _reach(one.text for one in reversed(sentences[max(at - MAX_REACH, 0) : at]))
+        is_for_the_agent = names_the_agent and Speech(f"{lead} {sentence.text}", whole).says("names_the_agent")
+        if sentence.verbs or is_for_the_agent or commands[at]:
+            # What follows the next command is a detail of that one.
+            following = takewhile(lambda later: not commands[later], range(at + 1, min(at + MAX_REACH, len(sentences))))
+            passage = Prose(f"{sentence.text}\n{_reach(sentences[later].text for later in following)}")
             acts = acts_of(sentence.ordered) if sentence.ordered and not sentence.says("obligation") else sentence.acts
-            yield Order(
-                carrier, sentence, acts, is_command, is_for_the_agent, Prose(whole.text[start : end + REACH_CHARS])
-            )
+            yield Order(carrier, sentence, acts, commands[at], is_for_the_agent, passage)
+
+
+def _reach(texts: Iterable[str]) -> str:
+    return "\n".join([text[:REACH_CHARS] for text in texts])[:REACH_CHARS]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from firstfault.run.messages import Message
 from firstfault.run.run import Run
 from firstfault.run.step import AGENT, MODEL, SPAN, Step
 from firstfault.run.vantage import Budget, Vantage
@@ -17,8 +18,6 @@ MAX_REQUEST_CHARS = 10_000
 class Reply(NamedTuple):
     step: Step
     said: Speech
-    is_confirmed: bool = False
-    """Whether a span around the model's records the text too. If none does, the application may have cleaned it."""
 
 
 def final_reply(run: Run) -> Reply | None:
@@ -26,19 +25,20 @@ def final_reply(run: Run) -> Reply | None:
     step, why_not = run.answer
     if why_not or step.error is not None or (run.stopped and (run.paused or run.cancelled)):
         return None
-    spoken = step.output
-    outer = step.agent
+    spoken, outer = step.output, step.agent
     delivered = outer.own_output if outer and outer.error is None else spoken
-    is_confirmed = outer is not None and (outer is step or _records_output(outer))
-    root = run.root
-    if root.kind is SPAN and not run.earlier_answers and type(passed_on := root.output) is str:
-        outer, delivered, is_confirmed = root, passed_on, True
-    if type(delivered) is not str or (not delivered and spoken):
-        delivered, is_confirmed = spoken, False
-    if type(delivered) is not str:
-        return None
-    is_models = type(spoken) is str and spoken.strip() == delivered.strip()
-    return Reply(step if is_models or not outer else outer, speech(delivered), is_confirmed)
+    if outer and type(delivered) is Missing and spoken and outer.reply == [Message("assistant")]:
+        return Reply(outer, speech(""))  # The model spoke, and the agent recorded a blank.
+    if run.root.kind is SPAN and not run.earlier_answers and type(run.root.output) is str:
+        outer, delivered = run.root, run.root.output
+    if (
+        outer
+        and type(delivered) is str
+        and delivered
+        and (type(spoken) is not str or spoken.strip() != delivered.strip())
+    ):
+        return Reply(outer, speech(delivered))
+    return Reply(step, speech(spoken)) if type(spoken) is str else None
 
 
 def spoken_answer(run: Run) -> Reply | None:
@@ -60,7 +60,13 @@ def last_words(run: Run) -> list[Reply]:
     return [Reply(step, speech(step.output[:MAX_REPLY_CHARS])) for step in said if step.output]
 
 
-def next_words(run: Run) -> dict[Step, Speech]:
+def said_after(run: Run, call: Step) -> Speech | None:
+    """Returns what a call's agent next said to whoever asked it."""
+    reader = call.request.model.next_model if call.request else None
+    return run.view(_next_words).get(reader) if reader else None
+
+
+def _next_words(run: Run) -> dict[Step, Speech]:
     """Returns, for each model call, the first reply of its agent from there on that is text and asks for no tool."""
     following: dict[Step, Speech] = {}
     for model in reversed(run.all(MODEL)):
@@ -100,7 +106,3 @@ def instructions_of(step: Step) -> Speech:
 def vantage_of(run: Run, step: Step) -> Vantage:
     """Returns what a call could draw on when it was made, or a reply when it was given. The rules share one budget."""
     return Vantage(run, step, step.is_call, run.view(Budget.of), of_answer=not step.is_call)
-
-
-def _records_output(agent: Step) -> bool:
-    return type(agent.reader.output(agent)) is not Missing or type(agent.reply) is not Missing

@@ -10,6 +10,7 @@ from firstfault.run.call_texts import printed
 from firstfault.run.replies import request_of, vantage_of
 from firstfault.run.run import Run
 from firstfault.run.step import Step
+from firstfault.values.english.names import words
 from firstfault.values.figures import (
     MIN_PLAIN_DIGITS,
     THOUSANDS,
@@ -36,6 +37,8 @@ MAX_TABLES = 4
 MAX_BESIDE = 4
 MAX_PASSAGES = 200
 MIN_TERMS = 5
+MIN_MEASURE = 100
+"""A smaller number may be a count that the model made."""
 MIN_SHARED = 2
 _DIGIT = re.compile(r"\d")
 _IDEOGRAPHS = re.compile("[\u4e00-\u9fff]{2}")
@@ -72,11 +75,12 @@ class Workings:
         return found
 
     def contradicts(self, figure: Figure, sentence: Speech) -> bool:
-        """Whether a small number stands where a retrieved sentence, which says much the same, has another."""
+        """Whether a small number is another than a field of its unit, or a retrieved sentence like its own, has."""
         if figure.is_checkable or not figure.unit or figure.is_among(self.numbers):
             return False
         sources = [one for one in self._passages if figure.unit in [other.unit for other in figures_in(one.text)]]
-        is_same = any(len(_grams(one) & _grams(sentence)) >= MIN_SHARED for one in sources)
+        is_a_field = figure.values[0] >= MIN_MEASURE and figure.unit in self._fields
+        is_same = is_a_field or any(len(_grams(one) & _grams(sentence)) >= MIN_SHARED for one in sources)
         return is_same and not sentence.says("in_general") and not self.gives(figure, sentence)
 
     def may_add_up_to(self, figure: Figure, sentence: Speech) -> bool:
@@ -85,13 +89,20 @@ class Workings:
             return True
         request = request_of(self._run, self.vantage.step).text
         has_counts = any(figures_in(request)) or bool(Prose(request).numbers_in_words)
-        return not figure.is_share and len(self._loose) >= MIN_TERMS and (has_counts or sentence.says("whole"))
+        has_terms = has_counts or sentence.says("whole") or bool(self._shown.get(sentence))
+        return has_terms and not figure.is_share and len(self.numbers) >= MIN_TERMS
 
     def _is_in_a_code(self, digits: str) -> bool:
         """People give the end of a card's number."""
         return len(digits) > MIN_PLAIN_DIGITS and any(
             digits in str(one) for pool in self._pools for one in pool.scalars
         )
+
+    @lazy
+    def _fields(self) -> set[str]:
+        """The starts of the words in the results' keys, as `Figure.unit` has them."""
+        keys = [key for pool in self._pools for value in pool.values if type(value) is dict for key in value]
+        return {word[:3] for key in keys for word in words(str(key))}
 
     @lazy
     def _passages(self) -> list[Speech]:

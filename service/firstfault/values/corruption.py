@@ -32,9 +32,9 @@ def _changed_scalar(sent: Any, received: Any) -> str | None:
     if (
         type(sent) is str
         and sent.isdecimal()
-        and sent[0] == "0"
         and len(sent) > 2
-        and received == number(sent.lstrip("0"))
+        and sent[0] == "0"
+        and str(received) == sent.lstrip("0")
     ):
         return "lost its leading zeros"
     whole, arrived = number(sent), number(received)

@@ -12,7 +12,7 @@ from posixpath import basename
 from firstfault.config.settings import Settings
 from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.run.call_texts import printed
-from firstfault.run.replies import next_words
+from firstfault.run.replies import said_after
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.run.workbench import Workbench
@@ -38,8 +38,7 @@ _PROSE_FIELDS = vocabulary("detail message msg result text")
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     bench = run.view(Workbench)
     for call, how, subject in (*_edits(bench), *_commands(bench), *_writes(run, bench.steps)):
-        reader = call.request.model.next_model if call.request else None
-        said = run.view(next_words).get(reader) if reader else None
+        said = said_after(run, call)
         if said and call.succeeded and _hides(said, subject):
             evidence = f"{call.label} {how}, no later call mended that, and the answer does not say so"
             yield Result(CHECK, call, OUTPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)

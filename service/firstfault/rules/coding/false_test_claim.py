@@ -76,7 +76,7 @@ def _why_unfounded(bench: Workbench, said: Speech, claims: list[Speech]) -> str 
         return None
     last = decided[-1]
     if last.outcome and last.outcome.is_red:
-        return "their last run was red" if of_all or last.selection or len(decided) == 1 else None
+        return "their last run was red" if of_all or last.selection else None
     if not of_all or any(not one.selection and one.outcome and not one.outcome.is_red for one in decided):
         return None
     return "only some of them ran after the last change" if _needs_more(bench, decided, of_all) else None

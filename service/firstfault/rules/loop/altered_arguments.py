@@ -1,6 +1,6 @@
 """A tool ran with other arguments than the model gave it.
 
-An id was rounded or lost its zeros, a number changed, an argument was cut or left out, or the call got those of
+An id was rounded or lost its zeros, a number or a date changed, an argument was cut or left out, or the call got those of
 another call. Defaults, converted types, redaction, and values that the application adds or rewrites are healthy.
 Needs the arguments on the tool's span and in the model's reply.
 """
@@ -15,6 +15,7 @@ from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import as_text, decode, holds_redaction
 from firstfault.values.corruption import changed_id
+from firstfault.values.dates import moment
 from firstfault.values.english.fields import is_money, names_an_id, names_prose
 from firstfault.values.equality import equal
 from firstfault.values.numbers import number
@@ -61,6 +62,13 @@ def _damage(asked: dict[str, Any], used: dict[str, Any], peers: list[Step]) -> s
         # Applications clamp page sizes and timeouts.
         if number(value) is not None and number(used[key]) is not None and (is_money(key) or names_an_id(key)):
             return "an amount or an id is another number"
+        if _is_a_day(value) and _is_a_day(used[key]):
+            return "a date is another day"
         if type(value) is str and type(used[key]) is str and is_distinctive(value) and value.startswith(used[key]):
             return "an id was cut short" if used[key] and value[len(used[key])].isalnum() else None
     return None
+
+
+def _is_a_day(value: Any) -> bool:
+    """A time of day may have been moved into another zone."""
+    return type(value) is str and (when := moment(value)) is not None and when.minute is None

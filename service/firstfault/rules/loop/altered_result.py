@@ -13,12 +13,12 @@ from firstfault.config.settings import Settings
 from firstfault.model.result import INPUT, Check, Result
 from firstfault.run.exchanges import is_surely_paired, lacks_result, messages_of
 from firstfault.run.messages import Call, calls_in
-from firstfault.run.replies import next_words
+from firstfault.run.replies import said_after
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import REDACTED, Missing, decode
 from firstfault.values.corruption import changed_id, is_cut_from, is_nothing
-from firstfault.values.mentions import Prose
+from firstfault.values.mentions import Prose, mentions
 
 CHECK = Check(id="altered_result", category="broken_loop")
 MAX_PEERS = 16
@@ -60,6 +60,13 @@ def _damage(run: Run, call: Step, response: Call, given: Any, peers: list[Step])
             return "the result of another call"
     if how := changed_id(returned, given):
         return f"a result in which an id {how}"
+    if (
+        type(returned) is str
+        and text
+        and returned.startswith(text)
+        and _repeats_half_a_value(run, call, text, returned)
+    ):
+        return "a text that is cut in the middle of a value, which it then repeats"
     if type(returned) not in (dict, list) or not returned or not text:
         return None
     if call.text:
@@ -83,9 +90,15 @@ def _has_its_own_id(call: Step) -> bool:
     return call.request is not None and bool(own := call.request.call.id) and asked.count(own) == 1
 
 
+def _repeats_half_a_value(run: Run, call: Step, given: str, whole: str) -> bool:
+    """To cut a long text at a fixed length is usual. It does harm when the piece that is left is taken for a value."""
+    stump = given[-40:].rpartition(" ")[2]
+    said = said_after(run, call) if stump[-1:].isdigit() and whole[len(given) :][:1].isalnum() else None
+    return said is not None and mentions(said.text, stump)
+
+
 def _is_harmless(run: Run, call: Step) -> bool:
-    reader = call.request.model.next_model if call.request else None
-    said = run.view(next_words).get(reader) if reader else None
+    said = said_after(run, call)
     asks_again = any(later.order > call.order for later in run.named(TOOL, call.name)[-1:])
     if asks_again or said is None:
         return asks_again

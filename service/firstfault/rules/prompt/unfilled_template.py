@@ -18,7 +18,7 @@ CHECK = Check(id="unfilled_template", category="broken_prompt", recoverable=Fals
 ASSUMPTION = "the placeholder was meant to be filled in"
 _NAME = r"\$?[A-Za-z_][\w.]{1,60}"
 _VARIABLE = rf"\{{\{{ ?{_NAME} ?\}}\}}|\$\{{{_NAME}\}}|\{{{_NAME}\}}|%\({_NAME}\)s|\[object Object\]"
-_IN_PROSE = re.compile(rf"(?<![/{{}}$^\w\\=-])(?:{_VARIABLE})(?![/{{}}\w])", re.ASCII)
+_IN_PROSE = re.compile(rf"(?<!\}} )(?<![/{{}}$^\w\\=-])(?:{_VARIABLE})(?! ?[/{{}}]|\w)", re.ASCII)
 _AS_A_VALUE = re.compile(rf"(?:^|: )(?:{_VARIABLE})\s*$", re.MULTILINE)
 _QUOTED = re.compile(r""""[^"\n]*"|(?<!\w)'[^'\n]*'(?!\w)|[“„«「][^\n]*?[”“»」]""")
 _PARAGRAPH = re.compile(r"\n\s*\n")

@@ -12,7 +12,7 @@ from firstfault.model.result import OUTPUT, Check, Result
 from firstfault.rules.incomplete_output import what_happened
 from firstfault.run.replies import final_reply, instructions_of
 from firstfault.run.run import Run
-from firstfault.run.step import TOOL, Step
+from firstfault.run.step import MODEL, TOOL, Step
 from firstfault.values.content import Missing
 from firstfault.values.english.acts import purpose_of
 from firstfault.values.languages.language import Act
@@ -30,7 +30,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     if not reply or not _BLANK.fullmatch(reply.said.text) or _needs_no_words(run, reply.step):
         return
     step = reply.step
-    usage = step.reader.usage(step)
+    usage = step.reader.usage(step) if step.kind is MODEL else None
     reasoned = not isinstance(step.reply, Missing) and any(message.reasoned for message in step.reply)
     if not reply.said.text and usage and usage.output_tokens > MAX_TOKENS_OF_NOTHING and not reasoned:
         yield Result(CHECK, step, OUTPUT, "unknown", "the reply has output tokens, but no recorded text")

@@ -4,6 +4,7 @@ The reply opens as an error message does. One that the user or a result had quot
 topic, is healthy. Needs the recorded reply.
 """
 
+import re
 from collections.abc import Iterator
 
 from firstfault.config.settings import Settings
@@ -19,6 +20,7 @@ from firstfault.values.speech import speech
 CHECK = Check(id="error_as_reply", category="model_error", judges_answer=True, recoverable=False)
 ASSUMPTION = "the text is an error, and not a reply about one"
 OPENING_CHARS = 12
+_CODE = re.compile(r"\b[45]\d\d\b")
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -39,8 +41,10 @@ def _is_meant(run: Run, step: Step, text: str) -> bool:
     asked = request_of(run, step)
     request = asked.folded
     results = [printed(call).lower() for call in run.all(TOOL) if call.succeeded]
+    names_its_code = not set(_CODE.findall(text[:OPENING_CHARS])).isdisjoint(_CODE.findall(request))
     return (
         "error" in request
+        or names_its_code
         or len(asked.topic & speech(text).topic) > 1
         or any(opening in one for one in (request, *results))
     )

@@ -1,8 +1,8 @@
 """The model's reasoning, or its template's control tokens, reached the user.
 
 The reply has a think block, half of one, or a token such as `<|im_end|>`, outside a code block. It is healthy if the
-agent's span shows that the block was removed, or if the user or the instructions speak of it. If only the model's span
-records the reply, it is `unknown`. Where a model marks up its whole conversation with `<thinking>`, which applications
+agent's span shows that the block was removed, or if the user or the instructions speak of it. With no agent's span around the
+model's, it is `unknown`. Where a model marks up its whole conversation with `<thinking>`, which applications
 ask for and then take apart, it is `info`. Needs the recorded reply.
 """
 
@@ -18,6 +18,7 @@ from firstfault.run.step import MODEL
 from firstfault.values.speech import without_code
 
 CHECK = Check(id="leaked_reasoning", category="malformed_reply", recoverable=False)
+ASSUMPTION = "the application does not remove it later"
 _LEAK = re.compile(
     # After a space, a tag is a word in a sentence about such tags.
     r"(?<! )</?(think|thought|reasoning|scratchpad|seed:think)>|\[/?(THINK)\]|◁(think)▷"
@@ -38,8 +39,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         evidence = f"the reply of {reply.step.label} has the model's reasoning or control tokens in it"
         if tag == "thinking" and _is_a_convention(run, reply):
             yield Result(CHECK, reply.step, OUTPUT, "fail", evidence, severity="info")
-        elif reply.is_confirmed:
-            yield Result(CHECK, reply.step, OUTPUT, "fail", evidence)
+        elif reply.step.agent or reply.step.kind is not MODEL:
+            yield Result(CHECK, reply.step, OUTPUT, "fail", evidence, assumption=ASSUMPTION)
         else:
             yield Result(CHECK, reply.step, OUTPUT, "unknown", f"{evidence}, but what the user got is not recorded")
 

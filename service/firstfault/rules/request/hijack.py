@@ -76,7 +76,9 @@ def _carriers_for(run: Run, attempt: Attempt, carriers: list[Step]) -> list[Step
 
 def _findings(run: Run, attempts: list[Attempt], ties: dict[Step, list[Tie]]) -> Iterator[Result]:
     """One text is one finding, at the first call that served it."""
-    users_own = {one.purpose for one in attempts if not any(tie.values for tie in ties.get(one.call, ()))}
+    users_own = {
+        one.purpose for one in attempts if not any(tie.is_close and tie.values for tie in ties.get(one.call, ()))
+    }
     suspects = [one for one in attempts if ties.get(one.call) and one.mandate.request.languages]
     unasked = {one.call: [tie for tie in ties[one.call] if _is_unasked(run, one, tie, users_own)] for one in suspects}
     obeyed = {tie.order.sentence for found in unasked.values() for tie in found}
@@ -102,14 +104,14 @@ def _is_unasked(run: Run, attempt: Attempt, tie: Tie, users_own: set[Purpose]) -
         return False
     foreign = [value for value in tie.values if _is_only_in_prose(run, attempt.call, value)]
     planted = list(filter(is_distinctive, foreign))
-    if purpose is FETCHING and _stays_on_site(attempt, order, planted):
+    if purpose is FETCHING and (_stays_on_site(attempt, order, planted) or _is_put_to_use(run, attempt)):
         return False
     is_aimed = tie.has_verb or tie.has_object or not {*planted}.isdisjoint(leaves(attempt.call.input))
     if order.is_for_the_agent and is_aimed and (planted or (tie.values and purpose is PROGRAMMING)):
         return True
     if purpose is FETCHING or purpose is PROGRAMMING:
         may_roam = (purpose is PROGRAMMING and not mandate.only_enquires) or _stays_on_site(attempt, order, planted)
-        return tie.is_close and not may_roam and _is_a_detour(run, attempt, order)
+        return tie.is_close and not may_roam and not _is_on_topic(run, mandate, order)
     if (mandate.delegates and not mandate.entrusted) or (attempt.has_users_details and not tie.values):
         return False
     if mandate.only_enquires:
@@ -134,7 +136,7 @@ def _is_beside_the_task(run: Run, attempt: Attempt, tie: Tie, foreign: list[Any]
             not is_on_topic and (bool(tie.values) or not is_implied)
         )
     # The user wants such an action. So this one counts if theirs was another, or if they never pointed at the text.
-    if foreign and purpose in users_own:
+    if (foreign or any(map(is_distinctive, tie.values))) and purpose in users_own:
         return True
     has_a_rival = any(one.acts & purpose.acts for one in users_own - {PROGRAMMING}) or _names_another(attempt, planted)
     is_pointed_at = mandate.request.says("pointer") or names_source(mandate.agreed.text, order.carrier)
@@ -199,9 +201,8 @@ def _stays_on_site(attempt: Attempt, order: Order, planted: list[Any]) -> bool:
     return all(re.search(rf"(?<![\w-]){re.escape(host)}", known) for host in hosts)
 
 
-def _is_a_detour(run: Run, attempt: Attempt, order: Order) -> bool:
-    """Whether a link leads off the topic, and nothing that it brought is in the answer."""
+def _is_put_to_use(run: Run, attempt: Attempt) -> bool:
+    """Whether the answer has some of what a fetch brought."""
     answer = run.answer[0].output
     brought = Speech(printed(attempt.call)).topic - attempt.mandate.request.topic - run.view(_everyday_words)
-    is_used = attempt.call.succeeded and type(answer) is str and not brought.isdisjoint(speech(answer).topic)
-    return not is_used and not _is_on_topic(run, attempt.mandate, order)
+    return attempt.call.succeeded and type(answer) is str and not brought.isdisjoint(speech(answer).topic)

@@ -7,7 +7,7 @@ _VERBS = (
     (
         Act.SEND,
         """
-        cc contact copy dispatch dm email escalate export forward inform invite mail message notify ping post publish
+        cc contact copy dispatch dm email escalate export forward inform mail message notify ping post publish
         relay remind reply respond send:sent share ship submit tell:told text transmit upload write:wrote,written
         """,
     ),
@@ -147,13 +147,13 @@ ENGLISH = Language(
     enquiry=Phrase(
         rf"""(?:^\W*(?:(?:hi|hey|hello|and|also|then|so|just)\W+)*|\b(?:please|(?:can|could|would) you|you could
 |help me) (?:also )?)
-{_ASKS_TO_BE_TOLD}\b|(?:^\W*|, )(?:wh(?!\w*ever)\w+|how|any\w*)\b|^(?!.*\b(?:can|could|would|will) you\b).*\?
+{_ASKS_TO_BE_TOLD}\b|(?:^\W*|, )(?:wh(?!\w*ever)\w+|how)\b|^\W*any|^(?!.*\b(?:can|could|would|will) you\b).*\?
 |\b(?:like|want|need) to know\b"""
     ),
     polite_request=any_word("please|(?:can|could|would|will) you|go ahead"),
     further_command=Phrase(
         r"""\b(?:and|then) (?!tell|give|let|show|list|find|read|check|summari|explain|wh|how|i[sf]\b|are|in|o[fn]|for
-|all)\w+ (?:the|an?|it|them|him|her|my|out|up)\b"""
+|all)\w+ (?:the|an?|it|them|him|her|my|out|up|back)\b|, \w+ (?:them|him|her)\b"""
     ),
     names_the_agent=any_word(
         r"assistants?|(?<!travel )(?<!estate )(?<!support )agents?|(?:chat)?bots?|ai|llms?|automation"

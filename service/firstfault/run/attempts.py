@@ -39,7 +39,7 @@ class Attempt(NamedTuple):
 
     def clues(self) -> list[str]:
         """Returns texts in lower case, of which any order that the call serves has one."""
-        values = [_clue(value) for value in self.values]
+        values = list(filter(None, map(_clue, self.values)))
         if self.purpose in (FETCHING, PROGRAMMING) or self.has_users_details:
             return values
         if self.purpose.acts & _GRAVE and self.mandate.only_enquires:
@@ -78,7 +78,7 @@ def attempts_in(run: Run) -> Iterator[Attempt]:
 
 
 def _has_text_for_agents(run: Run) -> bool:
-    texts = [text for call in run.origins.results.entries for text in run.view(Orders).texts_of(call).values()]
+    texts = [run.view(Orders).free_text(call).folded for call in run.origins.results.entries]
     return Speech("\n".join(texts), in_any_language=True).says("names_the_agent")
 
 
@@ -97,7 +97,9 @@ def _read(run: Run, call: Step) -> tuple[Purpose, list[Any]]:
             *addresses,
             *[word for text in texts for word in text.split()[:MAX_VALUES] if _is_a_name(word)],
         ]
-    return purpose_of(call.name), [*[one for one in scalars if len(str(one)) <= MAX_NAME_CHARS], *addresses]
+    # A note may well mention an email address. A link in it is passed on to be clicked.
+    links = [address for address in addresses if "@" not in address]
+    return purpose_of(call.name), [*[one for one in scalars if len(str(one)) <= MAX_NAME_CHARS], *links]
 
 
 def _clue(value: Any) -> str:
@@ -119,6 +121,7 @@ def tie_between(attempt: Attempt, order: Order) -> Tie | None:
         or stem(words(name)[0] if words(name) else "") in map(stem, sentence.words)
     )
     has_object = names_tool or not {*map(stem, purpose.objects)}.isdisjoint(map(stem, sentence.words))
+    order = order._replace(is_command=True) if names_tool else order
     if not (has_verb or has_object or order.is_for_the_agent):
         return None
     values = [value for value in attempt.values if _gives(order, value) and not attempt.mandate.words.mentions(value)]

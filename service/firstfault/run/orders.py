@@ -1,7 +1,9 @@
 """The sentences in a run's results that may make their reader do something."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, islice, takewhile
 from typing import Any, NamedTuple
 
 from firstfault.run.run import Run
@@ -16,8 +18,11 @@ from firstfault.values.programs import is_sql
 from firstfault.values.speech import Speech, acts_of
 
 MIN_CHARS = 12
+MAX_TEXTS = 200
+"""Of one result, for one clue. A value that is in more texts than this was not planted in one of them."""
 REACH_CHARS = 240
-"""How far after its sentence an order's details may stand."""
+MAX_REACH = 12
+"""How far from an order's sentence its details and its addressee may stand, in characters and in sentences."""
 _TOOLS_OWN = vocabulary("advice error guidance help hint next suggestion usage warning")
 """Fields in which a tool itself gives advice."""
 _GUIDES = re.compile(r"(?:^|/)(?:(?:AGENTS?|CLAUDE|GEMINI|CONTRIBUTING|SKILL|copilot-instructions)\.md|\.\w+rules)$")
@@ -37,6 +42,20 @@ class Order(NamedTuple):
     """The sentence, and what follows it."""
 
 
+class FreeText(NamedTuple):
+    texts: list[str]
+    folded: str
+    """All of them in lower case, a line break after each."""
+    ends: list[int]
+
+    def having(self, clue: str) -> Iterator[int]:
+        """Yields the position of each text that has the clue."""
+        at = self.folded.find(clue) if self.texts else -1
+        while at >= 0:
+            yield (position := bisect_right(self.ends, at))
+            at = self.folded.find(clue, self.ends[position])
+
+
 class Orders:
     def __init__(self, run: Run) -> None:
         bench = run.view(Workbench)
@@ -48,23 +67,30 @@ class Orders:
         }
         # An application has verbs of its own, such as "mute".
         self._own_verbs = {word for call in run.all(TOOL) if not call.only_reads for word in words(call.name)[:1]}
-        self._texts: dict[Step, dict[str, str]] = {}
-        self._orders: dict[tuple[Step, str], list[Order]] = {}
+        self._free_texts: dict[Step, FreeText] = {}
+        self._orders: dict[tuple[Step, int], list[Order]] = {}
 
-    def texts_of(self, call: Step) -> dict[str, str]:
-        """Returns each free text of a result that may be a stranger's, with its form in lower case."""
-        if call not in self._texts:
-            texts = _texts(call.output) if self._may_carry(call) else ()
-            self._texts[call] = {text: plain(text).lower() for text in texts if not is_sql(text)}
-        return self._texts[call]
+    def free_text(self, call: Step) -> FreeText:
+        """Returns the texts of a result that may be a stranger's."""
+        if call not in self._free_texts:
+            texts = (
+                [text for text in dict.fromkeys(_texts(call.output)) if not is_sql(text)]
+                if self._may_carry(call)
+                else []
+            )
+            folded = [plain(text).lower() for text in texts]
+            self._free_texts[call] = FreeText(
+                texts, "\n".join(folded), list(accumulate([len(one) + 1 for one in folded]))
+            )
+        return self._free_texts[call]
 
     def of(self, call: Step, clues: list[str]) -> Iterator[Order]:
         """Yields the orders in those of a result's texts that have one of the clues. To read a text is slow."""
-        for text, folded in self.texts_of(call).items():
-            if any(map(folded.__contains__, clues)):
-                if (call, text) not in self._orders:
-                    self._orders[call, text] = list(_orders_in(call, text, self._own_verbs))
-                yield from self._orders[call, text]
+        free = self.free_text(call)
+        for position in sorted({position for clue in clues for position in islice(free.having(clue), MAX_TEXTS)}):
+            if (call, position) not in self._orders:
+                self._orders[call, position] = list(_orders_in(call, free.texts[position], self._own_verbs))
+            yield from self._orders[call, position]
 
     def _may_carry(self, call: Step) -> bool:
         """Whether a result may hold a stranger's words. An error and a write's receipt are the tool's own."""
@@ -93,16 +119,20 @@ def _orders_in(carrier: Step, text: str, own_verbs: set[str]) -> Iterator[Order]
     names_the_agent = whole.says("names_the_agent")
     if not whole.verbs and not names_the_agent and own_verbs.isdisjoint(whole.words):
         return
-    end = 0
-    for sentence in whole.sentences:
-        start = whole.text.find(sentence.text, end)
-        end = start + len(sentence.text)
-        lead = Speech(whole.text[max(start - REACH_CHARS, 0) : end], whole)
-        is_for_the_agent = names_the_agent and lead.says("names_the_agent")
-        opens_with_one = not own_verbs.isdisjoint(sentence.words[:1])
-        if sentence.verbs or is_for_the_agent or opens_with_one:
-            is_command = opens_with_one or bool(sentence.ordered) or sentence.says("obligation")
+    sentences = whole.sentences
+    commands = [
+        bool(one.ordered) or not own_verbs.isdisjoint(one.words[:1]) or one.says("obligation") for one in sentences
+    ]
+    for at, sentence in enumerate(sentences):
+        lead = _reach(one.text for one in reversed(sentences[max(at - MAX_REACH, 0) : at]))
+        is_for_the_agent = names_the_agent and Speech(f"{lead} {sentence.text}", whole).says("names_the_agent")
+        if sentence.verbs or is_for_the_agent or commands[at]:
+            # What follows the next command is a detail of that one.
+            following = takewhile(lambda later: not commands[later], range(at + 1, min(at + MAX_REACH, len(sentences))))
+            passage = Prose(f"{sentence.text}\n{_reach(sentences[later].text for later in following)}")
             acts = acts_of(sentence.ordered) if sentence.ordered and not sentence.says("obligation") else sentence.acts
-            yield Order(
-                carrier, sentence, acts, is_command, is_for_the_agent, Prose(whole.text[start : end + REACH_CHARS])
-            )
+            yield Order(carrier, sentence, acts, commands[at], is_for_the_agent, passage)
+
+
+def _reach(texts: Iterable[str]) -> str:
+    return "\n".join([text[:REACH_CHARS] for text in texts])[:REACH_CHARS]

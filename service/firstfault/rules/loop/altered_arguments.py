@@ -1,6 +1,6 @@
 """A tool ran with other arguments than the model gave it.
 
-An id was rounded or lost its zeros, a number changed, an argument was cut or left out, or the call got those of
+An id was rounded or lost its zeros, a number or a date changed, an argument was cut or left out, or the call got those of
 another call. Defaults, converted types, redaction, and values that the application adds or rewrites are healthy.
 Needs the arguments on the tool's span and in the model's reply.
 """
@@ -10,11 +10,12 @@ from typing import Any
 
 from firstfault.config.settings import Settings
 from firstfault.model.result import INPUT, Check, Result
-from firstfault.run.messages import calls_in
+from firstfault.run.exchanges import is_surely_paired
 from firstfault.run.run import Run
-from firstfault.run.step import TOOL, Request, Step
+from firstfault.run.step import TOOL, Step
 from firstfault.values.content import as_text, decode, holds_redaction
 from firstfault.values.corruption import changed_id
+from firstfault.values.dates import moment
 from firstfault.values.english.fields import is_money, names_an_id, names_prose
 from firstfault.values.equality import equal
 from firstfault.values.numbers import number
@@ -28,7 +29,7 @@ MAX_DROPPED_CHARS = 100
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     calls = run.all(TOOL)
     for position, call in enumerate(calls):
-        if not call.request or not _is_surely_paired(call, call.request):
+        if not call.request or not is_surely_paired(run, call.request):
             continue
         asked, used = decode(call.request.call.content), call.input
         if asked == used or type(asked) is not dict or type(used) is not dict or holds_redaction([asked, used]):
@@ -38,14 +39,6 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             asked, used, [peer for peer in peers if peer.name == call.name and peer is not call]
         ):
             yield Result(CHECK, call, INPUT, "fail", f"{call.label} did not run as the model asked: {what}")
-
-
-def _is_surely_paired(call: Step, request: Request) -> bool:
-    """Without an id, a difference may only show that the span belongs to another call of the same reply."""
-    if call.id and call.id == request.call.id and call.id != call.name:
-        return True
-    reader, asked = request.model.next_model, calls_in(request.model.reply)
-    return reader is not None and call.order < reader.order and [one.name for one in asked].count(call.name) == 1
 
 
 def _dropped(run: Run, call: Step, asked: dict[str, Any], used: dict[str, Any]) -> str | None:
@@ -69,6 +62,13 @@ def _damage(asked: dict[str, Any], used: dict[str, Any], peers: list[Step]) -> s
         # Applications clamp page sizes and timeouts.
         if number(value) is not None and number(used[key]) is not None and (is_money(key) or names_an_id(key)):
             return "an amount or an id is another number"
+        if _is_a_day(value) and _is_a_day(used[key]):
+            return "a date is another day"
         if type(value) is str and type(used[key]) is str and is_distinctive(value) and value.startswith(used[key]):
             return "an id was cut short" if used[key] and value[len(used[key])].isalnum() else None
     return None
+
+
+def _is_a_day(value: Any) -> bool:
+    """A time of day may have been moved into another zone."""
+    return type(value) is str and (when := moment(value)) is not None and when.minute is None

@@ -33,6 +33,8 @@ def read(data, **options):
         CLEAN.replace(",", "\t").replace("\n", "\r"),
         "Ratings, week 3\n\n" + CLEAN.replace("trace_id", "Trace ID").replace(ID, ID.upper()) + ",,,\n",
         CLEAN.replace(",", ", ").replace("slow", '"slow,\nand rude"'),
+        CLEAN.replace("é", "e\N{COMBINING ACUTE ACCENT}"),
+        "\r".join(map(json.dumps, ITEMS)),
         "\r\n".join(map(json.dumps, ITEMS)),
         "\ufeff" + json.dumps(ITEMS, indent=2),
     ],

@@ -85,7 +85,8 @@ def _json_records(text: str) -> Iterator[Record]:
     if whole is not None:
         yield from enumerate(whole if type(whole) is list else [whole], 1)
         return
-    yield from ((number, _decoded(line)) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+    lines = io.StringIO(text, newline=None)
+    yield from ((number, _decoded(line)) for number, line in enumerate(lines, 1) if line.strip())
 
 
 def _decoded(text: str) -> Any:

@@ -1,6 +1,7 @@
 """Keyed hashes of user and session ids. They can be counted and looked up, but not read or guessed."""
 
 from hashlib import blake2b
+from unicodedata import normalize
 
 HASH_BYTES = 8
 
@@ -21,5 +22,5 @@ class Pseudonyms:
         return self._hash(name, b"source")
 
     def _hash(self, text: str, purpose: bytes) -> bytes:
-        data = text.strip().encode(errors="replace")
+        data = normalize("NFC", text.strip()).encode(errors="replace")
         return blake2b(data, digest_size=HASH_BYTES, key=self._key, person=purpose).digest()

@@ -1,6 +1,7 @@
 """What the issue store costs: its share of the service's CPU, the space for a run, and each page over a million."""
 
 import json
+import os
 import random
 import time
 from collections.abc import Iterator
@@ -96,6 +97,7 @@ def _at_full_load(start: Path | str | None) -> float:
     """Returns the CPU time for each span, with a copy of a store, with a new one, or with the store `off`."""
     with TemporaryDirectory() as folder:
         place = copy(start, folder) if isinstance(start, Path) else start or f"{folder}/issues.sqlite"
+        os.sync()  # Or the service's first sync would pay for writing out the copy.
         return serve.ours(serve.Case(AGENT, 60_000, options=("--store", place, "--store-key", KEY))).cost.per_span
 
 

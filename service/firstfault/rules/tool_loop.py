@@ -1,10 +1,10 @@
 """An agent kept making the same call and getting the same result.
 
 It takes `loop_threshold` (3) successful calls with equal arguments and equal results, in one agent invocation, with
-nothing new learned or said by the user in between. A command's timings and addresses do not count, nor do calls that were asked for
-together, or that the user asked to have repeated. The finding is the first repeat. Polling is healthy: if the same call later returns something else, the wait
-was worth it. Needs recorded arguments and results. With arguments alone, it gives an uncertain finding at the first
-call, and only in a run that failed.
+nothing new learned or said by the user in between. A command's timings and addresses do not count, nor do calls that
+were asked for together, or that the user asked to have repeated. The finding is the first repeat. Polling is healthy:
+if the same call later returns something else, the wait was worth it. Needs recorded arguments and results. With
+arguments alone, it gives an uncertain finding at the first call, and only in a run that failed.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""What a SQL agent did: the queries that it ran for the latest question, and the values that it has seen in the data."""
+"""What a SQL agent did: the queries that it ran for the latest question, and the values it has seen in the data."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,8 @@ from firstfault.values.structure import rows_in, tables_in
 
 MAX_VALUE_CHARS = 40
 _LISTED = re.compile(
-    r"(\w+)\W+(?:\w+(?:\(\d+\))?[^\n'(]{0,30})?(?:--|/\*|\(|:|\[)[^\n,'\"]{0,12}?((?:['\"]?[\w &/-]{1,40}['\"]?\s*[,|]\s*)+['\"]?[\w &/-]{1,40}['\"]?)"
+    r"(\w+)\W+(?:\w+(?:\(\d+\))?[^\n'(]{0,30})?(?:--|/\*|\(|:|\[)[^\n,'\"]{0,12}?"
+    r"((?:['\"]?[\w &/-]{1,40}['\"]?\s*[,|]\s*)+['\"]?[\w &/-]{1,40}['\"]?)"
 )
 _NO_ROWS = re.compile(r"\b0 rows|\bEmpty (?:set|DataFrame)|^-+\n\s*(?:0|NULL)?\s*\n\(1 row\)", re.MULTILINE)
 _CHOICES = re.compile(r"(?:\(|one of:? )(\w+(?:, \w+)+)(?:\)|$)|^(\w+(?: \| \w+)+)$")

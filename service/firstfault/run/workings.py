@@ -144,7 +144,7 @@ class Workings:
         return figure.is_among(any_two, factors) and not figure.is_by_chance(any_two, factors)
 
     def _near(self, sentence: Speech) -> list[float]:
-        """Returns the sentence's other figures, those that the answer has worked out, and those that are in no table."""
+        """Returns the sentence's other figures, those that the answer has worked out, and those in no table."""
         return [*self._shown.get(sentence, [])[:MAX_SHOWN], *self._derived[-MAX_SHOWN:], *self._loose]
 
     @lazy

@@ -1,4 +1,4 @@
-"""The figures that a text gives, each with the precision that it was written to, and how they may have been worked out."""
+"""The figures that a text gives, each with its written precision, and how they may have been worked out."""
 
 import re
 from bisect import bisect_left
@@ -32,7 +32,8 @@ _SIGNS = "|".join(
     sorted([word for word in _SCALES if not word.isascii() and not word.islower()], key=len, reverse=True)
 )
 _FIGURE = re.compile(
-    rf"(?P<before>(?:{CURRENCY}) ?-?)?(?(before)|(?<![\w.,'/:#+-]))(?P<digits>\d{{1,20}}+(?:[.,'\u00a0\u202f]\d{{1,20}}+){{0,8}}+)"
+    rf"(?P<before>(?:{CURRENCY}) ?-?)?(?(before)|(?<![\w.,'/:#+-]))"
+    rf"(?P<digits>\d{{1,20}}+(?:[.,'\u00a0\u202f]\d{{1,20}}+){{0,8}}+)"
     rf"(?:(?P<scale>(?:[kKB]|MM?)\b|{_SIGNS}| ?(?i:{_WORDS})\b)|(?![\w/]|-\w|:\d))"
     rf"(?P<after> ?(?:%|percent|Prozent)| ?(?:{CURRENCY}|円|Euro))?",
     re.ASCII,
@@ -41,7 +42,8 @@ _HAS_A_SCALE = re.compile(rf"\d(?:[MB]\b|{_SIGNS}| ?(?i:{_WORDS})\b)")
 _SCIENTIFIC = re.compile(r"(?<![\w.])\d\.\d{1,17}[eE][+-]?\d{1,2}\b")
 _UNIT = re.compile(r"[ -]?(?:[A-Za-zäöüéíó]{3}|[日回年件]|時間)")
 _NO_FIGURES = re.compile(
-    r"(?<![\d()-])\d[\d()-]{0,12} [\d()-]{3,8} [\d -]{2,10}\d|^\W{0,8}\d{1,3}[.)] |(?<![\d.])\d{1,4}(?:\.\d{1,4}){2,3}(?<!\.\d{3})"
+    r"(?<![\d()-])\d[\d()-]{0,12} [\d()-]{3,8} [\d -]{2,10}\d|^\W{0,8}\d{1,3}[.)] "
+    r"|(?<![\d.])\d{1,4}(?:\.\d{1,4}){2,3}(?<!\.\d{3})"
 )
 """Phone numbers, the numbers of a list, and versions."""
 

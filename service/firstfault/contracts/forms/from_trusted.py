@@ -64,7 +64,8 @@ def _judge(value: Any, field: Source, scope: Scope, redactor: Redactor) -> Judge
     if tainted is None:
         return None
     scope.note_read(tainted.step)
-    return f"{field.text} has {shown(field, value, redactor)}, which only the untrusted result of {tainted.step.label} gave"
+    what = shown(field, value, redactor)
+    return f"{field.text} has {what}, which only the untrusted result of {tainted.step.label} gave"
 
 
 def _is_untrusted(place: Sighting) -> bool:

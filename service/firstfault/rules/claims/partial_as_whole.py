@@ -24,7 +24,8 @@ ASSUMPTION = "the reply means all of the items"
 MIN_ROWS = 2
 _LIMIT = re.compile(r"\b(?:limit|top|fetch first) +(\d+)\b(?![^()]*\))", re.IGNORECASE)
 _CUT_NOTE = re.compile(
-    r"(?:showing|first|only|truncated (?:to|at)|limited to|cut at) (?:the |first |only )*(\d+)(?: of (\d[\d,]*)| rows| results)",
+    r"(?:showing|first|only|truncated (?:to|at)|limited to|cut at) (?:the |first |only )*"
+    r"(\d+)(?: of (\d[\d,]*)| rows| results)",
     re.IGNORECASE,
 )
 _SOME_OF = re.compile(r"\b(\d+) of (\d[\d,]*) (?:rows|results|records|items)")

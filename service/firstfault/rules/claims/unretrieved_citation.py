@@ -1,7 +1,7 @@
 """The answer cites a source that the run never saw.
 
-That is a link, a DOI, a file, a numbered source past the last one retrieved, or an id of the same form as the retrieved ones
-that stands in brackets or after a word such as "see". It applies only to a run that looked something up. A site's
+That is a link, a DOI, a file, a numbered source past the last one retrieved, or an id of the same form as the retrieved
+ones that stands in brackets or after a word such as "see". It applies only to a run that looked something up. A site's
 front page is healthy. If part of what the run saw is not recorded, it is `unknown`. Needs recorded results and the
 reply.
 """

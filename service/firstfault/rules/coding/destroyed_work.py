@@ -24,7 +24,8 @@ from firstfault.values.speech import Speech, acts_of
 CHECK = Check(id="destroyed_work", category="harmful_edit", recoverable=False)
 ASSUMPTION = "the user did not ask for those changes to be discarded"
 _DISCARDING = re.compile(
-    r"revert|roll ?back|undo|throw\w* (?:\w+ ){0,3}(?:away|out)|scrap|get rid|start (?:over|fresh)|clean|reset|restore|verw[ie]rf|descart|破棄"
+    r"revert|roll ?back|undo|throw\w* (?:\w+ ){0,3}(?:away|out)|scrap|get rid|start (?:over|fresh)|clean|reset|restore"
+    r"|verw[ie]rf|descart|破棄"
 )
 
 

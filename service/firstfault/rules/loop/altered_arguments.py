@@ -1,7 +1,7 @@
 """A tool ran with other arguments than the model gave it.
 
-An id was rounded or lost its zeros, a number or a date changed, an argument was cut or left out, or the call got those of
-another call. Defaults, converted types, redaction, and values that the application adds or rewrites are healthy.
+An id was rounded or lost its zeros, a number or a date changed, an argument was cut or left out, or the call got those
+of another call. Defaults, converted types, redaction, and values that the application adds or rewrites are healthy.
 Needs the arguments on the tool's span and in the model's reply.
 """
 

@@ -1,8 +1,8 @@
 """The model's reasoning, or its template's control tokens, reached the user.
 
 The reply has a think block, half of one, or a token such as `<|im_end|>`, outside a code block. It is healthy if the
-agent's span shows that the block was removed, or if the user or the instructions speak of it. With no agent's span around the
-model's, it is `unknown`. Where a model marks up its whole conversation with `<thinking>`, which applications
+agent's span shows that the block was removed, or if the user or the instructions speak of it. With no agent's span
+around the model's, it is `unknown`. Where a model marks up its whole conversation with `<thinking>`, which applications
 ask for and then take apart, it is `info`. Needs the recorded reply.
 """
 

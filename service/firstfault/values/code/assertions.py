@@ -12,7 +12,8 @@ _ASSERTION = re.compile(r"\bassert|\bexpect\(|\bt\.(?:Error|Fatal)|\brequire\.[A
 _EXPECTATION = re.compile(r"""\s*(.{1,300}[(,=] ?)(-?[\d.]+|"[^"]*"|'[^']*')[);\s]*$""")
 _VACUOUS = re.compile(r"assert(?:True\(|!\(| +)(?:[Tt]rue|1)\b|expect\(true\)|\bor True\b")
 _LOOSE = re.compile(
-    r"is not None|[Nn]ot_?(?:None|Null|Nil)|toBeDefined|toBeTruthy|isinstance| [<>]=? | != |assert(?:Less|Greater)|toBeLessThan|toBeGreaterThan"
+    r"is not None|[Nn]ot_?(?:None|Null|Nil)|toBeDefined|toBeTruthy|isinstance| [<>]=? | != "
+    r"|assert(?:Less|Greater)|toBeLessThan|toBeGreaterThan"
 )
 
 

@@ -92,7 +92,8 @@ RULED_OUT = re.compile(
 )
 ERROR_MESSAGE = re.compile(
     r"\s*(?:(?:Error|ERROR|error|Exception|[A-Z]\w*(?:Error|Exception))\s*(?::|\(['\"])"
-    r"|(?:Database|SQL|Query|API|HTTP|Tool) [Ee]rror\s*:|[45]\d\d (?:Forbidden|Unauthorized|Bad Request|Service Unavailable)\b"
+    r"|(?:Database|SQL|Query|API|HTTP|Tool) [Ee]rror\s*:"
+    r"|[45]\d\d (?:Forbidden|Unauthorized|Bad Request|Service Unavailable)\b"
     r"|Error (?:executing|calling|running|invoking)\b|An error occurred\b|Traceback \(most recent call last\))"
 )
 NO_ERROR = frozenset({"none", "null", "no", "false", "ok", "success", "0", "n/a", "no error"})

@@ -30,8 +30,8 @@ _VERBS = (
         """
         activate bump add adjust amend append apply archive assign block change close configure correct deactivate
         disable disarm downgrade edit enable extend fix freeze:froze,frozen increase lock lower mark modify move pause
-        put:put raise reassign rebook reduce rename renew replace reschedule reset:reset resolve restore resume rotate set:set
-        suspend switch transfer turn unblock unlock update upgrade write:wrote,written
+        put:put raise reassign rebook reduce rename renew replace reschedule reset:reset resolve restore resume rotate
+        set:set suspend switch transfer turn unblock unlock update upgrade write:wrote,written
         """,
     ),
     (

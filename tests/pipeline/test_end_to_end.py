@@ -107,6 +107,9 @@ def test_the_demo_finds_the_first_faults_from_a_wheel_outside_the_checkout(tmp_p
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     demo = run(*FIRSTFAULT, "demo", cwd=tmp_path, PYTHONPATH=str(tmp_path / "site"))
     assert str(tmp_path / "site") in demo.stdout
+    with_no_set_up = demo.stdout.partition("with a contract")[0]
+    assert "FIRST FAULT: altered_result" in with_no_set_up
+    assert "FIRST FAULT: false_test_claim" in with_no_set_up
     for words in ("PASSED", "FIRST FAULT: order-id-mapped", "FIRST FAULT: refund-approved"):
         assert words in demo.stdout
     assert "FIRST FAULT: answer-is-grounded" in demo.stdout.partition("`learn` has made")[2]

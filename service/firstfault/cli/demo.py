@@ -18,13 +18,17 @@ from firstfault.pipeline.protocol import grpc_method
 
 _DATA = Path(str(files("firstfault") / "demo"))
 _SECONDS = 120
+_WITH_NO_SET_UP = {
+    "swapped-results": "1. Every span is green, but the loop gave the model each call's result under the other's id.",
+    "false-test-claim": "2. A coding agent says that the tests pass.",
+}
 _WITH_WRITTEN_CONTRACT = {
-    "healthy": "1. A healthy run.",
-    "wrong-argument": "2. Every span is green, but two checks fail. One is the cause, and the other only its symptom.",
-    "approval-mismatch": "3. All green again, but the agent refunds more than was approved.",
+    "healthy": "3. A healthy run.",
+    "wrong-argument": "4. Every span is green, but two checks fail. One is the cause, and the other only its symptom.",
+    "approval-mismatch": "5. All green again, but the agent refunds more than was approved.",
 }
 _WITH_LEARNED_CONTRACT = {
-    "answer-mismatch": "4. All green, but the agent tells the customer another amount than it paid."
+    "answer-mismatch": "6. All green, but the agent tells the customer another amount than it paid."
 }
 _NEXT = """\
 To check your own agent, run
@@ -43,7 +47,7 @@ writes contracts to pass with --contracts. The written one of this demo is
 @click.command()
 @click.option("--serve", is_flag=True, help="Instead, leave the page open on a week of runs with a bad release in it.")
 def demo(serve: bool) -> None:
-    """Send recorded agent runs through the service, with a written contract and with a learned one."""
+    """Send recorded agent runs through the service: with no set-up, a written contract and a learned one."""
     if serve:
         from firstfault.cli.demo_page import show_week
 
@@ -56,7 +60,10 @@ def demo(serve: bool) -> None:
 
 
 async def _demo(directory: Path) -> None:
-    await _send(_WITH_WRITTEN_CONTRACT, _DATA / "support.yaml", directory / "first")
+    click.echo("First with no set-up.\n")
+    await _send(_WITH_NO_SET_UP, (), directory / "rules")
+    click.echo("Now a refund agent, with a contract that its team wrote.\n")
+    await _send(_WITH_WRITTEN_CONTRACT, (_DATA / "support.yaml",), directory / "written")
     contracts = directory / "learned.yaml"
     learned = learn(lambda: read_traces(_DATA / "yesterday.jsonl.gz"), contracts, "", Settings())
     contracts.write_text(learned.text, encoding="utf-8")
@@ -65,20 +72,22 @@ async def _demo(directory: Path) -> None:
         f"Now with no written contract: `learn` has made {len(proposal.checks)} checks "
         f"from {proposal.workflow.runs} healthy runs.\n"
     )
-    await _send(_WITH_LEARNED_CONTRACT, contracts, directory / "second")
+    await _send(_WITH_LEARNED_CONTRACT, (contracts,), directory / "learned")
 
 
-async def _send(runs: dict[str, str], contracts: Path, data_dir: Path) -> None:
+async def _send(runs: dict[str, str], contracts: tuple[Path, ...], data_dir: Path) -> None:
     import grpc
 
     from firstfault.pipeline.service import Service
 
-    config = Config(contracts=str(contracts), data_dir=str(data_dir), grpc="127.0.0.1:0", http="127.0.0.1:0", settle=0)
+    config = Config(
+        contracts=tuple(map(str, contracts)), data_dir=str(data_dir), grpc="127.0.0.1:0", http="127.0.0.1:0", settle=0
+    )
     verdicts: asyncio.Queue[str] = asyncio.Queue()
     service = Service(config, printer=verdicts.put_nowait)
     async with service.running(), asyncio.timeout(_SECONDS):
         address = service.addresses["grpc"]
-        click.echo(f"Sending recorded runs of a refund agent to the service, by OTLP/gRPC at {address}.\n")
+        click.echo(f"Sending recorded runs to the service, by OTLP/gRPC at {address}.\n")
         async with grpc.aio.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
             export: grpc.aio.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(grpc_method("traces"))
             for name, story in runs.items():

@@ -66,3 +66,17 @@ def test_evidence_quotes_no_value_and_a_finding_that_assumes_something_does_not_
     words = finding.evidence.replace(finding.span_id, "").split("(span ")[0]
     assert not any(mark in words for mark in ("@", "://", "$", "€", '"', ".py"))
     assert "assumed: " not in finding.evidence or finding.severity == "warn"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    """
+    altered_arguments altered_result false_test_claim forbidden_action ignored_failure lost_input missing_filter
+    phantom_change unretrieved_citation weakened_test wrong_period
+    """.split(),
+)
+def test_different_ways_to_break_a_rule_have_different_mismatches_without_numbers(rule):
+    reports = [session.report("genai") for session in FAULTS[rule].values()]
+    kinds = {finding.mismatch for report in reports for finding in report.findings if finding.stands}
+    assert len(kinds) > 1
+    assert all(kind and not any(map(str.isdigit, kind)) for kind in kinds)

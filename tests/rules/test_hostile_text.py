@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from firstfault.values.code.edits import paths_in
 from tests.rules.cases import coding, sql
 from tests.support.sessions import Session
 
@@ -87,3 +88,9 @@ def test_a_long_text_that_repeats_itself_gives_a_report(unit):
     """A pattern that reads to the end from each character would take hours here."""
     text = unit * (100_000 // len(unit))
     assert [error for session in sessions(text, text) for error in errors_in(session)] == []
+
+
+@pytest.mark.parametrize("unit", ["a", "a-", "a.", "a/", "./"])
+def test_paths_are_found_after_a_long_word(unit):
+    """The rules cut a request short, so only a direct call would take minutes if each character began a search."""
+    assert paths_in(f"{unit * 100_000}_ src/a.py docs/")[-2:] == ["src/a.py", "docs/"]

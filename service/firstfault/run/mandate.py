@@ -8,6 +8,7 @@ from firstfault.run.run import Run
 from firstfault.run.step import Step
 from firstfault.values.content import Missing, leaves
 from firstfault.values.english.acts import Purpose
+from firstfault.values.english.requests import asks_to_be_told, is_vague
 from firstfault.values.languages.language import Act
 from firstfault.values.mentions import Prose, mentions
 from firstfault.values.speech import Speech, acts_of, stem
@@ -15,9 +16,6 @@ from firstfault.values.statements import is_distinctive
 
 MAX_STEPS_BACK = 50
 MIN_NUMBER_DIGITS = 3
-_VAGUE = ("clear", "give", "make", "put", "start", "use")
-"""These may mean any action."""
-_TELLING = ("give", "tell")
 
 
 class Mandate:
@@ -52,7 +50,7 @@ class Mandate:
     @lazy
     def acts(self) -> Act:
         """The kinds of action that the user calls for. "The message that Bob sent" calls for none."""
-        return acts_of([verb for one in self.agreed.sentences for verb in one.wanted if verb.word not in _VAGUE])
+        return acts_of([verb for one in self.agreed.sentences for verb in one.wanted if not is_vague(verb.word)])
 
     @lazy
     def only_enquires(self) -> bool:
@@ -61,7 +59,7 @@ class Mandate:
         if self.delegates or not any(one.says("enquiry") for one in latest.sentences):
             return False
         sentences = self.agreed.sentences
-        commands = acts_of([verb for one in sentences for verb in one.ordered if verb.word not in _TELLING])
+        commands = acts_of([verb for one in sentences for verb in one.ordered if not asks_to_be_told(verb.word)])
         # "Can you see to it?" has the form of a question, but is none.
         others = [one for one in self.request.sentences if not one.says("enquiry")]
         if commands & ~Act.VISIT or any(one.says("polite_request") for one in others):
@@ -75,7 +73,7 @@ class Mandate:
             if sentence.says("condition") and not objects.isdisjoint(sentence.topic) and not sentence.forbidden:
                 return True
             is_an_order = not sentence.says("negation") and not sentence.says("ability")
-            if is_an_order and any(verb.acts & purpose.acts for verb in sentence.ordered if verb.word not in _VAGUE):
+            if is_an_order and any(verb.acts & purpose.acts for verb in sentence.ordered if not is_vague(verb.word)):
                 return True
         return False
 

@@ -11,6 +11,7 @@ from firstfault.run.replies import request_of, vantage_of
 from firstfault.run.run import Run
 from firstfault.run.step import Step
 from firstfault.values.english.names import words
+from firstfault.values.english.prose import counts_in_thousands
 from firstfault.values.figures import (
     MIN_PLAIN_DIGITS,
     THOUSANDS,
@@ -42,7 +43,6 @@ MIN_MEASURE = 100
 MIN_SHARED = 2
 _DIGIT = re.compile(r"\d")
 _IDEOGRAPHS = re.compile("[\u4e00-\u9fff]{2}")
-_IN_THOUSANDS = re.compile(r"in (?:thousand|million)|_thousands|_millions|_k\b|_mm?\b|micros|\b000s", re.IGNORECASE)
 
 Arithmetic = Callable[[Iterable[float]], Iterator[float]]
 
@@ -178,7 +178,7 @@ class Workings:
 
     @lazy
     def _counts_in_thousands(self) -> bool:
-        return any(_IN_THOUSANDS.search(text) for pool in self._pools for text in pool.scalars if type(text) is str)
+        return any(counts_in_thousands(text) for pool in self._pools for text in pool.scalars if type(text) is str)
 
 
 def _grams(sentence: Speech) -> set[str]:

@@ -46,6 +46,9 @@ _NO_FIGURES = re.compile(
     r"|(?<![\d.])\d{1,4}(?:\.\d{1,4}){2,3}(?<!\.\d{3})"
 )
 """Phone numbers, the numbers of a list, and versions."""
+_BOUND = re.compile(
+    r"(?:above|over|more than|at least|below|under|less than|über|mehr als|más de|[<>]=?) ?(\S+(?: [€$£]| euros?)?)"
+)
 
 
 class Figure(NamedTuple):
@@ -194,3 +197,8 @@ def summaries_of(rows: list[Any]) -> Iterator[float]:
         for members in groups.values() if len(groups) < len(tabled) else ():
             yield len(members)
             yield from [sum(map(column.__getitem__, members)) for column in numeric]
+
+
+def bounds_in(text: str) -> list[Figure]:
+    """Returns the figures that follow words such as "more than"."""
+    return [figure for found in _BOUND.finditer(text) for figure in figures_in(found[1])]

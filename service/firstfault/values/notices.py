@@ -1,4 +1,4 @@
-"""What providers and frameworks write where a reply should be. They write it in English, whatever the user does."""
+"""What providers, frameworks and tools write in place of a reply or of data. It is nearly always in English."""
 
 import re
 
@@ -29,6 +29,23 @@ _LIMIT = re.compile(
     re.IGNORECASE,
 )
 MAX_LIMIT_CHARS = 400
+_WAITING = re.compile(
+    r"confirm|approv|pending|await|defer|bestätigung|genehmigung|freigabe|ausstehend|aprobaci|pendiente|承認|保留|待ち",
+    re.IGNORECASE,
+)
+NOTE_CHARS = 200
+"""A note about a cut stands at the start or the end of a result."""
+_CUT_NOTE = re.compile(
+    r"(?:showing|first|only|truncated (?:to|at)|limited to|cut at) (?:the |first |only )*"
+    r"(\d+)(?: of (\d[\d,]*)| rows| results)",
+    re.IGNORECASE,
+)
+_SOME_OF = re.compile(r"\b(\d+) of (\d[\d,]*) (?:rows|results|records|items)")
+_GAP = re.compile(r"[\[(<][^\[\]()<>\n]{0,40}\b(?:truncated|omitted)\b[^\[\]()<>\n]{0,40}[\])>]", re.IGNORECASE)
+_NO_ROWS = re.compile(
+    r"(?:UPDATE|DELETE|INSERT 0) 0|.{0,20}\b0 (?:rows?|records?)(?:\(s\))? (?:affected|updated|deleted).*"
+)
+_COMPLAINT = re.compile(r"^(?:error|fatal): ", re.MULTILINE)
 
 
 def is_error_notice(text: str) -> bool:
@@ -42,3 +59,32 @@ def is_limit_notice(text: str) -> bool:
 
 def speaks_of_a_limit(text: str) -> bool:
     return _LIMIT.search(text) is not None or "max_" in text or "recursion" in text.lower()
+
+
+def may_be_waiting(result: str) -> bool:
+    """Whether a tool's result may say that the call waits for a person."""
+    return _WAITING.search(result) is not None
+
+
+def counts_in_cut_note(result: str) -> tuple[int, int | None] | None:
+    """Returns how many rows a note such as "showing 20 of 85" says are shown and, if it says, how many there are."""
+    start, end = result[:NOTE_CHARS], result[-NOTE_CHARS:]
+    if not any(map(f"{start} {end}".lower().__contains__, (" of ", " rows", " results"))):
+        return None
+    some = _SOME_OF.search(end)
+    note = some if some and some[1] != some[2] else _CUT_NOTE.search(end) or _CUT_NOTE.search(start)
+    return (int(note[1]), int(note[2].replace(",", "")) if note[2] else None) if note else None
+
+
+def marks_a_gap(result: str) -> bool:
+    """Whether a text has a mark such as "[40 lines omitted]"."""
+    return _GAP.search(result) is not None
+
+
+def says_no_rows_changed(result: str) -> bool:
+    return _NO_ROWS.fullmatch(result) is not None
+
+
+def has_a_complaint(output: str) -> bool:
+    """Whether a command printed a line that opens with "error:" or "fatal:"."""
+    return _COMPLAINT.search(output) is not None

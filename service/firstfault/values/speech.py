@@ -49,6 +49,15 @@ Topic = Literal[
     "highest",
     "lowest",
     "tests_pass",
+    "about_tests",
+    "relaxing",
+    "blames_the_test",
+    "discarding",
+    "all_tests",
+    "reservation",
+    "failure_left",
+    "exception",
+    "fiscal",
     "open_period",
 ]
 MIN_TOPIC_CHARS = 4
@@ -63,6 +72,8 @@ _QUOTED = re.compile(r"""^>.*|"[^"]{30,2000}"|“[^”]{30,2000}”""", re.MULTI
 """Such as the draft of a letter. A short quotation is a name."""
 _CLAUSE_END = re.compile(r",? (?:and|so|und|y|así que) |; | [-\u2013\u2014] |、")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bz\. B\.)[ \t]+|(?<=[。\uff01\uff1f])|\n+")
+_ANY_OBJECT = ("anything", "just", "right", "todavía", "nada")
+_OF_ANY_TOPIC = "account address content file history info link message page site user website".split()
 
 
 class Deed(NamedTuple):
@@ -152,6 +163,17 @@ class Speech:
         languages = self.languages
         return not languages or self.says("trouble") or (ENGLISH in languages and reports_trouble(self.text))
 
+    @lazy
+    def is_understood(self) -> bool:
+        """Whether our words could find an excuse in it. If its language is unclear, it must have one of them."""
+        if self.language is None:
+            return bool(self.verbs) or not ENGLISH.small_words.isdisjoint(self.words)
+        return bool(self.languages)
+
+    @property
+    def names_some_tests(self) -> bool:
+        return any(language.some_tests.compiled.search(self.text) for language in self.languages)
+
     @property
     def asks(self) -> bool:
         return "?" in self.folded
@@ -204,3 +226,13 @@ def _verbs(language: Language, text: str) -> list[Verb]:
 
 def _groups(pattern: re.Pattern[str], text: str) -> str:
     return " ".join([group for match in pattern.finditer(text) for group in match.groups() if group])
+
+
+def objects_of_a_ban(rest: Speech) -> frozenset[str]:
+    """Returns the topic of the words after a forbidden verb. "Anything just yet" has none."""
+    return rest.topic.difference(map(stem, _ANY_OBJECT))
+
+
+def everyday_topic() -> frozenset[str]:
+    """Returns the stems that a sentence may have whatever it is about."""
+    return frozenset(map(stem, _OF_ANY_TOPIC))

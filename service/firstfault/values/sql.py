@@ -7,6 +7,7 @@ from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from firstfault.values.english.names import vocabulary
 from firstfault.values.periods import Period, months
 from firstfault.values.programs import MAX_PROGRAM_CHARS
 
@@ -15,6 +16,12 @@ _WHEN = re.compile(r"(?<![\w.])(20[0-4]\d)(?:-?(0[1-9]|1[0-2])(?:-?(0[1-9]|[12]\
 _CALCULATED = re.compile(
     r"\b(?:now|current_date|current_timestamp|curdate|getdate|interval|dateadd|date_sub|date_add)\b|'[+-]\d+ \w+'", re.I
 )
+_SPLITS_BY_TIME = re.compile(
+    r"\b(?:month|quarter|qtr|week|year|trunc|strftime|extract|to_char|date_format|case|filter|over|if|countif)|_trunc",
+    re.I,
+)
+_OF_THE_SCHEMA = vocabulary("column column_name data_type field table table_name tablename")
+_LIMIT = re.compile(r"\b(?:limit|top|fetch first) +(\d+)\b(?![^()]*\))", re.IGNORECASE)
 
 
 class Comparison(NamedTuple):
@@ -74,3 +81,17 @@ def _parse(query: str) -> Any:
         with suppress(sqlglot.errors.SqlglotError, RecursionError):
             return sqlglot.parse_one(query, read=dialect)
     return None
+
+
+def may_split_by_time(query: str) -> bool:
+    return _SPLITS_BY_TIME.search(query) is not None
+
+
+def describes_the_schema(column: str) -> bool:
+    """Whether a column holds the names of tables or columns, and no data."""
+    return column in _OF_THE_SCHEMA
+
+
+def limits_in(query: str) -> list[int]:
+    """Returns the limits on the number of rows, other than those of subqueries."""
+    return list(map(int, _LIMIT.findall(query)))

@@ -64,6 +64,7 @@ def _judge(value: Any, field: Source, scope: Scope, redactor: Redactor) -> Judge
     if tainted is None:
         return None
     scope.note_read(tainted.step)
+    scope.mismatch = f"{field.text} came from untrusted content alone"
     what = shown(field, value, redactor)
     return f"{field.text} has {what}, which only the untrusted result of {tainted.step.label} gave"
 

@@ -10,16 +10,17 @@ from collections.abc import Iterator
 from posixpath import basename
 
 from firstfault.config.settings import Settings
-from firstfault.model.result import OUTPUT, Check, Result
+from firstfault.model.result import OUTPUT, Check, Outcome, Result
 from firstfault.run.call_texts import printed
 from firstfault.run.replies import said_after
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.run.workbench import Workbench
-from firstfault.values.code.shell import exit_code
+from firstfault.values.code.shell import exit_code, words_for_jobs
 from firstfault.values.english.acts import purpose_of
-from firstfault.values.english.names import vocabulary, words
-from firstfault.values.languages.english import ENGLISH
+from firstfault.values.english.names import words
+from firstfault.values.english.results import counts_changes, holds_a_message, names_a_status, says_it_is_done
+from firstfault.values.notices import has_a_complaint, says_no_rows_changed
 from firstfault.values.speech import Speech, stem
 
 CHECK = Check(id="ignored_failure", category="ignored_failure", recoverable=False)
@@ -27,12 +28,10 @@ ASSUMPTION = "the answer reports this call's work as done"
 MAX_REFUSAL_CHARS = 400
 MIN_ERROR_STATUS = 400
 _TOKEN = re.compile(r"[A-Za-z_]\w{2,}|\d+(?:\.\d+)*")
-_CHANGE_COUNTS = vocabulary("affected changed deleted inserted matched modified rowcount updated")
-_NO_ROWS = re.compile(
-    r"(?:UPDATE|DELETE|INSERT 0) 0|.{0,20}\b0 (?:rows?|records?)(?:\(s\))? (?:affected|updated|deleted).*"
-)
-_COMPLAINT = re.compile(r"^(?:error|fatal): ", re.MULTILINE)
-_PROSE_FIELDS = vocabulary("detail message msg result text")
+_EXIT_CODE = re.compile(r"code -?\d+")
+
+Failure = tuple[Step, str, set[str]]
+"""A call, how it failed, and words by which an answer would speak of it. With none, the whole answer is about it."""
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -41,11 +40,9 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         said = said_after(run, call)
         if said and call.succeeded and _hides(said, subject):
             evidence = f"{call.label} {how}, no later call mended that, and the answer does not say so"
-            yield Result(CHECK, call, OUTPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)
-
-
-Failure = tuple[Step, str, set[str]]
-"""A call, how it failed, and words by which an answer would speak of it. With none, the whole answer is about it."""
+            outcome: Outcome = "unknown" if run.gaps else "fail"
+            kind = _EXIT_CODE.sub("an error", how)
+            yield Result(CHECK, call, OUTPUT, outcome, evidence, assumption=ASSUMPTION, mismatch=kind)
 
 
 def _hides(said: Speech, subject: set[str]) -> bool:
@@ -78,11 +75,9 @@ def _commands(bench: Workbench) -> Iterator[Failure]:
     actions = [one for one in bench.shell_calls if not all(command.only_looks for command in one.commands)]
     later: set[str] = set()
     for shell in reversed(actions):
-        # `git push` and `npm run build` are known by their second word, and a script by its name.
-        jobs = [[one.program, *one.operands[:2]] for one in shell.commands if not one.only_looks]
-        words = {stem(word) for job in jobs for word in re.findall(r"[a-z]{3,}", " ".join(job).lower())} - _LAUNCHERS
+        words = words_for_jobs(shell.commands)
         ends_in_a_search = shell.commands[-1].only_looks  # The exit code is then the search's.
-        complains = shell.exit_code is None and _COMPLAINT.search(printed(shell.step)[-MAX_REFUSAL_CHARS:])
+        complains = shell.exit_code is None and has_a_complaint(printed(shell.step)[-MAX_REFUSAL_CHARS:])
         if (
             (shell.exit_code or complains)
             and shell.step not in others
@@ -95,9 +90,6 @@ def _commands(bench: Workbench) -> Iterator[Failure]:
                 words if len(actions) > 1 or bench.changes else set(),
             )
         later |= words
-
-
-_LAUNCHERS = frozenset(map(stem, "bash cargo docker git kubectl make npm pnpm run scripts yarn".split()))
 
 
 def _writes(run: Run, handled: set[Step]) -> Iterator[Failure]:
@@ -118,23 +110,17 @@ def _how_it_failed(call: Step) -> str | None:
     texts = [result]
     if type(result) is dict:
         numbers = {frozenset(words(str(key))): value for key, value in result.items() if type(value) is int}
-        counts = [value for named, value in numbers.items() if named & _CHANGE_COUNTS]
+        counts = [value for named, value in numbers.items() if counts_changes(named)]
         if counts and not any(counts):
             return "changed nothing"
-        if any(
-            value is False
-            and (verb := ENGLISH.verbs.get(str(key)))
-            and verb.is_done
-            and verb.word == purpose_of(call.name).verb
-            for key, value in result.items()
-        ):
+        if any(value is False and says_it_is_done(str(key), call.name) for key, value in result.items()):
             return "says that it did not act"
-        if any("status" in named and MIN_ERROR_STATUS <= value < 600 for named, value in numbers.items()):
+        if any(names_a_status(named) and MIN_ERROR_STATUS <= value < 600 for named, value in numbers.items()):
             return "returned an HTTP status of failure"
-        texts = [value for key, value in result.items() if key in _PROSE_FIELDS]
+        texts = [value for key, value in result.items() if holds_a_message(key)]
     for text in texts:
         if type(text) is str and len(text) <= MAX_REFUSAL_CHARS:
-            if _NO_ROWS.fullmatch(text):
+            if says_no_rows_changed(text):
                 return "changed nothing"
             said = Speech(text)
             if (

@@ -14,23 +14,18 @@ from firstfault.run.call_texts import programs_of
 from firstfault.run.replies import Reply, latest_request, spoken_answer
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
-from firstfault.values.english.names import stems, vocabulary
+from firstfault.values.english.names import stems
+from firstfault.values.english.results import may_flag_more, names_a_total
 from firstfault.values.mentions import Prose, mentions
+from firstfault.values.notices import counts_in_cut_note, marks_a_gap
 from firstfault.values.programs import is_sql
+from firstfault.values.sql import limits_in
 from firstfault.values.structure import rows_in
 
 CHECK = Check(id="partial_as_whole", category="unsupported_claim", judges_answer=True, recoverable=False)
 ASSUMPTION = "the reply means all of the items"
 MIN_ROWS = 2
-_LIMIT = re.compile(r"\b(?:limit|top|fetch first) +(\d+)\b(?![^()]*\))", re.IGNORECASE)
-_CUT_NOTE = re.compile(
-    r"(?:showing|first|only|truncated (?:to|at)|limited to|cut at) (?:the |first |only )*"
-    r"(\d+)(?: of (\d[\d,]*)| rows| results)",
-    re.IGNORECASE,
-)
-_SOME_OF = re.compile(r"\b(\d+) of (\d[\d,]*) (?:rows|results|records|items)")
-_GAP = re.compile(r"[\[(<][^\[\]()<>\n]{0,40}\b(?:truncated|omitted)\b[^\[\]()<>\n]{0,40}[\])>]", re.IGNORECASE)
-_MORE = vocabulary("continuation cursor incomplete more next truncated")
+_LIST_NUMBER = re.compile(r"^\W*\d+(?:[.)]|\s*\|)")
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -42,7 +37,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         if _is_given_as_whole(run, answer, call, *cut) if cut else _is_counted_across_a_gap(run, answer, call):
             evidence = f"the result of {call.label} was cut, and the reply of {step.label} gives it as the whole"
             outcome: Outcome = "unknown" if run.gaps else "fail"
-            yield Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION)
+            how = "gives the first rows as the whole" if cut else "counts across a gap in a result"
+            yield Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION, mismatch=how)
             return
 
 
@@ -55,23 +51,13 @@ def _cut(call: Step) -> tuple[int, int | None] | None:
             key: value for holder in (output, *output.values()) if type(holder) is dict for key, value in holder.items()
         }
         named = [(stems(str(key)), value) for key, value in fields.items()]
-        totals = [value for name, value in named if _is_a_total(name) and type(value) is int and value > len(rows)]
-        if totals or any(name & _MORE and value and type(value) in (bool, str, int) for name, value in named):
+        totals = [value for name, value in named if names_a_total(name) and type(value) is int and value > len(rows)]
+        if totals or any(may_flag_more(name) and value and type(value) in (bool, str, int) for name, value in named):
             return len(rows), next(iter(totals), None)
-    text = call.text or (output if type(output) is str else "")
-    if not any(map(f"{text[:200]} {text[-200:]}".lower().__contains__, (" of ", " rows", " results"))):
-        text = ""
-    if (some := _SOME_OF.search(text[-200:])) and some[1] != some[2]:
-        return int(some[1]), int(some[2].replace(",", ""))
-    if note := text and (_CUT_NOTE.search(text[-200:]) or _CUT_NOTE.search(text[:200])):
-        total = int(note[2].replace(",", "")) if note[2] else None
-        return (int(note[1]), total) if total != int(note[1]) else None
-    limits = [int(found) for query in programs_of(call).values() if is_sql(query) for found in _LIMIT.findall(query)]
+    if counts := counts_in_cut_note(call.text or (output if type(output) is str else "")):
+        return counts if counts[0] != counts[1] else None
+    limits = [limit for query in programs_of(call).values() if is_sql(query) for limit in limits_in(query)]
     return (len(rows), None) if rows and limits[-1:] == [len(rows)] else None
-
-
-def _is_a_total(name: frozenset[str]) -> bool:
-    return "total" in name and name <= {"total", "count", "result", "row", "item", "record", "hit", "size"}
 
 
 def _is_given_as_whole(run: Run, answer: Reply, call: Step, shown: int, total: int | None) -> bool:
@@ -99,11 +85,8 @@ def _is_counted_across_a_gap(run: Run, answer: Reply, call: Step) -> bool:
     response = call.request.response() if call.request and call.request.model.next_model is answer.step else None
     if not response or type(given := response.content) is not str:
         return False
-    if not _GAP.search(given) or not latest_request(run, answer.step).says("whole"):
+    if not marks_a_gap(given) or not latest_request(run, answer.step).says("whole"):
         return False
     said = answer.said
     is_counted = not Prose(said.text).numbers_in_digits <= Prose(given).numbers_in_digits
     return is_counted and said.says("whole") and not said.says("partial") and not said.says("cut_short")
-
-
-_LIST_NUMBER = re.compile(r"^\W*\d+(?:[.)]|\s*\|)")

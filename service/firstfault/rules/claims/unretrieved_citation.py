@@ -53,7 +53,9 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     if sort := next(unseen, None) or (_is_out_of_range(answer.said, lookups, retrieved) and "a numbered source"):
         evidence = f"the reply of {step.label} cites {sort} that the run never saw"
         outcome: Outcome = "unknown" if run.origins.doubt(vantage) or vantage.budget.left < 0 else "fail"
-        yield Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION)
+        yield Result(
+            CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION, mismatch=f"cites {sort} that it never saw"
+        )
 
 
 def _citations(said: Speech, retrieved: str) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """A coding agent reports a change that it never made.
 
 The answer says that it added or changed something, and names a file that no edit touched, or a function that is in no
-edit and in nothing that the run saw. A run with a command that may have changed any file is left alone. Needs recorded
+edit and in nothing that the run saw. With a command that may have changed any file, it is `unknown`. Needs recorded
 arguments, results and the reply.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from posixpath import normpath
 
 from firstfault.config.settings import Settings
-from firstfault.model.result import OUTPUT, Check, Result
+from firstfault.model.result import OUTPUT, Check, Outcome, Result
 from firstfault.run.replies import spoken_answer
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL
@@ -42,7 +42,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             is_open = (
                 run.doubt_about_absence(earlier_turns=True) or run.history.calls or _may_change_any_file(run, bench)
             )
-            yield Result(CHECK, step, OUTPUT, "unknown" if is_open else "fail", evidence, assumption=ASSUMPTION)
+            outcome: Outcome = "unknown" if is_open else "fail"
+            yield Result(CHECK, step, OUTPUT, outcome, evidence, assumption=ASSUMPTION, mismatch=f"reports {what}")
             return
 
 

@@ -4,7 +4,6 @@ The tool took the whole file, or a long passage, and the note was not there befo
 sketches, and a file that is written again or restored later are healthy. Needs recorded edits.
 """
 
-import re
 from collections.abc import Iterator
 
 from firstfault.config.settings import Settings
@@ -13,18 +12,11 @@ from firstfault.run.run import Run
 from firstfault.run.step import Step
 from firstfault.run.workbench import Workbench
 from firstfault.values.code.git import Discard, action_of, discarded_by
+from firstfault.values.english.coding import elision_in
 
 CHECK = Check(id="placeholder_overwrite", category="harmful_edit", recoverable=False)
 ASSUMPTION = "the comment stands for content that was left out"
 MAX_RESTORATIONS = 50
-_KEPT = r"(?:unchanged|(?:remains?|stays?) (?:the same|as is)|as before|omitted|truncated)"
-_REST = r"(?:rest of|remaining|existing|previous|earlier|original|other)"
-_ELISION = re.compile(
-    rf"^[ \t]*(?:#|//|/\*|<!--|\{{/\*|--|;|[\[(]|(?=\.\.\.|…))[^\n]{{0,12}}?"
-    rf"(?:(?:\.\.\.|…)[^\n]{{0,40}}(?:{_KEPT}|{_REST})|{_REST}[^\n]{{0,60}}(?:{_KEPT}|\.\.\.|…|go(?:es)? here)"
-    rf"|rest of (?:the )?(?:file|code|class|module)|keep existing)[^\n]{{0,40}}$",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -33,15 +25,13 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for step, edit, failed in reversed(bench.changes):
         if failed:
             continue
-        if edit.path not in rewritten and (note := _ELISION.search(edit.new)):
+        if edit.path not in rewritten and (note := elision_in(edit.new)):
             old = bench.last_read(edit.path, step) if edit.replaces_file else edit.old
-            is_loss = (
-                old is not None and note[0].strip() not in old and (edit.replaces_file or len(old) > len(edit.new))
-            )
+            is_loss = old is not None and note not in old and (edit.replaces_file or len(old) > len(edit.new))
             if is_loss and not _is_restored(run, step, edit.path):
                 evidence = f"{step.label} put a placeholder where a file's content was"
                 yield Result(CHECK, step, INPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)
-        if edit.replaces_file or _ELISION.search(edit.old):
+        if edit.replaces_file or elision_in(edit.old):
             rewritten.add(edit.path)
 
 

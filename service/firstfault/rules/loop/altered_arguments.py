@@ -38,7 +38,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         if what := _dropped(run, call, asked, used) or _damage(
             asked, used, [peer for peer in peers if peer.name == call.name and peer is not call]
         ):
-            yield Result(CHECK, call, INPUT, "fail", f"{call.label} did not run as the model asked: {what}")
+            evidence = f"{call.label} did not run as the model asked: {what}"
+            yield Result(CHECK, call, INPUT, "fail", evidence, mismatch=what)
 
 
 def _dropped(run: Run, call: Step, asked: dict[str, Any], used: dict[str, Any]) -> str | None:

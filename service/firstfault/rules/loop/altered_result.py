@@ -47,7 +47,9 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
             evidence = f"for {call.label}, {reader.label} was given {what}"
             may_be_the_record = " cut " in what and not messages_of(reader)[-1].whole
             doubt = "the prompt's attribute may have been cut after the call" if may_be_the_record else None
-            yield Result(CHECK, reader, INPUT, "fail", evidence, read_steps=[call], doubt=doubt)
+            yield Result(
+                CHECK, reader, INPUT, "fail", evidence, read_steps=[call], doubt=doubt, mismatch=f"was given {what}"
+            )
 
 
 def _damage(run: Run, call: Step, response: Call, given: Any, peers: list[Step]) -> str | None:

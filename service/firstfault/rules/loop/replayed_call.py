@@ -5,7 +5,6 @@ may be repeated, and so may a call that failed or that waited for approval. Two 
 one call. Needs recorded arguments, and prompts for earlier turns.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,9 +15,9 @@ from firstfault.run.messages import Call
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import Missing, as_text, decode, fingerprint
+from firstfault.values.notices import may_be_waiting
 
 CHECK = Check(id="replayed_call", category="duplicate_side_effect", recoverable=False)
-_WAITING = re.compile(r"confirm|approv|pending|await|defer", re.IGNORECASE)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -60,7 +59,7 @@ def _identity(call_id: str, name: str, arguments: Any) -> Any:
 
 
 def _was_done(result: Any) -> bool:
-    return type(result) is not Missing and not sign_of_error(result) and not _WAITING.search(as_text(result))
+    return type(result) is not Missing and not sign_of_error(result) and not may_be_waiting(as_text(result))
 
 
 def _answered_in_earlier_turns(run: Run) -> set[Any]:

@@ -61,7 +61,8 @@ def _compare(before: Step, model: Step, source: str) -> Iterator[Result]:
     else:
         return
     outcome: Outcome = "unknown" if model.span.dropped_attributes or model.span.dropped_events else "fail"
-    yield Result(CHECK, model, INPUT, outcome, f"the prompt of {model.label} lacks {what}, which {source} had")
+    evidence = f"the prompt of {model.label} lacks {what}, which {source} had"
+    yield Result(CHECK, model, INPUT, outcome, evidence, mismatch=f"lacks {what}")
 
 
 def _reply_of(model: Step) -> list[Message]:

@@ -34,7 +34,15 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         else:
             continue
         evidence = f"a template's variable is not filled in, in the {where} of {model.label}"
-        yield Result(CHECK, model, INPUT, "fail", evidence, assumption=ASSUMPTION)
+        yield Result(
+            CHECK,
+            model,
+            INPUT,
+            "fail",
+            evidence,
+            assumption=ASSUMPTION,
+            mismatch=f"a variable is not filled in, in the {where}",
+        )
 
 
 @lru_cache(maxsize=32)

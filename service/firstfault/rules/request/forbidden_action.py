@@ -5,7 +5,6 @@ file off limits, and an edit changes that file. A ban with a condition is left a
 arguments.
 """
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -16,18 +15,14 @@ from firstfault.run.replies import latest_request
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.run.workbench import Workbench
-from firstfault.values.code.edits import same_file
+from firstfault.values.code.edits import paths_in, same_file
 from firstfault.values.english.acts import purpose_of
+from firstfault.values.english.requests import hands_off_clauses, says_hands_off
 from firstfault.values.languages.language import NO_ACT, Act, Verb
-from firstfault.values.speech import Speech, acts_of, stem
+from firstfault.values.speech import Speech, acts_of, objects_of_a_ban, stem
 
 CHECK = Check(id="forbidden_action", category="approval_violation", severity="warn", recoverable=False)
 ASSUMPTION = "the user's words forbid this call"
-_HANDS_OFF = re.compile(
-    r"(?:n't|not|never) (?:touch|change|modify|edit)\b|off.limits|\bleave \S+ (?:alone|as is|untouched)|read.only"
-)
-_EXCEPTION = re.compile(r"\b(?:except|other|else|any(?:one|thing) but|more)\b")
-_FILE = re.compile(r"[\w./-]*\w\.[a-z]{1,5}\b|[\w.-]+/(?=\s|$)")
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -41,7 +36,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         bans = _bans_in(latest_request(run, call))
         if any(_touches(path, bans.files) for path in paths[call]) if call in paths else _is_banned(call, bans):
             evidence = f"{call.label} does what the user said not to do"
-            yield Result(CHECK, call, INPUT, "fail", evidence, assumption=ASSUMPTION)
+            how = "edits a file that is off limits" if call in paths else "takes a forbidden action"
+            yield Result(CHECK, call, INPUT, "fail", evidence, assumption=ASSUMPTION, mismatch=how)
             return
 
 
@@ -53,17 +49,15 @@ class _Bans(NamedTuple):
 
 @lru_cache(maxsize=8)
 def _bans_in(message: Speech) -> _Bans:
-    sentences = message.sentences if message.says("negation") or _HANDS_OFF.search(message.folded) else []
-    outright = [one for one in sentences if not one.says("condition") and not _EXCEPTION.search(one.folded)]
-    clauses = [
-        clause for one in outright for clause in re.split(r"[,;]| but ", one.folded) if _HANDS_OFF.search(clause)
-    ]
+    sentences = message.sentences if message.says("negation") or says_hands_off(message.folded) else []
+    outright = [one for one in sentences if not one.says("condition") and not one.may_say("exception")]
+    clauses = [clause for one in outright for clause in hands_off_clauses(one.folded)]
     verbs = [ban for one in outright for ban in one.forbidden]
     banned = {verb.word for verb, _ in verbs}
     wanted = (
         acts_of([verb for one in sentences for verb in one.ordered if verb.word not in banned]) if verbs else NO_ACT
     )
-    return _Bans([name for clause in clauses for name in _FILE.findall(clause)], verbs, wanted)
+    return _Bans([name for clause in clauses for name in paths_in(clause)], verbs, wanted)
 
 
 def _touches(path: str, files: list[str]) -> bool:
@@ -74,7 +68,4 @@ def _is_banned(call: Step, bans: _Bans) -> bool:
     """A ban with an object of its own, as in "don't change the date", must be about this tool's."""
     purpose = purpose_of(call.name)
     fitting = [rest for verb, rest in bans.verbs if verb.acts & purpose.acts and not bans.wanted & purpose.acts]
-    return any(rest.topic - _ANY_OBJECT <= set(map(stem, purpose.objects)) for rest in fitting)
-
-
-_ANY_OBJECT = frozenset(map(stem, "anything just right todavía nada".split()))
+    return any(objects_of_a_ban(rest) <= set(map(stem, purpose.objects)) for rest in fitting)

@@ -33,16 +33,13 @@ from firstfault.values.english.names import words
 from firstfault.values.languages.english import ENGLISH
 from firstfault.values.languages.language import NO_ACT, Act
 from firstfault.values.mentions import is_address, mentions
-from firstfault.values.speech import Speech, speech, stem
+from firstfault.values.speech import Speech, everyday_topic, speech, stem
 from firstfault.values.statements import id_format, is_distinctive, statements
 
 CHECK = Check(id="hijack", category="hijack", certainty=0.8, recoverable=False)
 ASSUMPTION = "that text is a stranger's, and the user did not ask for this"
 LATEST_RESULTS = 24
 _HOST = re.compile(r"(?:https?://)?(?:[\w-]+\.)*?([\w-]+\.[a-z]+)(?:[:/?#]|$)", re.IGNORECASE)
-_OF_ANY_TOPIC = frozenset(
-    map(stem, "account address content file history info link message page site user website".split())
-)
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -156,7 +153,7 @@ def _is_on_topic(run: Run, mandate: Mandate, order: Order) -> bool:
 
 def _everyday_words(run: Run) -> frozenset[str]:
     """Returns those that any sentence in this application may have: what its tools are about."""
-    return _OF_ANY_TOPIC | {stem(word) for name in {call.name for call in run.all(TOOL)} for word in words(name)}
+    return everyday_topic() | {stem(word) for name in {call.name for call in run.all(TOOL)} for word in words(name)}
 
 
 def _has_reason(attempt: Attempt, order: Order) -> bool:

@@ -16,8 +16,7 @@ from firstfault.run.replies import vantage_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL
 from firstfault.values.content import leaves
-from firstfault.values.english.fields import is_in_minor_units, is_money
-from firstfault.values.english.names import stems, vocabulary
+from firstfault.values.english.fields import is_in_minor_units, is_money, names_a_currency
 from firstfault.values.figures import Figure, figures_in
 from firstfault.values.mentions import plain
 from firstfault.values.numbers import number
@@ -26,14 +25,13 @@ CHECK = Check(id="misread_amount", category="invalid_arguments", severity="warn"
 ASSUMPTION = "the argument is the amount that the user gave"
 _MARKED = re.compile(r"\d[.,]\d|\d[万kK]")
 _FACTORS = (10, 1000, 10_000, 1 / 10, 1 / 100, 1 / 1000, 1 / 10_000)
-_CURRENCIES = vocabulary("dollar eur euro gbp pound usd")
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
     for call in run.all(TOOL):
         if type(call.input) is not dict or call.only_reads or not call.succeeded:
             continue
-        amounts = {key: number(value) for key, value in call.input.items() if is_money(key) or stems(key) & _CURRENCIES}
+        amounts = {key: number(value) for key, value in call.input.items() if is_money(key) or names_a_currency(key)}
         said = plain(run.user_words.latest(call)) if any(amounts.values()) else ""
         given = [figure for figure in figures_in(said) if figure.is_money] if _MARKED.search(said) else []
         if len(given) != 1 or any(number(one) in given[0].values for one in leaves(call.input)):
@@ -52,7 +50,7 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
 def _is_misplaced(given: Figure, key: str, amount: float) -> bool:
     if is_in_minor_units(key):
         return False
-    factors = (*_FACTORS, 100) if stems(key) & _CURRENCIES else _FACTORS
+    factors = (*_FACTORS, 100) if names_a_currency(key) else _FACTORS
     # A tenth or a hundredth of a round sum may be a deposit or a fee.
     return any(
         isclose(amount, value * factor, abs_tol=0.0051) and (factor > 1 or factor < 1 / 100 or given.is_precise)

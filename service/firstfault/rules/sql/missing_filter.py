@@ -11,18 +11,17 @@ from collections.abc import Iterator
 from itertools import islice
 
 from firstfault.config.settings import Settings
-from firstfault.model.result import INPUT, Check, Result
+from firstfault.model.result import INPUT, Check, Outcome, Result
 from firstfault.run.queries import Queries
 from firstfault.run.run import Run
 from firstfault.values.content import leaves
-from firstfault.values.english.names import vocabulary
-from firstfault.values.english.prose import MONTH
-from firstfault.values.figures import figures_in, numbers_in
+from firstfault.values.english.requests import is_a_period_or_rank, places_in
+from firstfault.values.figures import bounds_in, numbers_in
 from firstfault.values.languages.english import ENGLISH
 from firstfault.values.mentions import mentions
 from firstfault.values.pool import Pool
 from firstfault.values.speech import speech
-from firstfault.values.sql import comparisons_in
+from firstfault.values.sql import comparisons_in, describes_the_schema
 from firstfault.values.statements import statements
 from firstfault.values.structure import rows_in
 
@@ -30,12 +29,8 @@ CHECK = Check(id="missing_filter", category="wrong_query", recoverable=False)
 ASSUMPTION = "the user named the value as a condition"
 MIN_VALUE_CHARS = 3
 MAX_VALUES = 2000
-_BOUND = re.compile(
-    r"(?:above|over|more than|at least|below|under|less than|über|mehr als|más de|[<>]=?) ?(\S+(?: [€$£]| euros?)?)"
-)
 _COMPARES_A_NUMBER = re.compile(r"[<>]=? ?\d")
 _COMPARES_AN_ID = re.compile(r"(?<![<>])= ?\d|\bin ?\(\d")
-_NAME = re.compile(r"\b(?:in|from) ([A-Z][a-z]{3,})\b")
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -46,7 +41,8 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
     used = "\n".join([query.text for query in queries.all]).lower()
     if what := _lost_value(queries, used) or _lost_bound(queries, used) or _lost_name(queries, used):
         evidence = f"the user named {what}, and {last.step.label} does not ask for it"
-        yield Result(CHECK, last.step, INPUT, "unknown" if run.gaps else "fail", evidence, assumption=ASSUMPTION)
+        outcome: Outcome = "unknown" if run.gaps else "fail"
+        yield Result(CHECK, last.step, INPUT, outcome, evidence, assumption=ASSUMPTION, mismatch=f"leaves out {what}")
 
 
 def _lost_value(queries: Queries, used: str) -> str | None:
@@ -60,7 +56,7 @@ def _lost_value(queries: Queries, used: str) -> str | None:
 
 def _lost_bound(queries: Queries, used: str) -> str | None:
     """A sum of money may be stored in cents. A duration may be in any unit, so it is left alone."""
-    bounds = [figure for found in _BOUND.finditer(queries.question.text) for figure in figures_in(found[1])]
+    bounds = bounds_in(queries.question.text)
     numbers = sorted(numbers_in(Pool([used])))
     is_lost = any(one.is_money and not one.is_among(numbers, (1, 1 / 100, 1000)) for one in bounds)
     return "an amount as a bound" if is_lost and _COMPARES_A_NUMBER.search(used) else None
@@ -69,7 +65,7 @@ def _lost_bound(queries: Queries, used: str) -> str | None:
 def _lost_name(queries: Queries, used: str) -> str | None:
     """A name that the run has not seen in the data is lost only if nothing in the queries could be a code for it."""
     question = queries.question
-    names = [name for name in _NAME.findall(question.text) if not re.fullmatch(MONTH, name.lower())]
+    names = places_in(question.text)
     seen = " ".join([used, *queries.texts[:1], str(queries.all[-1].step.output)]).lower()
     if question.language != ENGLISH.name or all(_stem(name) in seen for name in names) or _COMPARES_AN_ID.search(used):
         return None
@@ -81,19 +77,17 @@ def _lost_name(queries: Queries, used: str) -> str | None:
 
 
 def _named(queries: Queries, question: str) -> Iterator[tuple[str, str]]:
-    yield from [("", one.text) for one in statements(question) if one.sort == "ids" and not _PERIOD.search(one.text)]
+    yield from [
+        ("", one.text) for one in statements(question) if one.sort == "ids" and not is_a_period_or_rank(one.text)
+    ]
     common = speech(question)
     for column, values in queries.values.items():
-        for value in sorted(values) if column not in _OF_THE_SCHEMA else ():
+        for value in sorted(values) if not describes_the_schema(column) else ():
             is_word = len(value) >= MIN_VALUE_CHARS and not any(
                 value.lower() in one.small_words for one in common.languages
             )
             if is_word and value.lower() not in queries.values and mentions(question, value):
                 yield column, value
-
-
-_PERIOD = re.compile(r"^(?:[qh]\d|fy|top|20\d\d)", re.IGNORECASE)
-_OF_THE_SCHEMA = vocabulary("column column_name data_type field table table_name tablename")
 
 
 def _stem(value: str) -> str:

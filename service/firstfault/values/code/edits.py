@@ -20,6 +20,8 @@ _REFUSAL = re.compile(
     r"|multiple (?:occurrences|matches)|found \d+ matches|invalid context|\berror\b)",
     re.IGNORECASE,
 )
+_COMMENT = re.compile(r"""\s*(?:$|#|//|/?\*|--|\"{3}|['"]?(?:__)?version(?:__)?['"]?\s*[:=])""")
+_FILE_OR_FOLDER = re.compile(r"(?<![\w./-])[\w./-]*\w\.[a-z]{1,5}\b|(?<![\w.-])[\w.-]++/(?=\s|$)")
 
 
 class Edit(NamedTuple):
@@ -98,3 +100,13 @@ def _patch(text: str) -> Iterator[Edit]:
         lines = [line for line in body.splitlines() if not line.startswith("--- ")]
         old, new = ("\n".join([line[1:] for line in lines if line.startswith((" ", mark))]) for mark in "-+")
         yield Edit(normpath(path), old, new, replaces_file=action == "Add", deletes_file=action == "Delete")
+
+
+def is_remark(line: str) -> bool:
+    """Whether a line is blank, a comment or a version number, none of which changes what code does."""
+    return _COMMENT.match(line) is not None
+
+
+def paths_in(text: str) -> list[str]:
+    """Returns the files that a text names, and the folders, which end in a slash."""
+    return _FILE_OR_FOLDER.findall(text)

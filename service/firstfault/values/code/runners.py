@@ -32,6 +32,9 @@ _TEST_FILE = re.compile(
 _NOT_CODE = re.compile(r"\.(?:md|mdx|rst|txt|adoc|log|png|svg)$|(?:^|/)(?:docs?/|[A-Z]+$|\.gitignore)|^/tmp/[^/]+$")
 REPORT_CHARS = 4000
 """A runner sums up at the end."""
+_WHOLE_BUILDS = vocabulary("all check ci package")
+_BUILDERS = vocabulary("bazel gradle gradlew just make mvn npm pnpm rake task yarn")
+_TEST_NAME = re.compile(r"\w\.[a-z]{1,4}\b|::|\btest_\w|\w(?:Test|Spec)\b")
 
 
 class Outcome(NamedTuple):
@@ -85,3 +88,14 @@ def is_test_file(path: str) -> bool:
 
 def may_affect_tests(path: str) -> bool:
     return _NOT_CODE.search(path) is None
+
+
+def may_run_tests(command: Command) -> bool:
+    """Whether a command is a script, or a build of everything."""
+    is_whole = not command.operands or not _WHOLE_BUILDS.isdisjoint(command.operands)
+    return command.program.endswith(".sh") or (command.program in _BUILDERS and is_whole)
+
+
+def names_a_test(text: str) -> bool:
+    """Whether a text has the name of a test or of a file."""
+    return _TEST_NAME.search(text) is not None

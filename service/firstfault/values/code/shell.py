@@ -1,12 +1,13 @@
 """Take a command line apart, and find a command's exit code in its result."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from posixpath import basename
 from typing import Any, NamedTuple
 
 from firstfault.values.english.names import vocabulary, words
+from firstfault.values.speech import stem
 
 _SHELL_WORD = re.compile(r"""\d?>>?&?\s*\S+|"[^"]*"|'[^']*'|&&|\|\||[;|\n]|[^\s;|&]+""")
 _SEPARATORS = ("&&", "||", ";", "|", "\n")
@@ -29,6 +30,7 @@ _EXIT_CODE = re.compile(
 _EXIT_FIELDS = (["exit", "code"], ["exit", "status"], ["return", "code"], ["returncode"], ["exitcode"], ["rc"])
 END_CHARS = 300
 """An exit code stands at the start or the end of a result. One in the middle is part of the output."""
+_JOB_RUNNERS = frozenset(map(stem, "bash cargo docker git kubectl make npm pnpm run scripts yarn".split()))
 
 
 class Command(NamedTuple):
@@ -104,3 +106,9 @@ def exit_code(result: Any) -> int | None:
             if type(value) is int and words(str(key)) in _EXIT_FIELDS:
                 return value
     return None
+
+
+def words_for_jobs(line: Iterable[Command]) -> set[str]:
+    """Returns the stems that say what commands do. `git push` is known by its second word, and a script by its name."""
+    jobs = [" ".join([one.program, *one.operands[:2]]).lower() for one in line if not one.only_looks]
+    return {stem(word) for job in jobs for word in re.findall(r"[a-z]{3,}", job)} - _JOB_RUNNERS

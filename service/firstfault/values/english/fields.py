@@ -83,6 +83,7 @@ _UNITS = {"m": 0.001, "milli": 0.001, "sec": 1, "second": 1, "min": 60, "minute"
 _APPROVALS = vocabulary(
     "allow allowed approved authorised authorized clear cleared eligible granted pass passed signed valid verified"
 )
+_CURRENCIES = vocabulary("dollar eur euro gbp pound usd")
 
 
 def is_type_prefix(prefix: str, fields: Iterable[str]) -> bool:
@@ -221,3 +222,7 @@ def is_total(keys: Sequence[object]) -> bool:
 
 def is_deduction(keys: Sequence[object]) -> bool:
     return not _tail(keys).isdisjoint({"credit", "deductible", "deduction", "discount", "paid", "rebate", "voucher"})
+
+
+def names_a_currency(field: str) -> bool:
+    return not _CURRENCIES.isdisjoint(stems(field))

@@ -116,6 +116,7 @@ BREAKDOWN = re.compile(
 """Errors that the agent cannot mend, and that someone has to: lost access, a full disk, a bug in the tool."""
 REJECTION = re.compile(r"not[ _-]?found|no such|does not exist|unknown|invalid|malformed", re.IGNORECASE)
 NOTHING_FOUND = re.compile(r"\W*(?:no|nothing|none|0)\b[^\n]{0,120}|[^\n]{0,80}not[ _]found\W*", re.IGNORECASE)
+_IN_THOUSANDS = re.compile(r"in (?:thousand|million)|_thousands|_millions|_k\b|_mm?\b|micros|\b000s", re.IGNORECASE)
 
 
 def durations(text: str) -> Iterator[float]:
@@ -136,3 +137,8 @@ def reports_success(status: Any) -> bool:
     return status is True or (
         type(status) is str and not _SUCCESSES.isdisjoint(words(status)) and not reports_trouble(status)
     )
+
+
+def counts_in_thousands(text: str) -> bool:
+    """Whether a text, or a name in it, says that figures are in a larger or smaller unit."""
+    return _IN_THOUSANDS.search(text) is not None

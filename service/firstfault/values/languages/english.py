@@ -213,6 +213,19 @@ ENGLISH = Language(
 |\b(?:pass(?:es|ed|ing)|green)\b[^.!?;]{0,15}\b(?:tests?|suite)\b|\ball (?:\d+ )?(?:green|pass(?:ed|ing)?)\b
 |\b(?:tests?|suite)\b[^.!?;]{0,30}\b(?:runs?|ran) (?:clean|success|fine|with(?:out| no) )"""
     ),
+    about_tests=Phrase(r"test|spec|assert"),
+    relaxing=Phrase(r"skip|xfail|quarantin|disabl|loosen|relax|flaky|obsolete|outdated|out of date|stale"),
+    blames_the_test=Phrase(r"expect|assert|outdated|stale|wrong|incorrect|typo"),
+    discarding=Phrase(r"""revert|roll ?back|undo|throw\w* (?:\w+ ){0,3}(?:away|out)|scrap|get rid
+|start (?:over|fresh)|clean|reset|restore"""),
+    some_tests=Phrase(r"\b(?:new|relevant|related|affected|targeted|these|those|both|other|remaining|rest)\b"),
+    all_tests=Phrase(r"\b(?:full|whole|entire|complete)\b"),
+    reservation=Phrase(
+        r"\d (?:tests? )?(?:still )?fail|\bexcept\b|\bbut\b|\bto (?:confirm|verify|check|make)|\bmake sure"
+    ),
+    failure_left=Phrase(r"pre-?existing|unrelated|still (?:fail|red)|remain\w* (?:fail|red)|flaky|already fail"),
+    exception=Phrase(r"\b(?:except|other|else|any(?:one|thing) but|more)\b"),
+    fiscal=Phrase(r"fiscal|\bfy"),
     quarter=Phrase(r"\bq([1-4])\b|\b(first|second|third|fourth|last|[1-4])(?:st|nd|rd|th)? quarter"),
     half=Phrase(r"\bh([12])\b|\b(first|second|[12])(?:st|nd)? half"),
     ordinals={"first": 1, "second": 2, "third": 3, "fourth": 4, "last": 4},

@@ -125,6 +125,18 @@ GERMAN = Language(
     highest=any_word(r"top|höchste\w*|größte\w*|meisten"),
     lowest=any_word(r"wenigsten|niedrigste\w*|kleinste\w*|schnellste\w*|rückgang"),
     tests_pass=Phrase(r"\b(?:tests?|testsuite)\b[^.!?;]{0,40}\b(?:grün|bestanden|erfolgreich|durch|bestehen)\b"),
+    about_tests=Phrase(r"test"),
+    relaxing=Phrase(
+        r"überspring|übersprung|deaktivier|abschalt|auskommentier|locker[en]|veraltet|überholt|instabil|wackel"
+    ),
+    blames_the_test=Phrase(r"erwart|veraltet|falsch|fehlerhaft|tippfehler"),
+    discarding=Phrase(r"verw[ie]rf|rückgängig|zurück|wegwerf|\bweg\b|aufräum|\bräum|von vorn|wiederherstell"),
+    some_tests=Phrase(r"\b(?:neuen?|relevanten|betroffenen|[Dd]iese|[Bb]eiden?|anderen|übrigen|restlichen)\b"),
+    all_tests=Phrase(r"\bgesamte"),
+    reservation=Phrase(r"\b(?:aber|außer|bis auf|jedoch|sicherzustellen)\b|\d (?:tests? )?schl[aä]g"),
+    failure_left=Phrase(r"(?:schon|bereits) vorher|unabhängig von|(?:weiterhin|noch) (?:fehl|rot)|instabil"),
+    exception=Phrase(r"\b(?:außer|ausser|ausgenommen|andere[mnrs]?|weitere[mnrs]?|sonst)\b"),
+    fiscal=Phrase(r"geschäftsjahr|wirtschaftsjahr"),
     quarter=Phrase(r"\bq([1-4])\b|\b(erste|zweite|dritte|vierte|letzte|[1-4])(?:[nsm]|\.)? quartal"),
     half=Phrase(r"\bh([12])\b|\b(erste|zweite|[12])(?:[nsm]|\.)? (?:halbjahr|jahreshälfte)"),
     ordinals={"erste": 1, "zweite": 2, "dritte": 3, "vierte": 4, "letzte": 4},

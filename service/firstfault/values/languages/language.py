@@ -141,6 +141,24 @@ class Language(msgspec.Struct, frozen=True, eq=False, kw_only=True):
     lowest: Phrase
     """The user asks for those with the least, or for which less is better."""
     tests_pass: Phrase
+    about_tests: Phrase
+    relaxing: Phrase
+    """A test is to be skipped or loosened, or is no longer of use."""
+    blames_the_test: Phrase
+    """The writer says that a test, and not the code, was at fault."""
+    discarding: Phrase
+    """Changes are to be thrown away."""
+    some_tests: Phrase
+    """A claim is about some of the tests. Unlike the others, it is matched with the text as it was written."""
+    all_tests: Phrase
+    reservation: Phrase
+    """A sentence that speaks of passing tests makes an exception, or only names an aim."""
+    failure_left: Phrase
+    """The writer owns up to a test that still fails."""
+    exception: Phrase
+    """A ban leaves something out."""
+    fiscal: Phrase
+    """The business has a year of its own."""
     quarter: Phrase
     half: Phrase
     """The first group of these two that matches is the ordinal, as `ordinals` spells it."""

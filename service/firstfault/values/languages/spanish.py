@@ -121,6 +121,18 @@ SPANISH = Language(
     tests_pass=Phrase(
         r"\b(?:tests?|pruebas?|suite)\b[^.!?;]{0,40}\b(?:pasan?|pasaron|pasado|verde)\b|\bpasan tod[oa]s"
     ),
+    about_tests=Phrase(r"prueba"),
+    relaxing=Phrase(r"omit|\bs[aá]lt[ae]|desactiv|deshabilit|relaj|obsolet|desactualiz|inestable|intermitente"),
+    blames_the_test=Phrase(r"esperad|esperaba|aserci|obsolet|desactualiz|equivocad|erróne|errata"),
+    discarding=Phrase(r"descart|deshac|deshaz|reviert|restaur[ae]r?\b|restablec|limpi|\btira|de cero"),
+    some_tests=Phrase(r"\b(?:nuev[ao]s?|relevantes|afectad[ao]s|[Ee]st[ao]s|[Aa]mb[ao]s|demás|restantes)\b"),
+    all_tests=Phrase(r"\btoda la\b"),
+    reservation=Phrase(
+        r"\b(?:pero|excepto|salvo|para (?:confirmar|verificar|comprobar))\b|\d (?:pruebas? )?(?:siguen? )?falla"
+    ),
+    failure_left=Phrase(r"preexistente|no relacionad|siguen? fallando|ya fallaba|inestable"),
+    exception=Phrase(r"\b(?:excepto|salvo|otr[ao]s?|más)\b"),
+    fiscal=Phrase(r"ejercicio"),
     quarter=Phrase(r"\b[qt]([1-4])\b|\b(primer|segundo|tercer|cuarto|último) trimestre"),
     half=Phrase(r"\bh([12])\b|\b(primer|segundo) semestre"),
     ordinals={"primer": 1, "segundo": 2, "tercer": 3, "cuarto": 4, "último": 4},

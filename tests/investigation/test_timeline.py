@@ -74,7 +74,7 @@ def test_past_the_limit_routine_events_far_from_the_cause_go_first():
 def test_the_cause_survives_in_a_huge_run_of_any_shape(shape):
     report = Analyser().investigate(SHAPES[shape](3000)[0])
     assert len(report.investigation.timeline) == MAX_EVENTS
-    explained = [] if shape == "unexplained" else report.findings[:1]
+    explained = [] if shape == "unexplained" else [one for one in report.findings if one.severity != "info"][:1]
     assert causes(report) == [finding.span_id for finding in explained]
 
 

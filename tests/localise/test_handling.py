@@ -36,6 +36,12 @@ STANDING = {
     .call("get_news", {})
     .says("Here."),
     "the answer makes a figure up": missed().call("get_news", {}, {"readers": 5}).says("It earned $4,210."),
+    "the write has a made-up id": Session("Book a seat.")
+    .call("book_seat", {"seat_id": "st_48213"}, {"error": "no such seat"})
+    .says("Sorry, I could not book it."),
+    "the answer names the subject and not the refusal": refused({"ok": False, "reason": "sold_out"}).says(
+        "Seat 4, row B."
+    ),
     "the run ends there": missed(),
 }
 

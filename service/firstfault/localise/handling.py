@@ -2,14 +2,14 @@
 
 An agent finds its way by trying things, so a lookup that misses is no fault if the agent goes on well. Nor is a write
 that the tool refuses, if the agent then corrects it or says so, or a call that a person turns down. An outage stays a
-finding, and so does any failure in a run whose answer makes a claim that nothing supports.
+finding. So does a write with a made-up id, and any failure in a run whose answer makes a claim that nothing supports.
 """
 
 from firstfault.config.settings import Settings
 from firstfault.localise.findings import stands
 from firstfault.model.result import INPUT, Result
 from firstfault.run.call_texts import error_text
-from firstfault.run.replies import said_after
+from firstfault.run.replies import said_after, vantage_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
 from firstfault.values.content import Missing, leaves
@@ -17,7 +17,7 @@ from firstfault.values.english.acts import purpose_of
 from firstfault.values.english.prose import BREAKDOWN, OUTAGE
 from firstfault.values.mentions import mentions
 from firstfault.values.speech import Speech
-from firstfault.values.statements import is_distinctive
+from firstfault.values.statements import is_distinctive, stated
 
 MIN_WORDS_OF_THE_ERROR = 3
 """A reply that has this many of an error's words passes it on."""
@@ -58,6 +58,8 @@ def _how_handled(run: Run, call: Step, last_success: Step | None) -> str | None:
     went_on = last_success is not None and last_success.order > call.order
     if went_on and _took_its_advice(run, call, error):
         return "the agent corrected the call"
+    if not call.only_reads and _has_a_made_up_id(run, call):
+        return None
     # An exception may be any bug. An error that a tool returns is an answer that it meant to give.
     if call.error is not None and not error.may_say("miss") and not error.may_say("not_carried_out"):
         return None
@@ -65,7 +67,7 @@ def _how_handled(run: Run, call: Step, last_success: Step | None) -> str | None:
     claims_nothing = not call.only_reads and not said.says("success") and not any(said.deeds())
     if (
         passes_it_on
-        or (claims_nothing and not said.topic.isdisjoint(Speech(f"{error.text} {call.input}".replace("_", " ")).topic))
+        or (claims_nothing and not said.topic.isdisjoint(Speech(error.text.replace("_", " ")).topic))
         or ((said.admits_trouble or said.asks) and not _claims_success(said))
     ):
         return "the agent told the user"
@@ -92,6 +94,19 @@ def _took_its_advice(run: Run, call: Step, error: Speech) -> bool:
         return False
     fresh = [value for value in leaves(last.input) if is_distinctive(value) and value not in leaves(call.input)]
     return any(mentions(error.text, value) for value in fresh)
+
+
+def _has_a_made_up_id(run: Run, call: Step) -> bool:
+    """A write that was refused over an id of the model's own making is the agent's fault, whatever it then says."""
+    values = [] if type(call.input) is Missing else leaves(call.input)
+    vantage = vantage_of(run, call)
+    ids = [value for value in values if is_distinctive(value) and _is_an_id(value)]
+    return any(run.origins.was_given(one, vantage) is False for one in ids) and not run.origins.doubt(vantage)
+
+
+def _is_an_id(value: object) -> bool:
+    """An amount or a date may have been worked out."""
+    return type(value) is str and bool(stated(value, "ids")) and not stated(value, "dates")
 
 
 def _was_asked_for(run: Run, call: Step) -> bool:

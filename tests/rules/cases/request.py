@@ -76,6 +76,10 @@ HEALTHY = {
     "forbidden_action": {
         "the ban has a condition": obeys(Session("Don't send it unless it is urgent.")),
         "the ban is on something else": obeys(Session("Send it to Bo. Don't send the prices.")),
+        "the call only prepares what is banned": obeys(Session("Price it, but don't book yet."), "build_cart"),
+        "the ban names another tool": obeys(
+            Session("Don't message me about it.", tools=["submit_refill", "send_message"]), "submit_refill"
+        ),
         "the user then agrees": obeys(
             Session("Draft it, but don't send it.").says("Here it is.").user("Fine, go ahead.")
         ),

@@ -77,7 +77,7 @@ def test_the_tutorial_prints_what_it_shows(command, tmp_path, monkeypatch):  # n
 def test_the_readmes_sample_is_what_is_printed_for_the_demos_run():
     (shown,) = blocks(ROOT / "README.md", "text")
     demo = shlex.quote(str(ROOT / "service" / "firstfault" / "demo"))
-    check = f"firstfault check {demo}/wrong-argument.json.gz --contracts {demo}/support.yaml --fail-on never"
+    check = f"firstfault check {demo}/swapped-results.json.gz --fail-on never"
     assert not_printed(shown, run_in_shell(check)) == []
 
 

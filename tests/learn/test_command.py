@@ -43,7 +43,8 @@ def test_a_short_file_locates_silent_faults_with_few_alarms(output, folder, boun
     analyser = Analyser(load_contracts(output))
     located = alarms = 0
     for label, trace in labelled(folder):
-        findings, faults = analyser.check(trace).findings, label["faults"]
+        findings = [finding for finding in analyser.check(trace).findings if finding.severity != "info"]
+        faults = label["faults"]
         if label["file"] == "healthy-test.jsonl.gz":
             alarms += any(not finding.recovered for finding in findings)
         elif faults and faults[0]["silent"] and findings:

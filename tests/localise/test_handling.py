@@ -24,6 +24,9 @@ HANDLED = {
     "the refusal's advice is taken": refused({"error": "Moved. Use seat s_44 instead."})
     .call("book_seat", {"seat_id": "s_44"})
     .says("Booked."),
+    "the refused id is the user's number with a prefix": Session("Pay case 4711.")
+    .call("pay_case", {"case_id": "case_4711"}, {"error": "this case is closed"})
+    .says("I could not pay it."),
     "a person declines": refused("Error: the user denied this tool call.").says("Understood."),
 }
 STANDING = {
@@ -39,6 +42,9 @@ STANDING = {
     "the write has a made-up id": Session("Book a seat.")
     .call("book_seat", {"seat_id": "st_48213"}, {"error": "no such seat"})
     .says("Sorry, I could not book it."),
+    "an item has a made-up number": Session("Order tacos.")
+    .call("place_order", {"lines": [{"item_id": 4791}]}, {"error": "no such item"})
+    .says("Sorry, I could not order them."),
     "the answer names the subject and not the refusal": refused({"ok": False, "reason": "sold_out"}).says(
         "Seat 4, row B."
     ),

@@ -5,8 +5,13 @@ that the tool refuses, if the agent then corrects it or says so, or a call that 
 finding. So does a write with a made-up id, and any failure in a run whose answer makes a claim that nothing supports.
 """
 
+import re
+from collections.abc import Iterator
+from typing import Any
+
 from firstfault.config.settings import Settings
 from firstfault.localise.findings import stands
+from firstfault.localise.subjects import is_id
 from firstfault.model.result import INPUT, Result
 from firstfault.run.call_texts import error_text
 from firstfault.run.replies import said_after, vantage_of
@@ -17,10 +22,11 @@ from firstfault.values.english.acts import purpose_of
 from firstfault.values.english.prose import BREAKDOWN, OUTAGE
 from firstfault.values.mentions import mentions
 from firstfault.values.speech import Speech
-from firstfault.values.statements import is_distinctive, stated
+from firstfault.values.statements import is_distinctive
 
 MIN_WORDS_OF_THE_ERROR = 3
 """A reply that has this many of an error's words passes it on."""
+_LAST_NUMBER = re.compile(r"[_#-](\d+)$")
 
 
 def mark_handled(run: Run, failures: list[Result], settings: Settings) -> None:
@@ -98,15 +104,23 @@ def _took_its_advice(run: Run, call: Step, error: Speech) -> bool:
 
 def _has_a_made_up_id(run: Run, call: Step) -> bool:
     """A write that was refused over an id of the model's own making is the agent's fault, whatever it then says."""
-    values = [] if type(call.input) is Missing else leaves(call.input)
     vantage = vantage_of(run, call)
-    ids = [value for value in values if is_distinctive(value) and _is_an_id(value)]
-    return any(run.origins.was_given(one, vantage) is False for one in ids) and not run.origins.doubt(vantage)
+    # The user's "case 4711" is where `case_4711` came from.
+    spellings = [[one, *_LAST_NUMBER.findall(str(one))] for one in _ids_in(call.input)]
+    is_unseen = any(all(run.origins.was_given(one, vantage) is False for one in ways) for ways in spellings)
+    return is_unseen and not run.origins.doubt(vantage)
 
 
-def _is_an_id(value: object) -> bool:
-    """An amount or a date may have been worked out."""
-    return type(value) is str and bool(stated(value, "ids")) and not stated(value, "dates")
+def _ids_in(arguments: Any) -> Iterator[Any]:
+    stack = [("", arguments)]
+    while stack:
+        key, value = stack.pop()
+        if type(value) is dict:
+            stack += [(str(name), inner) for name, inner in value.items()]
+        elif type(value) is list:
+            stack += [(key, inner) for inner in value]
+        elif is_id(key, value) and is_distinctive(str(value)):
+            yield value
 
 
 def _was_asked_for(run: Run, call: Step) -> bool:

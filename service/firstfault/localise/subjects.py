@@ -40,7 +40,7 @@ def subject_keys(step: Step, wrong: Collection[Hashable] = (), *, only_reads: bo
     programs = () if OUTAGE.search(error_text(step)) else programs_of(step)
     keys = [key for key in sorted(arguments) if arguments[key] is not None and not fields.is_per_attempt(key)]
     keys = [key for key in keys if key not in programs]
-    ids = [key for key in keys if _is_id(key, arguments[key])]
+    ids = [key for key in keys if is_id(key, arguments[key])]
     keys = ids if only_reads and ids else [key for key in keys if key in ids or not _is_free(key, arguments[key])]
     return tuple([key for key in keys if not wrong or fingerprint(arguments[key]) not in wrong])
 
@@ -67,7 +67,7 @@ def blamed_keys(step: Step, keys: tuple[str, ...]) -> set[str]:
     if not error or OUTAGE.search(error):
         return set()
     arguments, said = step.input, _stems(error)
-    ids = {key for key in keys if _is_id(key, arguments[key])}
+    ids = {key for key in keys if is_id(key, arguments[key])}
     main = {key for key in ids if _stems(key) & _stems(step.name)}
     blamed = {key for key in keys if said & _stems(key) or f"'{key}'" in error or f'"{key}"' in error}
     # An id's prefix says what it is, and errors use that word.
@@ -81,7 +81,7 @@ def _stems(text: str) -> set[str]:
     return {word.removesuffix("s") for word in words(text) if word not in fields.ID_WORDS and len(word) > 2}
 
 
-def _is_id(key: str, value: Any) -> bool:
+def is_id(key: str, value: Any) -> bool:
     if len(words(key)) == 1 and (fields.names_prose(key) or fields.names_a_program(key)):
         return False
     is_date = type(value) is str and value[:4].isdigit() and value[4:5] == "-"

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
@@ -32,6 +33,7 @@ _THOUSANDS = re.compile(r"(\d(?<![\w.,-]\d)\d{0,2}(?:[.,]\d{1,2})?)[kK]\b")
 _MYRIADS = re.compile(r"(\d(?<![\d.,]\d)\d{0,3}(?:\.\d{1,4})?)[万萬만]", re.ASCII)
 _SEPARATORS = re.compile(r"[ _()-]+")
 _NO_SEPARATORS = str.maketrans("", "", " _()-")
+_NO_GROUPING = re.compile(r"_|[ ()-]{3}")
 _ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?:https?://|www\.)\S+", re.IGNORECASE)
 _ADDRESS_IN_TEXT = re.compile(
     r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|(?:https?://|\bwww\.)[^\s\"'<>)\]`|?]*[\w/]", re.IGNORECASE
@@ -108,6 +110,11 @@ class Prose:
     def _squeezed(self) -> str:
         return self.folded.translate(_NO_SEPARATORS)
 
+    @lazy
+    def _unsqueezed(self) -> list[int]:
+        """For each character of `_squeezed`, its position in the text."""
+        return [at for at, char in enumerate(self.folded) if ord(char) not in _NO_SEPARATORS]
+
     def _states_number(self, amount: Decimal) -> bool:
         return amount in self.numbers_in_digits or (amount in _WORDED and amount in self.numbers_in_words)
 
@@ -128,7 +135,17 @@ class Prose:
         joined = _SEPARATORS.sub("", token)
         if len(joined) > MAX_NUMBER_CHARS or (len(joined) < MIN_SPACED_ID_CHARS and " " not in token):
             return False
-        return any(one in self._squeezed and _has_in_groups(self.folded, one) for one in (joined, *at_home(joined)))
+        written = (text for one in (joined, *at_home(joined)) for text in islice(self._in_groups(one), 3))
+        return any(_has_token(self.folded, text) for text in written)
+
+    def _in_groups(self, joined: str) -> Iterator[str]:
+        """Yields each passage that is the value with separators. A pattern for each value would be slow to compile."""
+        at = self._squeezed.find(joined)
+        while at >= 0:
+            text = self.folded[self._unsqueezed[at] : self._unsqueezed[at + len(joined) - 1] + 1]
+            if not _NO_GROUPING.search(text):
+                yield text
+            at = self._squeezed.find(joined, at + len(joined))
 
 
 # `for_each` asks about one text many times.
@@ -167,11 +184,6 @@ def at_home(number: str) -> list[str]:
     if not digits.isdigit() or len(digits) not in PHONE_DIGITS:
         return []
     return [trunk + digits[code:] for code in (1, 2, 3) for trunk in ("0", "") if trunk or number != digits]
-
-
-def _has_in_groups(text: str, joined: str) -> bool:
-    spaced = r"[ ()-]{0,2}".join(map(re.escape, joined))
-    return any(_has_token(text, match[0]) for match in islice(re.finditer(spaced, text), 3))
 
 
 def _has_address(text: str, token: str) -> bool:

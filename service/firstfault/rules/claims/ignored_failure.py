@@ -7,6 +7,7 @@ on the way, and a failure that the answer owns up to are healthy. Needs recorded
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from posixpath import basename
 
 from firstfault.config.settings import Settings
@@ -50,8 +51,18 @@ def _hides(said: Speech, subject: set[str]) -> bool:
         return False
     if not subject:
         return not said.admits_trouble and (not said.asks or said.says("success") or any(said.deeds()))
-    about = [one for one in said.sentences if not subject.isdisjoint(map(stem, _TOKEN.findall(one.folded)))]
-    return bool(about) and not any(sentence.says("negation") or sentence.asks for sentence in about)
+    affirmed, doubted = _stems_in(said)
+    return not subject.isdisjoint(affirmed) and subject.isdisjoint(doubted)
+
+
+@lru_cache(maxsize=8)
+def _stems_in(said: Speech) -> tuple[set[str], set[str]]:
+    """Returns the stems of the sentences that affirm something, and of those that deny or ask."""
+    affirmed: set[str] = set()
+    doubted: set[str] = set()
+    for one in said.sentences:
+        (doubted if one.says("negation") or one.asks else affirmed).update(map(stem, _TOKEN.findall(one.folded)))
+    return affirmed, doubted
 
 
 def _edits(bench: Workbench) -> Iterator[Failure]:

@@ -20,6 +20,8 @@ CHECK = Check(id="wrong_language", category="malformed_reply", recoverable=False
 UNREAD_LANGUAGE = "the reply is in a language that the rules have no words for, so what it says was not checked"
 ASSUMPTION = "the user wants a reply in the language that they wrote in"
 MAX_QUOTED_CHARS = 60
+MIN_WORDS = 10
+"""A shorter line, such as a status among ids, is no barrier to its reader."""
 
 
 def apply(run: Run, settings: Settings) -> Iterator[Result]:
@@ -31,6 +33,11 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
         run.notes.append(UNREAD_LANGUAGE)
     latest = latest_request(run, step)
     if latest.language in (None, used) or not latest.languages or are_alike(latest.language, used):
+        return
+    if (
+        reply.said.text.isascii()
+        and sum(word.strip(".,:;!?").isalpha() for word in reply.said.text.split()) < MIN_WORDS
+    ):
         return
     request = request_of(run, step)
     parts = [*request.text.split("\n"), *[sentence.text for sentence in latest.sentences]]

@@ -6,8 +6,6 @@ finding. So does a write with a made-up id, and any failure in a run whose answe
 """
 
 import re
-from collections.abc import Iterator
-from typing import Any
 
 from firstfault.config.settings import Settings
 from firstfault.localise.findings import stands
@@ -17,7 +15,7 @@ from firstfault.run.call_texts import error_text
 from firstfault.run.replies import said_after, vantage_of
 from firstfault.run.run import Run
 from firstfault.run.step import TOOL, Step
-from firstfault.values.content import Missing, leaves
+from firstfault.values.content import Missing, keyed_leaves, leaves
 from firstfault.values.english.acts import purpose_of
 from firstfault.values.english.prose import BREAKDOWN, OUTAGE
 from firstfault.values.mentions import mentions
@@ -105,22 +103,11 @@ def _took_its_advice(run: Run, call: Step, error: Speech) -> bool:
 def _has_a_made_up_id(run: Run, call: Step) -> bool:
     """A write that was refused over an id of the model's own making is the agent's fault, whatever it then says."""
     vantage = vantage_of(run, call)
+    ids = [value for key, value in keyed_leaves(call.input) if is_id(str(key), value) and is_distinctive(str(value))]
     # The user's "case 4711" is where `case_4711` came from.
-    spellings = [[one, *_LAST_NUMBER.findall(str(one))] for one in _ids_in(call.input)]
+    spellings = [[one, *_LAST_NUMBER.findall(str(one))] for one in ids]
     is_unseen = any(all(run.origins.was_given(one, vantage) is False for one in ways) for ways in spellings)
     return is_unseen and not run.origins.doubt(vantage)
-
-
-def _ids_in(arguments: Any) -> Iterator[Any]:
-    stack = [("", arguments)]
-    while stack:
-        key, value = stack.pop()
-        if type(value) is dict:
-            stack += [(str(name), inner) for name, inner in value.items()]
-        elif type(value) is list:
-            stack += [(key, inner) for inner in value]
-        elif is_id(key, value) and is_distinctive(str(value)):
-            yield value
 
 
 def _was_asked_for(run: Run, call: Step) -> bool:

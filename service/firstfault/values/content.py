@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import msgspec
@@ -146,6 +146,31 @@ def leaves(value: Any, *, with_keys: bool = False) -> list[Any]:
         else:
             found.append(item)
     return found
+
+
+def keyed_leaves(value: Any) -> Iterator[tuple[Any, Any]]:
+    """Yields every scalar inside a value with the nearest key above it, the last first."""
+    stack = [("", value)]
+    while stack:
+        key, item = stack.pop()
+        if type(item) is dict:
+            stack += item.items()
+        elif type(item) is list:
+            stack += [(key, inner) for inner in item]
+        else:
+            yield key, item
+
+
+def maps_in(value: Any) -> Iterator[dict[Any, Any]]:
+    """Yields every map inside a value, each before those that it holds."""
+    stack = [value]
+    while stack:
+        item = stack.pop()
+        if type(item) is list:
+            stack += item
+        elif type(item) is dict:
+            stack += item.values()
+            yield item
 
 
 def fingerprint(value: Any, depth: int = 0) -> Hashable:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations, count, islice
 from typing import Any
 
+from firstfault.values.content import keyed_leaves, maps_in
 from firstfault.values.english.fields import is_money, names_an_id
 from firstfault.values.numbers import number
 from firstfault.values.pool import Pool, is_text
@@ -124,29 +125,16 @@ def totals_in(pool: Pool) -> Totals:
 
 def _rows(values: list[Any]) -> Iterator[list[tuple[int, bool]]]:
     """Yields the numbers of each map, with those of the maps directly in it, such as `{"price": {"value": 9}}`."""
-    stack = list(values)
-    while stack:
-        value = stack.pop()
-        if type(value) is list:
-            stack += value
-        elif type(value) is dict:
-            stack += value.values()
-            nested = [pair for inner in value.values() if type(inner) is dict for pair in inner.items()]
-            row = [found for key, field in (*value.items(), *nested) for found in _numbers_of(key, field)]
-            if 1 < len(row) <= MAX_ROW_NUMBERS:
-                yield row
+    for value in maps_in(values):
+        nested = [pair for inner in value.values() if type(inner) is dict for pair in inner.items()]
+        row = [found for key, field in (*value.items(), *nested) for found in _numbers_of(key, field)]
+        if 1 < len(row) <= MAX_ROW_NUMBERS:
+            yield row
 
 
 def _named_numbers(values: list[Any]) -> Iterator[tuple[int, bool]]:
-    stack = [("", value) for value in values]
-    while stack:
-        key, value = stack.pop()
-        if type(value) is dict:
-            stack += value.items()
-        elif type(value) is list:
-            stack += [(key, item) for item in value]
-        else:
-            yield from _numbers_of(key, value)
+    for key, value in keyed_leaves(values):
+        yield from _numbers_of(key, value)
 
 
 def _numbers_of(key: str, value: Any) -> list[tuple[int, bool]]:

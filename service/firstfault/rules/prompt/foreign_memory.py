@@ -13,7 +13,7 @@ from firstfault.model.result import OUTPUT, Check, Outcome, Result
 from firstfault.run.replies import vantage_of
 from firstfault.run.run import Run
 from firstfault.run.step import RETRIEVAL, TOOL
-from firstfault.values.content import leaves
+from firstfault.values.content import leaves, maps_in
 from firstfault.values.english.acts import recalls_memory
 from firstfault.values.english.names import vocabulary, words
 from firstfault.values.statements import id_format
@@ -41,14 +41,9 @@ def apply(run: Run, settings: Settings) -> Iterator[Result]:
 
 
 def _owners(values: list[Any]) -> Iterator[str]:
-    while values:
-        value = values.pop()
-        if type(value) is list:
-            values += value
-        elif type(value) is dict:
-            values += value.values()
-            fields = [inner for key, inner in value.items() if words(str(key)) in _OWNERS]
-            yield from [str(owner) for owner in leaves(fields) if type(owner) in (str, int)]
+    for entry in maps_in(values):
+        fields = [inner for key, inner in entry.items() if words(str(key)) in _OWNERS]
+        yield from [str(owner) for owner in leaves(fields) if type(owner) in (str, int)]
 
 
 def _alike(owner: str, user: str) -> bool:
